@@ -1,0 +1,62 @@
+"""A real `scheduler serve` process."""
+
+import configparser
+import subprocess
+import sys
+
+import psutil
+
+from tests.servers.base import Server
+
+PROGRAM = "import sys; from scheduler.cmd.main import main; sys.exit(main())"
+READY = "is taking requests"
+
+
+class Service(Server):
+    """`with Service(transport_url=..., database={"connection": ...}, workers=2) as service:`
+
+    A dictionary is a section of the configuration file, and anything else an option of `[DEFAULT]`. Without
+    `database` it has a SQLite file of its own. The schema is created first. The HTTP API listens on `port`.
+    `prelude` is Python that the process runs first, for a test that must patch the product.
+    """
+
+    def __init__(self, prelude="", **options):
+        super().__init__()
+        self._prelude = prelude
+        self._ready_before = 0
+        self.workers = options.get("workers", 1)
+        self.config_file = self.home / "scheduler.conf"
+        self.config = configparser.ConfigParser(interpolation=None)
+        self.config.read_dict(
+            {"database": {"connection": f"sqlite:///{self.home}/scheduler.db"}, "api": {"bind_port": self.port}}
+        )
+        for name, value in options.items():
+            self.config.read_dict({name: value} if isinstance(value, dict) else {"DEFAULT": {name: value}})
+        with self.config_file.open("w") as file:
+            self.config.write(file)
+
+    @classmethod
+    def available(cls):
+        return True
+
+    def _command(self, *words, prelude=""):
+        return [sys.executable, "-c", f"{prelude}\n{PROGRAM}", "--config-file", self.config_file, *words]
+
+    def cli(self, *words):
+        """Run another `scheduler` command under the same configuration, and return the finished process."""
+        return subprocess.run(self._command(*words), cwd=self.home, capture_output=True, text=True, check=False)
+
+    def prepare(self):
+        self.run(*self._command("db", "sync"))
+
+    def launch(self):
+        self.log_file.touch()
+        self._ready_before = self.log.count(READY)
+        return self.spawn(*self._command("serve", prelude=self._prelude))
+
+    def is_ready(self):
+        return self.log.count(READY) >= self._ready_before + self.workers
+
+    def worker_processes(self):
+        process = psutil.Process(self.process.pid)
+        return process.children() if self.workers > 1 else [process]
