@@ -1,0 +1,1 @@
+"""Tables, queries and migrations. Installs as `scheduler.db`."""

@@ -1,0 +1,1 @@
+"""A placement service for private clouds."""

@@ -1,0 +1,1 @@
+"""Program entry points."""

@@ -1,0 +1,1 @@
+"""Decides where a request goes. Pure: no I/O, and no imports but NumPy and msgspec."""

@@ -1,0 +1,85 @@
+"""Turns a request into rules and preferences, and those into a claim."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from scheduler.engine import decision
+from scheduler.engine.assessor import Assessment, Assessor
+from scheduler.engine.criteria import Preference, Rule, Source
+from scheduler.engine.decision import Choice
+from scheduler.engine.fleet import Fleet
+from scheduler.engine.hosts import Hosts
+from scheduler.engine.layout import lay_out
+from scheduler.engine.policies import Policy, Spread
+from scheduler.engine.registry import SOURCES
+from scheduler.model import Claim, Request
+
+RUNNERS_UP = 2
+
+
+class Engine:
+    """It changes nothing: the caller takes a claim with `fleet.take`."""
+
+    def __init__(
+        self,
+        fleet: Fleet,
+        policy: Policy | None = None,
+        weights: Mapping[str, float] | None = None,
+        plugins: Sequence[Source] = (),
+    ) -> None:
+        self.fleet = fleet
+        self.policy = policy or Spread()
+        self.plugins = plugins
+        self.assessor = Assessor(fleet, weights)
+        self._sources = (*SOURCES, *plugins)
+
+    def on(self, fleet: Fleet, policy: Policy | None = None) -> "Engine":
+        """The same weights and plug-ins on another fleet. A policy learns, so threads must not share one."""
+        return Engine(fleet, policy, self.assessor.weights, self.plugins)
+
+    def criteria(self, request: Request) -> tuple[list[Rule], list[Preference]]:
+        """What the request itself calls for, without the policy's preferences."""
+        rules: list[Rule] = []
+        preferences: list[Preference] = []
+        for source in self._sources:
+            for criterion in source(request, self.fleet):
+                if isinstance(criterion, Rule):
+                    rules.append(criterion)
+                else:
+                    preferences.append(criterion)
+        return rules, preferences
+
+    def rules(self, request: Request) -> list[Rule]:
+        return self.criteria(request)[0]
+
+    def screen(self, request: Request) -> Assessment:
+        """Judge every host by the hard rules alone."""
+        return self.assessor.assess(self.rules(request))
+
+    def assess(self, request: Request) -> Assessment:
+        rules, preferences = self.criteria(request)
+        return self.assessor.assess(rules, [*self.policy.preferences(request, self.fleet), *preferences])
+
+    def choose(self, request: Request) -> Choice:
+        """The best host, or a refusal with its causes."""
+        assessment = self.assess(request)
+        rows = assessment.best(1 + RUNNERS_UP)
+        if not rows:
+            return Choice(None, decision.refused(assessment))
+        return Choice(self.claim_on(request, rows[0]), decision.placed(assessment, rows))
+
+    def broken_rules(self, request: Request, row: int) -> list[Rule]:
+        """Every rule that refuses one service."""
+        host = Hosts(self.fleet, np.array([row]))
+        return [rule for rule in self.rules(request) if not rule.admits(host)[0]]
+
+    def claim_on(self, request: Request, row: int) -> Claim:
+        """The claim on a service that passes the request's rules."""
+        spec, service = request.spec, self.fleet[row]
+        if not spec.numa_nodes and not spec.pci:
+            return Claim(request.kind, request.id, service.name, spec.resources, request.project, groups=spec.groups)
+        found = lay_out(service, spec, self.policy.node_order(request, service) if spec.numa_nodes else ())
+        if found is None:
+            raise ValueError(f"{service.name} lacks the NUMA nodes or devices for {request.kind} {request.id}")
+        return Claim(request.kind, request.id, service.name, spec.resources, request.project, *found, spec.groups)

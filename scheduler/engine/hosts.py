@@ -1,0 +1,77 @@
+"""What a rule or preference sees."""
+
+from collections.abc import Callable, Collection, Hashable
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from scheduler.engine.fleet import Fleet, Ints, Mask
+from scheduler.engine.service import Service
+from scheduler.model import Key
+
+ALL = slice(None)
+
+
+class Hosts:
+    """Some rows of a fleet, or all of them. Every method gives an array with one value a row."""
+
+    __slots__ = ("fleet", "rows")
+
+    def __init__(self, fleet: Fleet, rows: Ints | slice = ALL) -> None:
+        self.fleet = fleet
+        self.rows = rows
+
+    def __len__(self) -> int:
+        return len(self.fleet.up[self.rows])
+
+    def free(self, key: Key) -> Ints:
+        return self.fleet.free(key)[self.rows]
+
+    def capacity(self, key: Key) -> Ints:
+        return self.fleet.capacity(key)[self.rows]
+
+    def used(self, key: Key) -> Ints:
+        return self.capacity(key) - self.free(key)
+
+    def room(self, resource: str) -> Ints:
+        """The most that one more placement may take: however overcommitted, never more than the host's total."""
+        return np.minimum(self.free(resource), self.fleet.total(resource)[self.rows])
+
+    def column(
+        self, key: Hashable, function: Callable[[Service], Any], dtype: DTypeLike = np.int64, empty: Any = 0
+    ) -> NDArray[Any]:
+        """`function` of each service's definition (not its usage), worked out once and kept under `key`."""
+        return self.fleet.column(key, function, dtype, empty)[self.rows]
+
+    def matches(self, label: str, values: Collection[str]) -> Mask:
+        """Whether the label, or the host's own name, rack, cell or zone, is one of `values`."""
+        codes = self.fleet.label_codes(label)
+        wanted = [codes[value] for value in values if value in codes]
+        return _look_up(self.fleet.label(label)[self.rows], len(codes), wanted, True, bool)
+
+    def domain(self, scope: str) -> Ints:
+        return self.fleet.domain(scope)[self.rows]
+
+    def in_domains(self, scope: str, domains: list[int]) -> Mask:
+        return _look_up(self.domain(scope), self.fleet.domain_count(scope), domains, True, bool)
+
+    def by_domain(self, scope: str, values: dict[int, int]) -> Ints:
+        """The value of each host's domain, or 0."""
+        count = self.fleet.domain_count(scope)
+        return _look_up(self.domain(scope), count, list(values), list(values.values()), np.int64)
+
+    def narrow(self, mask: Mask, test: Callable[[Service], bool]) -> Mask:
+        """`mask`, less the services that fail `test`: for what cannot be said in columns."""
+        rows = np.flatnonzero(mask) if isinstance(self.rows, slice) else self.rows[mask]
+        narrowed = mask.copy()
+        narrowed[mask] = [test(self.fleet[row]) for row in rows.tolist()]
+        return narrowed
+
+
+def _look_up(codes: Ints, count: int, keys: list[int], values: Any, dtype: DTypeLike) -> NDArray[Any]:
+    if len(keys) == 1 and values is True:
+        return np.equal(codes, keys[0])
+    table = np.zeros(count + 1, dtype)  # The spare last cell answers for an empty row's -1.
+    table[keys] = values
+    return table.take(codes)

@@ -1,0 +1,124 @@
+"""Which NUMA nodes and PCI devices a request takes on one host.
+
+Devices are counted by pool and never enumerated, so their number costs nothing. Only nodes are searched.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
+
+from scheduler.engine.service import Service
+from scheduler.model import Devices, DeviceSpec, RequestSpec
+
+REACH = {"required": 0, "socket": 1, "preferred": 2}  # How far from the instance's nodes a device may be.
+
+
+def lay_out(
+    service: Service, spec: RequestSpec, node_order: Iterable[int]
+) -> tuple[tuple[int, ...], tuple[Devices, ...]] | None:
+    """The nodes and devices to claim, or None. Among nodes that serve equally, earlier ones in `node_order` win."""
+    if shortage(service, spec.pci):
+        return None
+    nodes: list[int] | None = []
+    if spec.numa_nodes:
+        fitting = nodes_with_room(service, *spec.numa_share())
+        candidates = [node for node in node_order if node in fitting]
+        for closest in REACH if spec.pci else ["preferred"]:
+            wanted = [replace(one, numa_policy=closest) if one.numa_policy == "preferred" else one for one in spec.pci]
+            if nodes := pick_nodes(service, candidates, spec.numa_nodes, wanted):
+                break
+    if nodes is None:
+        return None
+    return tuple(sorted(nodes)), _take_devices(service, nodes, spec.pci) if spec.pci else ()
+
+
+def nodes_with_room(service: Service, vcpus: int, memory_mb: int) -> list[int]:
+    return [
+        node
+        for node in range(len(service.host.numa))
+        if max(0, service.free(("numa", "vcpus", node))) >= vcpus
+        and max(0, service.free(("numa", "memory_mb", node))) >= memory_mb
+    ]
+
+
+def shortage(service: Service, wanted: Sequence[DeviceSpec]) -> tuple[str, int, int] | None:
+    """The first kind that the whole host has too few of, with the number needed and the number free."""
+    for kind, needed in _needs(wanted, REACH["preferred"]).items():
+        free = sum(_free_by_node(service, kind).values())
+        if free < needed:
+            return kind, needed, free
+    return None
+
+
+def pick_nodes(service: Service, candidates: list[int], count: int, wanted: Sequence[DeviceSpec]) -> list[int] | None:
+    """The first `count` of `candidates` that reach the devices which must be on their nodes or sockets."""
+    if len(candidates) < count:
+        return None
+    numa = service.host.numa
+    # One kind's nodes lie within its sockets, so meeting each running total is enough to serve all its entries.
+    goals: list[tuple[int, Sequence[int], Counter[int]]] = []
+    for policy, place_of in (("required", range(len(numa))), ("socket", [node.socket for node in numa])):
+        for kind, needed in _needs(wanted, REACH[policy]).items():
+            free: Counter[int] = Counter()
+            for node, devices in _free_by_node(service, kind).items():
+                if node is not None and node < len(numa):
+                    free[place_of[node]] += devices
+            goals.append((needed, place_of, free))
+    if not goals:
+        return candidates[:count]
+
+    def within_reach(chosen: list[int], rest: list[int]) -> bool:
+        for needed, place_of, free in goals:
+            held = {place_of[node] for node in chosen}
+            more = sorted((free[place] for place in {place_of[node] for node in rest} - held), reverse=True)
+            if sum(free[place] for place in held) + sum(more[: count - len(chosen)]) < needed:
+                return False
+        return True
+
+    def offer(node: int) -> tuple[int, ...]:
+        return (numa[node].socket, *(free[place_of[node]] for _, place_of, free in goals))
+
+    def extend(chosen: list[int], rest: list[int]) -> list[int] | None:
+        if len(chosen) + len(rest) < count or not within_reach(chosen, rest):
+            return None
+        if len(chosen) == count:
+            return chosen
+        first, *others = rest
+        # If no choice with this node works, none with a node that offers the same does.
+        return extend([*chosen, first], others) or extend(chosen, [n for n in others if offer(n) != offer(first)])
+
+    return extend([], candidates)
+
+
+def _needs(wanted: Sequence[DeviceSpec], reach: int) -> dict[str, int]:
+    needs: dict[str, int] = {}
+    for devices in wanted:
+        if REACH[devices.numa_policy] <= reach:
+            needs[devices.kind] = needs.get(devices.kind, 0) + devices.count
+    return needs
+
+
+def _free_by_node(service: Service, kind: str) -> dict[int | None, int]:
+    pools = (pool for pool in service.host.pci if pool.kind == kind)
+    return {pool.numa_node: max(0, service.free(("pci", kind, pool.numa_node))) for pool in pools}
+
+
+def _take_devices(service: Service, nodes: list[int], wanted: Sequence[DeviceSpec]) -> tuple[Devices, ...]:
+    """Taking the closest first gives every entry devices within its reach, if the nodes allow it at all."""
+    numa = service.host.numa
+    sockets = {numa[node].socket for node in nodes}
+
+    def distance(node: int | None) -> int:
+        if node is None or node >= len(numa):
+            return 2  # Before far pools, which stricter requests could still use.
+        return 0 if node in nodes else 1 if numa[node].socket in sockets else 3
+
+    taken = []
+    for kind, needed in _needs(wanted, REACH["preferred"]).items():
+        free = _free_by_node(service, kind)
+        for node in sorted(free, key=distance):
+            if count := min(needed, free[node]):
+                taken.append(Devices(kind, count, node))
+                needed -= count
+    return tuple(taken)

@@ -1,0 +1,36 @@
+"""A policy is the part of a choice that no request states: where to go when nothing else matters."""
+
+from collections.abc import Iterable
+from typing import Protocol
+
+from scheduler.engine.criteria import Preference
+from scheduler.engine.fleet import Fleet
+from scheduler.engine.preferences.load import least_loaded
+from scheduler.engine.service import Service
+from scheduler.model import Request
+
+
+class Policy(Protocol):
+    def observe(self, request: Request) -> None:
+        """Learn from a new request, before it is decided. Dry runs, retries, moves and plans are not shown."""
+
+    def preferences(self, request: Request, fleet: Fleet) -> Iterable[Preference]: ...
+
+    def node_order(self, request: Request, service: Service) -> Iterable[int]:
+        """All of the chosen service's NUMA nodes, best first."""
+
+
+class Spread:
+    """The emptiest host, and its emptiest NUMA nodes."""
+
+    def observe(self, request: Request) -> None:
+        """A choice depends only on the fleet as it stands."""
+
+    def preferences(self, request: Request, fleet: Fleet) -> Iterable[Preference]:
+        return (least_loaded(request),)
+
+    def node_order(self, request: Request, service: Service) -> Iterable[int]:
+        def room(node: int) -> tuple[int, int]:
+            return service.free(("numa", "vcpus", node)), service.free(("numa", "memory_mb", node))
+
+        return sorted(range(len(service.host.numa)), key=room, reverse=True)

@@ -1,0 +1,35 @@
+"""Keep hosts with devices for the requests that need them."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from scheduler.engine.criteria import SCALE, Preference
+from scheduler.engine.fleet import Fleet, Scores
+from scheduler.engine.hosts import Hosts
+from scheduler.engine.service import Service
+from scheduler.model import Request
+
+
+class SparesDevices(Preference, frozen=True):
+    """Full marks unless the host has free devices of a kind that the request does not use."""
+
+    kinds_used: frozenset[str]
+    name: ClassVar[str] = "devices"
+    cacheable: ClassVar[bool] = True
+
+    def score(self, hosts: Hosts) -> Scores:
+        equipped = hosts.column("has_pci", lambda service: bool(service.host.pci), bool)
+        return np.where(hosts.narrow(equipped, self._would_strand), 0, SCALE)
+
+    def _would_strand(self, service: Service) -> bool:
+        return any(
+            pool.kind not in self.kinds_used and service.free(("pci", pool.kind, pool.numa_node)) > 0
+            for pool in service.host.pci
+        )
+
+
+def for_request(request: Request, fleet: Fleet) -> list[Preference]:
+    if not fleet.has_devices or request.kind != "instance":
+        return []
+    return [SparesDevices(frozenset([devices.kind for devices in request.spec.pci]))]

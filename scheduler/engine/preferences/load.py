@@ -1,0 +1,30 @@
+"""The least loaded host."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from scheduler.engine.criteria import SCALE, Preference
+from scheduler.engine.fleet import Scores
+from scheduler.engine.hosts import Hosts
+from scheduler.model import MAIN_RESOURCE, Request
+
+
+class LeastLoaded(Preference, frozen=True):
+    """The share of one resource that is free."""
+
+    resource: str
+    name: ClassVar[str] = "load"
+    cacheable: ClassVar[bool] = True
+
+    def score(self, hosts: Hosts) -> Scores:
+        resource = self.resource
+        unit = hosts.column(self, lambda service: SCALE / max(service.capacity.get(resource, 0), 1), np.float64)
+        scores: Scores = hosts.free(resource) * unit
+        return scores
+
+
+def least_loaded(request: Request) -> LeastLoaded:
+    """Load is counted in the topic's main resource, unless the request takes none of it and so would never spread."""
+    main, resources = MAIN_RESOURCE[request.topic], request.spec.resources
+    return LeastLoaded(main if main in resources else next(iter(resources), main))

@@ -1,0 +1,60 @@
+"""Room on enough NUMA nodes."""
+
+from typing import ClassVar
+
+import numpy as np
+from msgspec.structs import replace
+
+from scheduler.engine.criteria import Change, Rule
+from scheduler.engine.fleet import Fleet, Mask, Scores
+from scheduler.engine.hosts import Hosts
+from scheduler.engine.layout import nodes_with_room
+from scheduler.engine.service import Service
+from scheduler.model import Request, RequestSpec
+
+
+class FitsNuma(Rule, frozen=True):
+    """`nodes` distinct NUMA nodes each have `vcpus` and `memory_mb` free."""
+
+    nodes: int
+    vcpus: int
+    memory_mb: int
+    cacheable: ClassVar[bool] = True
+    cause: ClassVar[str] = "numa"
+
+    def admits(self, hosts: Hosts) -> Mask:
+        present = hosts.column("numa_nodes", lambda service: len(service.host.numa))
+        fitting = np.zeros(len(present), np.int8)
+        for node in range(hosts.fleet.numa_width):
+            fits = present > node
+            if self.vcpus:
+                fits &= hosts.free(("numa", "vcpus", node)) >= self.vcpus
+            if self.memory_mb:
+                fits &= hosts.free(("numa", "memory_mb", node)) >= self.memory_mb
+            fitting += fits
+        return fitting >= self.nodes
+
+    def why_not(self, service: Service) -> str:
+        if not service.host.numa:
+            return "lists no NUMA nodes"
+        fitting = len(nodes_with_room(service, self.vcpus, self.memory_mb))
+        share = f"{self.vcpus} vcpus and {self.memory_mb} memory_mb"
+        return f"needs {self.nodes} NUMA node{'s' * (self.nodes > 1)} with {share} free, has {fitting}"
+
+    def gap(self, hosts: Hosts) -> Scores:
+        return ~self.admits(hosts) * 0.5
+
+    def relax(self, spec: RequestSpec, service: Service) -> Change:
+        return without_numa(spec)
+
+
+def without_numa(spec: RequestSpec) -> Change:
+    """The devices' policies go too, since they would imply a NUMA node again."""
+    loose = tuple(replace(devices, numa_policy="preferred") for devices in spec.pci)
+    summary = "drop numa_nodes" if loose == spec.pci else "drop numa_nodes and the devices' numa_policy"
+    return Change(summary, replace(spec, numa_nodes=0, pci=loose))
+
+
+def for_request(request: Request, fleet: Fleet) -> list[Rule]:
+    spec = request.spec
+    return [FitsNuma(spec.numa_nodes, *spec.numa_share())] if spec.numa_nodes else []

@@ -1,0 +1,60 @@
+"""Enough PCI devices, close enough to the NUMA nodes."""
+
+from typing import ClassVar
+
+from msgspec.structs import replace
+
+from scheduler.engine import layout
+from scheduler.engine.criteria import Change, Rule
+from scheduler.engine.fleet import Fleet, Mask
+from scheduler.engine.hosts import Hosts
+from scheduler.engine.service import Service
+from scheduler.model import DeviceSpec, Request, RequestSpec
+
+
+class HasDevices(Rule, frozen=True):
+    wanted: tuple[DeviceSpec, ...]
+    nodes: int
+    share: tuple[int, int]
+    cacheable: ClassVar[bool] = True
+    cause: ClassVar[str] = "pci"
+
+    def admits(self, hosts: Hosts) -> Mask:
+        return hosts.narrow(hosts.column("has_pci", lambda service: bool(service.host.pci), bool), self._fits)
+
+    def why_not(self, service: Service) -> str:
+        if short := layout.shortage(service, self.wanted):
+            kind, needed, free = short
+            return f"needs {needed} {kind}, has {free} free ({needed - free} short)"
+        return "has the devices, but not beside NUMA nodes with room"
+
+    def relax(self, spec: RequestSpec, service: Service) -> Change:
+        short = layout.shortage(service, self.wanted)
+        if short is None:
+            loose = tuple(replace(devices, numa_policy="preferred") for devices in spec.pci)
+            return Change("set the devices' numa_policy to preferred", replace(spec, pci=loose))
+        kind, needed, free = short
+        kept, left = [], free
+        for devices in spec.pci:
+            if devices.kind != kind:
+                kept.append(devices)
+            elif count := min(left, devices.count):
+                kept.append(replace(devices, count=count))
+                left -= count
+        summary = f"ask for {needed - free} fewer {kind} ({free})" if free else f"ask for no {kind}"
+        return Change(summary, replace(spec, pci=tuple(kept)))
+
+    def _fits(self, service: Service) -> bool:
+        if layout.shortage(service, self.wanted):
+            return False
+        if all(devices.numa_policy == "preferred" for devices in self.wanted):
+            return True
+        nodes = layout.nodes_with_room(service, *self.share)
+        return layout.pick_nodes(service, nodes, self.nodes, self.wanted) is not None
+
+
+def for_request(request: Request, fleet: Fleet) -> list[Rule]:
+    spec = request.spec
+    if not spec.pci:
+        return []
+    return [HasDevices(spec.pci, spec.numa_nodes, spec.numa_share() if spec.numa_nodes else (0, 0))]

@@ -1,0 +1,1 @@
+"""Checks outside input and turns it into model values."""
