@@ -1,0 +1,1 @@
+"""Searches over many placements at once. They are pure: no I/O, and no clock."""
