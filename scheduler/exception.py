@@ -8,6 +8,8 @@ class SchedulerError(Exception):
 class NoValidHost(SchedulerError):
     """No host satisfies the request's hard rules."""
 
+    cause = ""  # The word that stopped the hosts that came closest. It does not cross the bus.
+
 
 class WillNotSchedule(SchedulerError):
     """The forced host is down, or the id has been released."""

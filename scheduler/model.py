@@ -1,4 +1,4 @@
-"""The plain values that every layer shares."""
+"""The plain values that every layer shares. Hosts, specs and claims are stored as JSON: rename none of their fields."""
 
 from collections.abc import Iterable
 from fractions import Fraction
@@ -94,7 +94,7 @@ class DeviceSpec(Struct, frozen=True, omit_defaults=True, gc=False):
     numa_policy: str = "preferred"
 
 
-class RequestSpec(Struct, frozen=True, gc=False):
+class RequestSpec(Struct, frozen=True, omit_defaults=True, gc=False):
     """A checked request spec. Two specs that mean the same are equal."""
 
     resources: dict[str, int] = {}
@@ -132,7 +132,7 @@ class Request(Struct, frozen=True, gc=False):
         return TOPIC_OF[self.kind]
 
 
-class Claim(Struct, frozen=True, gc=False):
+class Claim(Struct, frozen=True, omit_defaults=True, gc=False):
     """What one request holds on one host."""
 
     kind: str

@@ -1,9 +1,10 @@
 """One row of the fleet."""
 
+import copy
 import functools
 from collections.abc import Mapping
 
-from scheduler.model import MAIN_RESOURCE, Amounts, Devices, Host, Inventory, Key, NumaNode
+from scheduler.model import MAIN_RESOURCE, NUMA_RESOURCES, Amounts, Devices, Host, Inventory, Json, Key, NumaNode
 
 
 class Service:
@@ -31,6 +32,33 @@ class Service:
     def room(self, resource: str) -> int:
         """The most that one more placement may take."""
         return max(0, min(self.free(resource), self.total.get(resource, 0)))
+
+    def copy(self) -> "Service":
+        twin = copy.copy(self)
+        twin.used = dict(self.used)
+        return twin
+
+    def describe(self, up: bool) -> Json:
+        """The host object as drivers and listings see it, with usage in place of sizes."""
+        host = self.host
+        names = dict.fromkeys(key for key in (*self.total, *self.used) if isinstance(key, str))
+        return {
+            **{name: getattr(host, name) for name in ("host", "topic", "zone", "cell", "rack", "enabled", "monitored")},
+            "up": up,
+            "labels": dict(host.labels),
+            "resources": {name: self._usage(name) for name in names},
+            "numa": [
+                {"socket": node.socket, **{name: self._usage(("numa", name, index)) for name in NUMA_RESOURCES}}
+                for index, node in enumerate(host.numa)
+            ],
+            "pci": [
+                {"kind": pool.kind, "numa_node": pool.numa_node, **self._usage(("pci", pool.kind, pool.numa_node))}
+                for pool in host.pci
+            ],
+        }
+
+    def _usage(self, key: Key) -> Json:
+        return {"capacity": self.capacity.get(key, 0), "used": self.used.get(key, 0)}
 
 
 @functools.lru_cache(maxsize=4096)  # Hosts of one model share these, which keeps a large fleet small.

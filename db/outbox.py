@@ -1,0 +1,54 @@
+"""Casts not yet delivered."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from scheduler.db import bulk
+from scheduler.db.tables import outbox
+
+_CONTENTS = sa.select(outbox.c.parcel, outbox.c.casts).order_by(outbox.c.serial)
+_DELETE = outbox.delete().where(outbox.c.parcel.in_(sa.bindparam("parcels", expanding=True)))
+
+
+def add(connection: sa.Connection, rows: Sequence[tuple[Any, ...]]) -> None:
+    bulk.write(connection, outbox, rows)
+
+
+def delete(connection: sa.Connection, parcels: Sequence[str], target: tuple[str, str] | None = None) -> None:
+    statement = _DELETE.where(outbox.c.topic == target[0], outbox.c.host == target[1]) if target else _DELETE
+    for chunk in bulk.chunks(parcels):
+        connection.execute(statement, {"parcels": chunk})
+
+
+def due(connection: sa.Connection, now: float, limit: int, parked: bool) -> list[str]:
+    query = sa.select(outbox.c.parcel).where(outbox.c.due_at <= now).order_by(outbox.c.due_at).limit(limit)
+    return list(dict.fromkeys(connection.scalars(query if parked else query.where(outbox.c.host.is_(None)))))
+
+
+def lease(connection: sa.Connection, parcel: str, now: float, until: float) -> bool:
+    """False if another worker got there first."""
+    statement = outbox.update().where(outbox.c.parcel == parcel, outbox.c.due_at <= now).values(due_at=until)
+    return connection.execute(statement).rowcount > 0
+
+
+def contents(connection: sa.Connection, parcels: Sequence[str]) -> list[tuple[str, str]]:
+    queries = (_CONTENTS.where(outbox.c.parcel.in_(chunk)) for chunk in bulk.chunks(parcels))
+    return [row for query in queries for row in connection.execute(query).tuples()]
+
+
+def parked_for(connection: sa.Connection, topic: str, host: str, limit: int) -> Sequence[tuple[str, str]]:
+    query = _CONTENTS.where(outbox.c.host == host, outbox.c.topic == topic).limit(limit)
+    return connection.execute(query).tuples().all()
+
+
+def parked_before(connection: sa.Connection, before: float) -> Sequence[tuple[str, str]]:
+    query = _CONTENTS.where(outbox.c.created_at < before, outbox.c.host.is_not(None)).limit(bulk.ROWS_A_STATEMENT)
+    return connection.execute(query).tuples().all()
+
+
+def backlog(connection: sa.Connection) -> tuple[int, float | None]:
+    """How many casts wait, and since when the oldest has."""
+    count, oldest = connection.execute(sa.select(sa.func.sum(outbox.c.size), sa.func.min(outbox.c.created_at))).one()
+    return int(count or 0), oldest

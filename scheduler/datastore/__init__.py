@@ -1,0 +1,1 @@
+"""The scheduler's state: the cached fleet, and its commit to SQL."""

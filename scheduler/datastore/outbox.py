@@ -1,0 +1,98 @@
+"""Onward casts, stored with the claims that they announce and kept until delivered."""
+
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+import msgspec
+from msgspec import Struct, field
+
+from scheduler import limits
+from scheduler.db import outbox as queries
+from scheduler.db.database import Connection, Database
+from scheduler.model import Json
+
+LEASE_SECONDS = 10.0  # A parcel whose sender has not settled it by then is anyone's.
+RETRY_SECONDS = (1.0, 30.0)  # The least and most that a parked cast waits; in between, a quarter of its age.
+
+
+class Cast(Struct, frozen=True, gc=False):
+    """A stored format."""
+
+    topic: str
+    host: str
+    method: str
+    args: Json
+    context: Json
+    created_at: float = 0.0
+
+
+class Parcel(Struct, gc=False):
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    casts: list[Cast] = []
+
+
+decode_casts = msgspec.json.Decoder(list[Cast]).decode
+
+
+def store(connection: Connection, parcel_id: str, casts: Sequence[Cast], now: float, due_at: float) -> None:
+    queries.add(connection, [(parcel_id, None, None, now, due_at, *part) for part in _parts(casts)])
+
+
+class Outbox:
+    def __init__(self, database: Database, clock: Callable[[], float]) -> None:
+        self._database = database
+        self._clock = clock
+
+    def settle(self, parcel_ids: Sequence[str], undelivered: Iterable[Cast] = ()) -> None:
+        """Delete parcels, and with them the callers' tokens. Park the casts that no queue took, for a later try."""
+        now = self._clock()
+        by_host: dict[tuple[str, str], list[Cast]] = {}
+        for cast in undelivered:
+            by_host.setdefault((cast.topic, cast.host), []).append(cast)
+        rows: list[tuple[Any, ...]] = []
+        for target, casts in by_host.items():
+            created_at = min(cast.created_at or now for cast in casts)
+            due_at = now + min(max((now - created_at) / 4, RETRY_SECONDS[0]), RETRY_SECONDS[1])
+            rows += [(uuid.uuid4().hex, *target, created_at, due_at, *part) for part in _parts(casts)]
+        with self._database.writing() as connection:
+            queries.delete(connection, parcel_ids)
+            queries.add(connection, rows)
+
+    def due(self, limit: int = 20, parked: bool = True) -> list[Parcel]:
+        """Lease parcels that nobody is sending, and, if `parked`, parked ones whose wait is over."""
+        now = self._clock()
+        with self._database.writing() as connection:
+            candidates = queries.due(connection, now, limit, parked)
+        if not candidates:
+            return []
+        with self._database.writing() as connection:
+            # In one order, so that two workers cannot deadlock.
+            leased = [one for one in sorted(candidates) if queries.lease(connection, one, now, now + LEASE_SECONDS)]
+            return _parcels(queries.contents(connection, leased))
+
+    def waiting_for(self, topic: str, host: str, limit: int = 100) -> list[Parcel]:
+        """One host's parked casts, oldest first. They stay until acknowledged."""
+        with self._database.reading() as connection:
+            return _parcels(queries.parked_for(connection, topic, host, limit))
+
+    def acknowledge(self, topic: str, host: str, parcel_ids: Sequence[str]) -> None:
+        with self._database.writing() as connection:
+            queries.delete(connection, parcel_ids, (topic, host))
+
+
+def _parts(casts: Sequence[Cast]) -> Iterator[tuple[int, str]]:
+    """The casts as JSON, with their count, in pieces that fit a database server's packet."""
+    text = msgspec.json.encode(casts)
+    if len(text) <= limits.MESSAGE_BYTES or len(casts) == 1:
+        yield len(casts), text.decode()
+    else:
+        yield from _parts(casts[: len(casts) // 2])
+        yield from _parts(casts[len(casts) // 2 :])
+
+
+def _parcels(rows: Iterable[tuple[str, str]]) -> list[Parcel]:
+    parcels: dict[str, Parcel] = {}
+    for parcel_id, casts in rows:
+        parcels.setdefault(parcel_id, Parcel(parcel_id)).casts += decode_casts(casts)
+    return list(parcels.values())

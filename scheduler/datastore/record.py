@@ -1,0 +1,69 @@
+"""What is stored for each id. Its JSON is a stored format: add fields with defaults, and rename none."""
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from scheduler.engine.decision import Decision
+from scheduler.model import Claim, Json, RequestSpec
+
+PLACED, REFUSED, RELEASED = STATES = ("placed", "refused", "released")
+
+
+class Move(Struct, frozen=True, omit_defaults=True, gc=False):
+    """The far end of a move that is neither confirmed nor reverted."""
+
+    claim: Claim
+    generation: int
+    began_at: float
+    decision: Decision | None = None
+
+
+class Record(Struct, frozen=True, omit_defaults=True, gc=False):
+    kind: str
+    id: str
+    state: str
+    decided_at: float
+    project: str = ""
+    spec: RequestSpec | None = None  # As first asked. None for an id released without ever being asked for.
+    claim: Claim | None = None
+    generation: int = 0
+    decision: Decision | None = None
+    move: Move | None = None
+    tried: tuple[str, ...] = ()  # Hosts that failed to build it.
+    cluster: str | None = None
+    extras: Json = {}  # The caller's other arguments, forwarded again on a retry.
+
+    @property
+    def claims(self) -> tuple[Claim, ...]:
+        if self.claim is None:
+            return ()
+        return (self.claim, self.move.claim) if self.move else (self.claim,)
+
+    def current_spec(self) -> RequestSpec:
+        """The rules that bind it from now on: its present size, and no forced host."""
+        assert self.spec and self.claim
+        return replace(self.spec, resources=self.claim.resources, forced_host=None)
+
+    def placement(self) -> Json:
+        assert self.claim
+        return placement_of(self.claim, self.generation)
+
+
+def placement_of(claim: Claim, generation: int) -> Json:
+    """The contract's placement object."""
+    return {
+        "kind": claim.kind,
+        "id": claim.id,
+        "host": claim.host,
+        "generation": generation,
+        "numa_nodes": list(claim.numa_nodes),
+        "pci": [msgspec.structs.asdict(devices) for devices in claim.pci],
+    }
+
+
+decode_record = msgspec.json.Decoder(Record).decode
+
+
+def to_text(value: object) -> str:
+    return msgspec.json.encode(value).decode()

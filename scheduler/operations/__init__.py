@@ -1,0 +1,1 @@
+"""The manager's methods: one class each, listed in `registry`."""

@@ -1,0 +1,128 @@
+"""The steps that first placements, retries, moves and clusters share."""
+
+from msgspec.structs import replace
+
+from scheduler.datastore.ledger import Ledger
+from scheduler.datastore.outbox import Cast
+from scheduler.datastore.record import RELEASED, Record
+from scheduler.datastore.store import SchedulerDataStore
+from scheduler.engine import decision
+from scheduler.engine.decision import Choice, Decision
+from scheduler.exception import InvalidRequest, NotFound, NoValidHost, SchedulerError, WillNotSchedule
+from scheduler.model import Json, Near, Request, RequestSpec
+from scheduler.operations.base import Runtime, own_record
+from scheduler.policy import Caller
+from scheduler.schema.specs import spec_to_json
+
+ONWARD_METHOD = {"instance": "run_instance", "volume": "create_volume", "network": "set_network_host"}
+
+
+def decide(runtime: Runtime, request: Request) -> Choice:
+    """Ask the driver. Nothing is claimed yet."""
+    ledger = runtime.ledger
+    load_groups(ledger, request)
+    store = SchedulerDataStore(ledger, request)
+    try:
+        runtime.driver.schedule(request, store)
+    except NoValidHost as refusal:
+        if store.ranked and store.ranked.claim is None:
+            return store.ranked
+        assessment = ledger.engine.screen(request)
+        if not assessment.eligible_count:
+            return Choice(None, decision.refused(assessment))
+        return Choice(None, decision.placed(assessment, [], str(refusal) or "the driver refused every valid host"))
+    if store.staged is None:
+        raise SchedulerError("the driver returned without recording a host or raising NoValidHost")
+    return store.staged
+
+
+def load_groups(ledger: Ledger, request: Request) -> None:
+    if request.spec.groups:
+        ledger.records.load_groups([(request.project, terms.name) for terms in request.spec.groups])
+
+
+def already_placed(record: Record | None, spec: RequestSpec) -> bool:
+    """Whether a request repeats one that stands. Raises if its id cannot be placed."""
+    if record is None:
+        return False
+    if record.state == RELEASED:
+        raise WillNotSchedule(f"{record.kind} {record.id!r} has been released, and its id cannot be used again yet")
+    if record.claim and record.spec != spec:
+        raise InvalidRequest(f"{record.kind} {record.id!r} is already placed, with another request_spec")
+    return record.claim is not None
+
+
+def find_near(ledger: Ledger, caller: Caller, near: Near | None) -> str | None:
+    """The host that a new request's `near` points to."""
+    if near is None:
+        return None
+    if near.kind != "host":
+        own_record(ledger, caller, near.kind, near.id)
+    host = where_near_points(ledger, near)
+    if host is None:
+        raise NotFound(
+            f"request_spec.near: {near.kind} {near.id!r} is {'unknown' if near.kind == 'host' else 'not placed'}"
+        )
+    return host
+
+
+def where_near_points(ledger: Ledger, near: Near | None) -> str | None:
+    """None once the target is gone: it then binds no longer."""
+    if near is None:
+        return None
+    if near.kind == "host":
+        return near.id if ledger.fleet.named(near.id) else None
+    record = ledger.records.get(near.kind, near.id)
+    return record.claim.host if record and record.claim else None
+
+
+def request_again(ledger: Ledger, record: Record) -> Request:
+    """A stored request as it binds today, with its groups loaded."""
+    assert record.spec
+    spec = record.current_spec() if record.claim else record.spec
+    request = Request(record.kind, record.id, spec, record.project, where_near_points(ledger, spec.near))
+    load_groups(ledger, request)
+    return request
+
+
+def without_claims(record: Record, state: str, now: float, why: Decision | None = None) -> Record:
+    """The record once it holds nothing. The forwarded arguments go too, as they may hold passwords."""
+    return replace(
+        record,
+        state=state,
+        decided_at=now,
+        claim=None,
+        move=None,
+        cluster=None,
+        extras={},
+        decision=why or record.decision,
+    )
+
+
+def forward(ledger: Ledger, record: Record, context: Json, request_spec: object = None) -> Json:
+    """Queue the onward cast of a placed record, and return its placement."""
+    assert record.claim
+    placement = record.placement()
+    if request_spec is None:
+        request_spec = spec_to_json(record.current_spec())
+    args = {**record.extras, f"{record.kind}_id": record.id, "request_spec": request_spec, "placement": placement}
+    claim = record.claim
+    ledger.records.send(Cast(claim.topic, claim.host, ONWARD_METHOD[record.kind], args, context, ledger.now))
+    return placement
+
+
+def count_decision(ledger: Ledger, kind: str, choice: Choice) -> None:
+    ledger.count(f"placed:{kind}" if choice.claim else f"refused:{kind}:{_known_cause(ledger, choice.decision)}")
+
+
+def refusal(request: Request, why: Decision) -> NoValidHost:
+    error = NoValidHost(f"No valid host for {request.kind} {request.id}: {why.summary()}")
+    error.cause = why.cause
+    return error
+
+
+def _known_cause(ledger: Ledger, why: Decision) -> str:
+    """Callers choose resource names, and must not be able to make the stored totals grow without end."""
+    counters = ledger.head.counters
+    known = len(counters) < 200 or any(name.endswith(f":{why.cause}") for name in counters)
+    return why.cause if known else "other"

@@ -1,0 +1,146 @@
+"""Why a request went where it did, or nowhere."""
+
+import msgspec
+
+from scheduler.datastore.ledger import Ledger
+from scheduler.datastore.record import PLACED, REFUSED, RELEASED, Record, placement_of
+from scheduler.engine.decision import Decision
+from scheduler.engine.fixes import find_fixes
+from scheduler.exception import InvalidRequest
+from scheduler.model import TOPIC_OF, Json, Request
+from scheduler.operations import deciding
+from scheduler.operations.base import OnRecord, Operation, Runtime
+from scheduler.policy import Caller
+from scheduler.schema import fields
+from scheduler.schema.specs import parse_spec, spec_to_json
+
+
+class Explain(OnRecord):
+    arguments = ("kind", "id", "host")
+
+    def read(self, args: Json) -> None:
+        super().read(args)
+        self.host = fields.name(args["host"], "host") if "host" in args else None
+
+    def run(self, runtime: Runtime) -> Json:
+        ledger = runtime.ledger
+        record = self.own_record(ledger)
+        explanation = explain_record(record, self.caller.may("see_fleet"))
+        if record.spec is None:
+            return explanation
+        request = deciding.request_again(ledger, record)
+        try:
+            if record.state == REFUSED:
+                explanation["fixes"] = _fixes(ledger, self.caller, request)
+            if self.host:
+                explanation["why_not"] = self._why_not(ledger, record, request, self.host)
+        except InvalidRequest as error:  # One of its groups has since been founded on other terms.
+            explanation["summary"] += f". Today it is invalid: {error}"
+        return explanation
+
+    def _why_not(self, ledger: Ledger, record: Record, request: Request, host: str) -> Json:
+        service, engine = ledger.services.get(host, request.topic), ledger.engine
+        ledger.fleet.give_back(*record.claims)  # It must not stand in its own way.
+        try:
+            broken = engine.broken_rules(request, service.row)
+            reasons = [rule.why_not(service) for rule in broken]
+            summary = "; ".join(reasons)
+            if record.claim and record.claim.host == host:
+                summary = "holds it" + (f", but today {summary}" if summary else "")
+            elif not broken:
+                assessment = engine.assess(request)
+                [best] = assessment.best()
+                lost_on = assessment.parted_by(best, service.row) or "the order of registration"
+                behind = f"ranks below {ledger.fleet[best].name} on {lost_on}"
+                summary = f"could take it, and today {'ranks first' if best == service.row else behind}"
+        finally:
+            ledger.fleet.take(*record.claims)
+        answer: Json = {"eligible": not broken, "causes": [rule.cause for rule in broken]}
+        if self.caller.may("see_fleet"):
+            answer |= {"host": host, "reasons": reasons, "summary": f"{host} {summary}"}
+        return answer
+
+
+class ExplainRequest(Operation):
+    """A dry run that answers with the explanation, also for a refusal."""
+
+    arguments = ("kind", "request_spec")
+    rule = "place"
+
+    def read(self, args: Json) -> None:
+        self.kind = fields.choice(args.get("kind", "instance"), "kind", TOPIC_OF)
+        self.spec = parse_spec(args.get("request_spec"), self.kind)
+        if self.spec.forced_host:
+            self.caller.require("force_host", "force a host through availability_zone")
+
+    def run(self, runtime: Runtime) -> Json:
+        ledger, caller = runtime.ledger, self.caller
+        request = Request(self.kind, "", self.spec, caller.project, deciding.find_near(ledger, caller, self.spec.near))
+        choice = deciding.decide(runtime, request)
+        state = PLACED if choice.claim else REFUSED
+        record = Record(self.kind, "", state, ledger.now, caller.project, self.spec, choice.claim, 1, choice.decision)
+        explanation = explain_record(record, caller.may("see_fleet"))
+        if choice.claim is None:
+            explanation["fixes"] = _fixes(ledger, caller, request)
+        return explanation
+
+
+def explain_record(record: Record, with_names: bool) -> Json:
+    """What was stored at the moment of the decision. Without `with_names`, no host but its own is named."""
+    why = record.decision or Decision()
+    explanation: Json = {
+        "kind": record.kind,
+        "id": record.id,
+        "outcome": record.state,
+        "summary": _summary(record, why, with_names),
+        "decided_at": record.decided_at,
+        "request_spec": _shown_spec(record, with_names),
+        "hosts": why.hosts,
+        "refused_by": dict(why.refused_by),
+        "fixes": [],
+    }
+    if record.claim:
+        explanation |= {"host": record.claim.host, "placement": record.placement()}
+        explanation["runners_up"] = [
+            {"host": host, "parted_by": parted_by} if with_names else {"parted_by": parted_by}
+            for host, parted_by in why.runners_up
+        ]
+    if record.move:
+        explanation["moving_to"] = placement_of(record.move.claim, record.move.generation)
+    if with_names:
+        explanation |= {"project": record.project, "tried": list(record.tried)}
+        explanation["nearest_miss"] = msgspec.to_builtins(why.nearest_miss)
+    return explanation
+
+
+def _shown_spec(record: Record, with_names: bool) -> Json | None:
+    if record.spec is None:
+        return None
+    return spec_to_json(record.spec if with_names else msgspec.structs.replace(record.spec, forced_host=None))
+
+
+def _summary(record: Record, why: Decision, with_names: bool) -> str:
+    if record.state == RELEASED:
+        return "released" if record.spec else "released before it was asked for"
+    if record.claim is None:
+        return why.summary()
+    valid = why.hosts - sum(why.refused_by.values())
+    if why.note or not why.hosts:
+        return f"on {record.claim.host}" + (f": {why.note}" if why.note else "")
+    if not why.runners_up:
+        return f"on {record.claim.host}, the only valid host of {why.hosts}"
+    rival, parted_by = why.runners_up[0]
+    rival = rival if with_names else "the next"
+    margin = f"it beat {rival} on {parted_by}" if parted_by else f"it tied with {rival} and was registered first"
+    return f"on {record.claim.host}, best of {valid} valid hosts: {margin}"
+
+
+def _fixes(ledger: Ledger, caller: Caller, request: Request) -> list[Json]:
+    if request.spec.near and request.near_host is None:  # Asking again with its target gone would fail.
+        request = msgspec.structs.replace(request, spec=msgspec.structs.replace(request.spec, near=None))
+    if request.spec.forced_host and not caller.may("force_host"):
+        request = msgspec.structs.replace(request, spec=msgspec.structs.replace(request.spec, forced_host=None))
+    return [
+        {"summary": fix.summary, "messages": fix.messages, "request_spec": spec_to_json(fix.spec)}
+        for fix in find_fixes(ledger.engine, request, caller.may("change_hosts") and caller.may("see_fleet"))
+    ]

@@ -1,0 +1,182 @@
+"""Placing one instance, volume or network, retrying it, and releasing it."""
+
+import logging
+from collections.abc import Iterable
+from typing import ClassVar
+
+from msgspec.structs import replace
+
+from scheduler.datastore.record import PLACED, REFUSED, RELEASED, Record, placement_of
+from scheduler.datastore.records import GroupKey, RecordKey
+from scheduler.engine.decision import Choice
+from scheduler.exception import InvalidRequest, NotFound, SchedulerError, WillNotSchedule
+from scheduler.model import TOPIC_OF, Json, Request, RequestSpec
+from scheduler.operations import deciding
+from scheduler.operations.base import OnRecord, Operation, Runtime, own_record
+from scheduler.schema import fields
+from scheduler.schema.specs import parse_spec
+
+LOG = logging.getLogger(__name__)
+
+LONGEST_REASON = 200
+
+
+class Place(Operation):
+    kind: ClassVar[str]
+    rule = "place"
+
+    def known_arguments(self, method: str, args: Json) -> Json:
+        self.extras = {name: value for name, value in args.items() if name not in self.arguments}
+        if "placement" in self.extras:
+            raise InvalidRequest("placement cannot be given: the scheduler writes that argument of the onward cast")
+        return args
+
+    def read(self, args: Json) -> None:
+        self.id = fields.identifier(args.get(self.arguments[0]), self.arguments[0])
+        self.given_spec = args.get("request_spec")
+        self.spec = self._read_spec(args.get("availability_zone"))
+        if args.get("topic") not in (None, TOPIC_OF[self.kind]):
+            raise fields.refuse("topic", args["topic"], f"this method places on topic {TOPIC_OF[self.kind]}")
+        if self.spec.forced_host:
+            self.caller.require("force_host", "force a host through availability_zone")
+        self.dry_run = False
+        if args.get("options") is not None:
+            options = fields.record(args["options"], "options", ("dry_run",))
+            self.dry_run = fields.flag(options.get("dry_run", False), "options.dry_run")
+
+    def records_needed(self) -> Iterable[RecordKey]:
+        near = self.spec.near
+        return ((self.kind, self.id), (near.kind, near.id)) if near and near.kind != "host" else ((self.kind, self.id),)
+
+    def groups_needed(self) -> Iterable[GroupKey]:
+        return [(self.caller.project, terms.name) for terms in self.spec.groups]
+
+    def run(self, runtime: Runtime) -> Json:
+        ledger, caller, spec = runtime.ledger, self.caller, self.spec
+        earlier = own_record(ledger, caller, self.kind, self.id)
+        if earlier and deciding.already_placed(earlier, spec):
+            return earlier.placement()
+        # An admin who asks again for a project's refused id, to apply a fix, does not take it over.
+        project = earlier.project if earlier else caller.project
+        request = Request(self.kind, self.id, spec, project, deciding.find_near(ledger, caller, spec.near))
+        if not self.dry_run:
+            ledger.engine.policy.observe(request)
+        choice = deciding.decide(runtime, request)
+        generation = earlier.generation if earlier else 0
+        if self.dry_run:
+            if choice.claim is None:
+                raise self._refusal(runtime, request, choice)
+            return placement_of(choice.claim, generation + 1)
+        deciding.count_decision(ledger, self.kind, choice)
+        if choice.claim is None:
+            ledger.records.save(
+                Record(self.kind, self.id, REFUSED, ledger.now, project, spec, None, generation, choice.decision)
+            )
+            raise self._refusal(runtime, request, choice)
+        record = Record(
+            self.kind, self.id, PLACED, ledger.now, project, spec, choice.claim, generation + 1, choice.decision,
+            extras=self.extras,
+        )  # fmt: skip
+        ledger.records.save(record)
+        return deciding.forward(ledger, record, caller.context, self.given_spec or {})
+
+    def _read_spec(self, zone: object) -> RequestSpec:
+        given = {} if self.given_spec is None else self.given_spec
+        if zone in (None, "") or not isinstance(given, dict):
+            return parse_spec(given, self.kind)
+        if given.get("availability_zone") not in (None, zone):
+            raise fields.refuse("availability_zone", zone, "request_spec.availability_zone names another")
+        return parse_spec({**given, "availability_zone": zone}, self.kind)
+
+    def _refusal(self, runtime: Runtime, request: Request, choice: Choice) -> SchedulerError:
+        forced = self.spec.forced_host
+        if forced:
+            fleet = runtime.ledger.fleet
+            service = fleet.find(forced, request.topic)
+            if service and not fleet.up[service.row]:
+                return WillNotSchedule(f"the forced host {forced} is down")
+            broken = runtime.ledger.engine.broken_rules(request, service.row) if service else []
+            reason = broken[0].why_not(service) if service and broken else f"is not registered on topic {request.topic}"
+            if broken or not service:
+                return deciding.refusal(request, replace(choice.decision, note=f"the forced host {forced} {reason}"))
+        return deciding.refusal(request, choice.decision)
+
+
+_SHARED_ARGUMENTS = ("request_spec", "topic", "availability_zone", "options")
+
+
+class PlaceInstance(Place):
+    kind = "instance"
+    arguments = ("instance_id", *_SHARED_ARGUMENTS)
+
+
+class PlaceVolume(Place):
+    kind = "volume"
+    arguments = ("volume_id", *_SHARED_ARGUMENTS)
+
+
+class PlaceNetwork(Place):
+    kind = "network"
+    arguments = ("network_id", *_SHARED_ARGUMENTS)
+
+
+class Release(OnRecord):
+    def run(self, runtime: Runtime) -> None:
+        ledger = runtime.ledger
+        record = own_record(ledger, self.caller, self.kind, self.id)
+        if record is None:
+            # Its request may still be on the way, and must then find the id gone.
+            ledger.records.save(Record(self.kind, self.id, RELEASED, ledger.now, self.caller.project))
+        elif record.state != RELEASED:
+            ledger.records.save(deciding.without_claims(record, RELEASED, ledger.now))
+
+
+class ReportFailure(OnRecord):
+    arguments = ("kind", "id", "host", "reason")
+
+    def read(self, args: Json) -> None:
+        super().read(args)
+        self.host = fields.name(args.get("host"), "host")
+        reason = args.get("reason", "no reason given")
+        if not isinstance(reason, str):
+            raise fields.refuse("reason", reason, "give a string")
+        self.reason = reason[:LONGEST_REASON]
+
+    def run(self, runtime: Runtime) -> Json | None:
+        ledger = runtime.ledger
+        record = self.own_record(ledger)
+        if record.claim is None:
+            if record.state == REFUSED and self.host not in record.tried:
+                raise NotFound(f"{self.kind} {self.id!r} is not placed")
+            return None
+        if record.move and self.host in (record.claim.host, record.move.claim.host):
+            raise InvalidRequest(f"{self.kind} {self.id!r} is moving; confirm or revert the move first")
+        if record.claim.host != self.host:
+            return record.placement()
+        LOG.warning("%s failed to build %s %s: %r", self.host, self.kind, self.id, self.reason)
+        ledger.services.count_failure(ledger.services.get(self.host, record.claim.topic).row, ledger.now)
+        ledger.count("build_failures")
+        return self._retry(runtime, replace(record, tried=(*record.tried, self.host)))
+
+    def _retry(self, runtime: Runtime, record: Record) -> Json:
+        ledger = runtime.ledger
+        request = replace(deciding.request_again(ledger, record), avoid=frozenset(record.tried))
+        with ledger.records.all_or_nothing():
+            ledger.records.save(deciding.without_claims(record, REFUSED, ledger.now))
+            choice = deciding.decide(runtime, request)
+        if len(record.tried) >= runtime.conf.max_attempts:
+            note = f"the build failed on {len(record.tried)} hosts, which is max_attempts"
+            choice = Choice(None, replace(choice.decision, runners_up=(), note=note))
+        deciding.count_decision(ledger, self.kind, choice)
+        if choice.claim is None:
+            ledger.records.save(deciding.without_claims(record, REFUSED, ledger.now, choice.decision))
+            raise deciding.refusal(request, choice.decision)
+        record = replace(
+            record,
+            claim=choice.claim,
+            decision=choice.decision,
+            generation=record.generation + 1,
+            decided_at=ledger.now,
+        )
+        ledger.records.save(record)
+        return deciding.forward(ledger, record, self.caller.context)

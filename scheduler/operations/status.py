@@ -1,0 +1,85 @@
+"""The state of the whole service. It comes from the database, so every worker gives the same answer."""
+
+import bisect
+
+import numpy as np
+
+from scheduler.datastore.ledger import Ledger
+from scheduler.db import outbox, set_aside
+from scheduler.engine.fleet import Fleet
+from scheduler.engine.hosts import Hosts
+from scheduler.engine.rules.availability import IsEnabled, OnTopic
+from scheduler.model import MAIN_RESOURCE, Json
+from scheduler.operations.base import Operation, Runtime
+
+LATENCY_BOUNDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0)
+MOST_RESOURCES_SHOWN = 64
+TOTALS = ("conflicts", "build_failures", "set_aside", "purged")
+
+
+def count_latency(ledger: Ledger, seconds: float, decisions: int) -> None:
+    ledger.count(f"latency:{bisect.bisect_left(LATENCY_BOUNDS, seconds)}", decisions)
+    ledger.count("latency_sum", seconds * decisions)
+
+
+class Status(Operation):
+    rule = "see_fleet"
+    is_search = True
+
+    def run(self, runtime: Runtime) -> Json:
+        ledger = runtime.ledger
+        with ledger.turn():
+            topics = {topic: _topic_status(ledger.fleet, topic) for topic in MAIN_RESOURCE}
+            counters, listened_at, now = dict(ledger.head.counters), ledger.head.listened_at, ledger.now
+        with ledger.database.reading() as connection:
+            waiting, oldest = outbox.backlog(connection)
+            aside = set_aside.count(connection)
+        buckets = np.cumsum([counters.get(f"latency:{index}", 0) for index in range(len(LATENCY_BOUNDS) + 1)]).tolist()
+        return {
+            "driver": runtime.conf.scheduler_driver,
+            "policy": runtime.conf.constraint.policy,
+            "serving": now - listened_at < runtime.conf.service_down_time / 2,
+            "topics": topics,
+            "decisions": _decisions(counters),
+            "latency": {
+                "buckets": [[bound, int(count)] for bound, count in zip(LATENCY_BOUNDS, buckets, strict=False)],
+                "count": int(buckets[-1]),
+                "sum": counters.get("latency_sum", 0.0),
+            },
+            "totals": {name: int(counters.get(name, 0)) for name in TOTALS},
+            "outbox": {"casts": waiting, "lag_seconds": max(0.0, now - oldest) if oldest else 0.0},
+            "set_aside": aside,
+        }
+
+
+def _topic_status(fleet: Fleet, topic: str) -> Json:
+    """`free` counts only hosts that are enabled and up."""
+    hosts = Hosts(fleet)
+    on_topic, enabled = OnTopic(topic).admits(hosts), IsEnabled().admits(hosts)
+    usable = on_topic & enabled & fleet.up
+    sizes = {id(service.total): service.total for service in fleet if service.host.topic == topic}
+    names = sorted({name for totals in sizes.values() for name in totals})[:MOST_RESOURCES_SHOWN]
+    return {
+        "hosts": int(on_topic.sum()),
+        "up": int((on_topic & fleet.up).sum()),
+        "down": int((on_topic & ~fleet.up).sum()),
+        "disabled": int((on_topic & ~enabled).sum()),
+        "resources": {
+            name: {
+                "capacity": int(fleet.capacity(name)[on_topic].sum(dtype=float)),
+                "used": int(fleet.used(name)[on_topic].sum(dtype=float)),
+                "free": int(fleet.free(name)[usable].clip(0).sum(dtype=float)),
+            }
+            for name in names
+        },
+    }
+
+
+def _decisions(counters: dict[str, float]) -> list[Json]:
+    decisions = []
+    for name, count in sorted(counters.items()):
+        outcome, _, rest = name.partition(":")
+        if outcome in ("placed", "refused"):
+            kind, _, cause = rest.partition(":")
+            decisions.append({"outcome": outcome, "kind": kind, "cause": cause, "count": int(count)})
+    return decisions
