@@ -1,0 +1,100 @@
+"""A Ganeti node as a host of the engine's fleet."""
+
+import math
+from collections.abc import Callable, Hashable
+from typing import Any, cast
+
+from numpy.typing import NDArray
+
+from scheduler.engine.fleet import Mask
+from scheduler.engine.hosts import Hosts
+from scheduler.engine.service import Service
+from scheduler.frontends.ganeti import guest
+from scheduler.frontends.ganeti.protocol import Group, Message, NodeReport
+from scheduler.frontends.ganeti.tags import TagScheme
+from scheduler.model import Amounts, Host, Inventory
+
+UNLIMITED = 2**60
+# hail refuses an exact fit of memory or disk. Holding one MB back lets every rule compare in the usual way.
+HELD_BACK = 1
+
+_NO_REPORT = NodeReport(0, 0, 0, 0, 0, 0, 0, 0)
+
+
+class Node(Host, frozen=True, kw_only=True, gc=False):
+    """Its `cell` is the UUID of its group."""
+
+    group: Group
+    state: str  # "online", "drained", "offline" or "not VM-capable"
+    exclusive: bool
+    uncounted_memory: int  # How much more is free by the node's report than by the records.
+    locations: frozenset[str]
+    migration_needs: frozenset[str]
+    migration_offers: frozenset[str]
+
+    @property
+    def alive(self) -> bool:
+        return self.state in ("online", "drained")
+
+
+def node_of(service: Service) -> Node:
+    return cast(Node, service.host)
+
+
+def node_column(hosts: Hosts, key: Hashable, function: Callable[[Node], Any], dtype: type = int) -> NDArray[Any]:
+    return hosts.column(key, lambda service: function(node_of(service)), dtype)
+
+
+def node_mask(hosts: Hosts, key: Hashable, test: Callable[[Node], bool]) -> Mask:
+    return node_column(hosts, key, test, bool)
+
+
+def build_node(message: Message, name: str, scheme: TagScheme, held: Amounts, own_memory: int) -> tuple[Node, Amounts]:
+    """The node, and what is used of it, given what its instances hold. A positive `own_memory` replaces its own."""
+    settings, report = message.nodes[name], message.reports.get(name, _NO_REPORT)
+    group, exclusive = message.groups[settings.group], settings.ndparams.exclusive_storage
+    total_memory = int(report.total_memory)
+    recorded = total_memory - (own_memory if own_memory > 0 else report.reserved_memory) - held.get(guest.MEMORY, 0)
+
+    def promised(free: int, taken: str, promise: str) -> int:
+        return free + held.get(taken, 0) - held.get(promise, 0)
+
+    memory, disk = report.free_memory - HELD_BACK, report.free_disk - HELD_BACK
+    spindles = report.free_spindles if exclusive else UNLIMITED
+    vcpus = _vcpu_limit(report.total_cpus, group.ipolicy.vcpu_ratio)
+    spindle_use = UNLIMITED if exclusive else int(group.ipolicy.spindle_ratio * (settings.ndparams.spindle_count or 0))
+    totals_and_free = {
+        guest.MEMORY: (total_memory, min(memory, recorded - HELD_BACK)),
+        guest.PROMISED_MEMORY: (total_memory, promised(memory, guest.MEMORY, guest.PROMISED_MEMORY)),
+        guest.DISK: (int(report.total_disk), disk),
+        guest.PROMISED_DISK: (int(report.total_disk), promised(disk, guest.DISK, guest.PROMISED_DISK)),
+        guest.SPINDLES: (UNLIMITED, spindles),
+        guest.PROMISED_SPINDLES: (UNLIMITED, promised(spindles, guest.SPINDLES, guest.PROMISED_SPINDLES)),
+        guest.SPINDLE_USE: (spindle_use, spindle_use - held.get(guest.SPINDLE_USE, 0)),
+        guest.VCPUS: (vcpus, vcpus - report.reserved_cpus - held.get(guest.VCPUS, 0)),
+    }
+    if settings.alive:
+        state = "drained" if settings.drained else "online"
+    else:
+        state = "offline" if settings.offline else "not VM-capable"
+    node = Node(
+        host=name,
+        cell=settings.group,
+        resources={resource: Inventory(total) for resource, (total, _) in totals_and_free.items()},
+        group=group,
+        state=state,
+        exclusive=exclusive,
+        uncounted_memory=max(0, report.free_memory - recorded),
+        locations=scheme.locations(settings.tags),
+        migration_needs=scheme.migration_needs(settings.tags),
+        migration_offers=scheme.migration_offers(settings.tags),
+    )
+    return node, held | {resource: total - free for resource, (total, free) in totals_and_free.items()}
+
+
+def _vcpu_limit(cpus: float, ratio: float) -> int:
+    """The most vCPUs for which `vcpus / cpus <= ratio`; the product alone can round the wrong way."""
+    if ratio < 0:
+        return UNLIMITED
+    above = math.floor(cpus * ratio) + 1
+    return next((vcpus for vcpus in (above, above - 1) if cpus and vcpus / cpus <= ratio), max(0, above - 2))

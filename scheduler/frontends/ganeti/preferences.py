@@ -1,0 +1,207 @@
+"""How nodes that pass every rule are ranked. Safety outweighs location, and location outweighs balance."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from scheduler.engine.criteria import SCALE, Preference
+from scheduler.engine.fleet import Ints, Scores
+from scheduler.engine.hosts import Hosts
+from scheduler.frontends.ganeti.cluster import Cluster
+from scheduler.frontends.ganeti.guest import (
+    MEMORY,
+    PROMISED_DISK,
+    PROMISED_MEMORY,
+    RESERVE,
+    VCPUS,
+    Guest,
+    mirrored_from,
+    tagged,
+)
+from scheduler.frontends.ganeti.node import Node, node_column, node_mask
+from scheduler.frontends.ganeti.protocol import Spec
+
+_LOCATION_WEIGHT = 16.0
+
+
+def _share(hosts: Hosts, resource: str, amounts: Ints) -> Scores:
+    return np.minimum(np.maximum(amounts / np.maximum(hosts.capacity(resource), 1), 0), 1) * SCALE
+
+
+def _fewer(counts: Ints) -> Scores:
+    return np.divide(SCALE, 1 + counts)
+
+
+class Healthy(Preference, frozen=True):
+    name = "N+1 health"
+    weight = 32.0
+    cacheable = True
+
+    def score(self, hosts: Hosts) -> Scores:
+        return np.multiply(hosts.free(MEMORY) >= hosts.used(RESERVE), SCALE)
+
+
+class Roomiest(Preference, frozen=True):
+    """The most free memory, in MB."""
+
+    name = "free memory"
+    cacheable = True
+
+    def score(self, hosts: Hosts) -> Scores:
+        return hosts.free(MEMORY)
+
+
+class SpareMemory(Preference, frozen=True):
+    """The share of memory that would be neither promised nor reserved."""
+
+    amount: int
+    name = "memory"
+    cacheable = True
+
+    def score(self, hosts: Hosts) -> Scores:
+        free = np.minimum(hosts.free(MEMORY), hosts.free(PROMISED_MEMORY))
+        return _share(hosts, MEMORY, free - hosts.used(RESERVE) - self.amount)
+
+
+class Spare(Preference, frozen=True):
+    """The share of disk or vCPUs that would be free."""
+
+    resource: str
+    amount: int
+    name = "balance"
+    weight = 0.5
+    cacheable = True
+
+    def score(self, hosts: Hosts) -> Scores:
+        return _share(hosts, self.resource, hosts.free(self.resource) - self.amount)
+
+
+class SmallReserve(Preference, frozen=True):
+    """A secondary whose reserve covers the instance already costs no memory at all."""
+
+    primary: int
+    amount: int
+    name = "reserve"
+
+    def score(self, hosts: Hosts) -> Scores:
+        growth = hosts.used(mirrored_from(self.primary)) + self.amount - hosts.used(RESERVE)
+        return (1 - np.maximum(growth, 0) / max(self.amount, 1)) * SCALE
+
+
+class InLocations(Preference, frozen=True):
+    desired: frozenset[str]
+    name = "desired location"
+    weight = _LOCATION_WEIGHT
+    cacheable = True
+
+    def score(self, hosts: Hosts) -> Scores:
+        return _fewer(node_column(hosts, self, lambda node: len(self.desired - node.locations)))
+
+
+class ApartFrom(Preference, frozen=True):
+    """A secondary that shares few failure domains with its primary."""
+
+    locations: frozenset[str]
+    name = "location"
+    weight = _LOCATION_WEIGHT
+    cacheable = True
+
+    def score(self, hosts: Hosts) -> Scores:
+        return _fewer(node_column(hosts, self, lambda node: len(self.locations & node.locations)))
+
+
+class HasDistantPartner(Preference, frozen=True):
+    """A primary for which such a secondary exists. `kinds` holds the locations of each group's nodes."""
+
+    kinds: frozenset[tuple[str | None, frozenset[str]]]
+    name = "location"
+    weight = _LOCATION_WEIGHT
+    cacheable = True
+
+    def score(self, hosts: Hosts) -> Scores:
+        def least_shared(node: Node) -> int:
+            return min((len(node.locations & other) for cell, other in self.kinds if cell == node.cell), default=0)
+
+        return _fewer(node_column(hosts, self, least_shared))
+
+
+class AwayFromSiblings(Preference, frozen=True):
+    """Few instances with one of these exclusion tags run on the node, or in its locations."""
+
+    tags: frozenset[str]
+    name = "siblings"
+    weight = _LOCATION_WEIGHT
+
+    def score(self, hosts: Hosts) -> Scores:
+        siblings = sum((hosts.used(tagged(tag)) for tag in self.tags), np.zeros(len(hosts), np.int64))
+        locations = node_column(hosts, "locations", lambda node: node.locations, object)
+        near: defaultdict[str, int] = defaultdict(int)
+        for row in np.flatnonzero(siblings).tolist():
+            for location in locations[row]:
+                near[location] += siblings.item(row)
+        counts = siblings.copy()
+        for location, count in near.items():
+            counts += count * _located(hosts, location)
+        return _fewer(counts - counts.min(initial=2**40))
+
+
+def _located(hosts: Hosts, location: str) -> Scores:
+    return node_mask(hosts, ("located", location), lambda node: location in node.locations)
+
+
+class FewLostAllocations(Preference, frozen=True):
+    """For exclusive storage: lose the fewest places for the policy's sizes, largest first, then leave least disk."""
+
+    sizes: tuple[Spec, ...]
+    memory: int
+    disk: int
+    vcpus: int
+    name = "lost allocations"
+
+    def score(self, hosts: Hosts) -> Scores:
+        memory = np.minimum(hosts.free(MEMORY) - hosts.used(RESERVE), hosts.free(PROMISED_MEMORY))
+        before = np.array([memory, hosts.free(PROMISED_DISK), hosts.free(VCPUS)])
+        after = before - np.array([[self.memory], [self.disk], [self.vcpus]])
+        keys = [after[1]]
+        for size in self.sizes:
+            unit = np.maximum([[size.memory_size], [size.disk_size], [size.cpu_count]], 1)
+            keys.append(np.maximum(before // unit, 0).min(axis=0) - np.maximum(after // unit, 0).min(axis=0))
+        return (1 - np.lexsort(keys).argsort() / max(len(hosts), 1)) * SCALE
+
+
+class Ranking:
+    """Gives the preferences for each role."""
+
+    def __init__(self, cluster: Cluster, dedicated: bool) -> None:
+        self._cluster = cluster
+        self._kinds = frozenset((node.cell, node.locations) for node in cluster.nodes if node.state == "online")
+        self._has_locations = any(locations for _, locations in self._kinds)
+        sizes = dict.fromkeys(span.min for group in cluster.groups.values() for span in group.ipolicy.minmax)
+        self._sizes = tuple(sorted(sizes, key=lambda size: size.disk_size)) if dedicated else None
+
+    def for_primary(self, guest: Guest) -> list[Preference]:
+        spec = guest.spec
+        found: list[Preference] = [Healthy()]
+        if self._sizes is None:
+            found += [SpareMemory(spec.memory), Spare(VCPUS, spec.vcpus)]
+            found += [Spare(PROMISED_DISK, spec.disk_space_total)] * guest.local
+        else:
+            found.append(FewLostAllocations(self._sizes, spec.memory, spec.disk_space_total * guest.local, spec.vcpus))
+        if desired := self._cluster.scheme.desired_locations(spec.tags):
+            found.append(InLocations(desired))
+        if guest.exclusions:
+            found.append(AwayFromSiblings(guest.exclusions))
+        if guest.mirrored and self._has_locations:
+            found.append(HasDistantPartner(self._kinds))
+        return found
+
+    def for_secondary(self, guest: Guest, primary: int) -> list[Preference]:
+        disk = guest.spec.disk_space_total
+        found: list[Preference] = [Healthy()]
+        if self._sizes is None:
+            found += [SpareMemory(0), Spare(PROMISED_DISK, disk), SmallReserve(primary, guest.failover_memory)]
+        else:
+            found.append(FewLostAllocations(self._sizes, 0, disk, 0))
+        if locations := self._cluster.nodes[primary].locations:
+            found.append(ApartFrom(locations))
+        return found

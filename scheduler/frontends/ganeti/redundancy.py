@@ -1,0 +1,135 @@
+"""N+1 for every kind of storage: whichever node fails, its instances can start on the rest of its group.
+
+DRBD instances go to their secondaries, those on shared storage migrate, and the others are created anew.
+A rescue plan is kept for each node, and made again only when a placement takes room that the plan counted on.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from typing import TypeAlias
+
+import numpy as np
+
+from scheduler.frontends.ganeti import roles, rules
+from scheduler.frontends.ganeti.cluster import Cluster, Homes
+from scheduler.frontends.ganeti.guest import HARD_RESOURCES, MEMORY, Guest
+from scheduler.frontends.ganeti.preferences import Roomiest
+from scheduler.frontends.ganeti.roles import Rules
+
+Load: TypeAlias = dict[str, int]
+Rescue: TypeAlias = dict[int, Load]  # What each surviving row would take on.
+
+_MIGRATING = ("diskless", "sharedfile", "rbd", "ext", "gluster")
+_EFFORT_PER_INSTANCE = 0.001
+
+
+class Redundancy:
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._rescues: dict[int, Rescue] = {}
+        self._counted_on: defaultdict[int, set[int]] = defaultdict(set)  # For each row, the plans that may use it.
+        self._unproven = set(range(len(cluster.nodes)))
+        self._hosts: dict[Rules, list[int]] = {}
+        self._hosts_version = -1
+
+    def note_arrival(self, homes: Homes) -> None:
+        """Departures need no notice: they only leave more room."""
+        self._unproven.add(homes[0])
+        for row in homes:
+            self.note_use(row)
+
+    def note_use(self, row: int) -> None:
+        for lost in self._counted_on[row]:
+            if not self._fits(row, self._rescues[lost].get(row, {})):
+                self._unproven.add(lost)
+
+    def indispensable(self, groups: Collection[str]) -> int | None:
+        """A node of those groups whose instances could not all start elsewhere, if there is one."""
+        for lost in sorted(self._unproven):
+            if self._cluster.group_of(lost) in groups:
+                rescue = self._plan(lost)
+                if rescue is None:
+                    return lost
+                self._unproven.remove(lost)
+                self._rescues[lost] = rescue
+                for row in rescue:
+                    self._counted_on[row].add(lost)
+        return None
+
+    def _fits(self, row: int, load: Load, beside: Mapping[str, int] = {}) -> bool:
+        service = self._cluster.fleet[row]
+        return all(service.free(key) >= amount + beside.get(key, 0) for key, amount in load.items())
+
+    def _plan(self, lost: int) -> Rescue | None:
+        nodes = self._cluster.nodes
+        rescue: Rescue = {}
+        homeless = []
+        for guest, homes in self._cluster.primaries[lost].items():
+            if guest.real and guest.mirrored:
+                load = rescue.setdefault(homes[1], {MEMORY: 0})
+                load[MEMORY] += guest.as_primary[MEMORY]
+            elif guest.real:
+                homeless.append(guest)
+        for row, load in rescue.items():
+            if not (self._fits(row, load) and nodes[lost].migration_needs <= nodes[row].migration_offers):
+                return None
+        if not homeless:
+            return rescue
+        homeless.sort(key=lambda guest: guest.as_primary[MEMORY], reverse=True)
+        # With this many hosts to choose from, one is always untouched; so more would not help.
+        enough = len(homeless) + len(rescue) + 1
+        choices = [[row for row in self._hosts_for(guest, lost)[:enough] if row != lost] for guest in homeless]
+        loads = [
+            {key: guest.as_primary[key] for key in HARD_RESOURCES if key in guest.as_primary} for guest in homeless
+        ]
+        if not all(choices):
+            return None
+        return self._first_fit(loads, choices, rescue) or self._search(loads, choices, rescue)
+
+    def _hosts_for(self, guest: Guest, lost: int) -> list[int]:
+        """The nodes that could take it alone, roomiest first. As in hail, a drained node will do in an emergency."""
+        cluster = self._cluster
+        if self._hosts_version != cluster.fleet.version:
+            self._hosts_version, self._hosts = cluster.fleet.version, {}
+        migrates = guest.spec.disk_template in _MIGRATING
+        needs = (
+            rules.InGroups(frozenset([cluster.group_of(lost)])),
+            rules.AcceptsMigration(cluster.nodes[lost].migration_needs) if migrates else roles.within_policy(guest),
+            *roles.for_primary(guest, soft=False),
+        )
+        if needs not in self._hosts:
+            self._hosts[needs] = cluster.assessor.assess(needs, [Roomiest()]).ranked().tolist()
+        return self._hosts[needs]
+
+    def _first_fit(self, loads: list[Load], choices: list[list[int]], failovers: Rescue) -> Rescue | None:
+        rescue = {row: dict(load) for row, load in failovers.items()}
+        for load, rows in zip(loads, choices, strict=True):
+            row = next((row for row in rows if self._fits(row, load, rescue.get(row, {}))), None)
+            if row is None:
+                return None
+            _add(rescue, row, load)
+        return rescue
+
+    def _search(self, loads: list[Load], choices: list[list[int]], failovers: Rescue) -> Rescue | None:
+        from scheduler.planning.joint import assign  # The planner loads only when it is needed.
+
+        rows = sorted(set().union(*choices))
+        fleet = self._cluster.fleet
+        demands = np.array([[load.get(key, 0) for key in HARD_RESOURCES] for load in loads])
+        room = [[fleet[row].free(key) - failovers.get(row, {}).get(key, 0) for key in HARD_RESOURCES] for row in rows]
+        capacity = np.clip(room, 0, demands.sum(axis=0))
+        if (capacity.sum(axis=0) < demands.sum(axis=0)).any():
+            return None
+        allowed = np.array([np.isin(rows, own) for own in choices])
+        found = assign(demands, capacity, allowed, effort=_EFFORT_PER_INSTANCE * len(loads))
+        if found.min() < 0:
+            return None
+        for load, position in zip(loads, found.tolist(), strict=True):
+            _add(failovers, rows[position], load)
+        return failovers
+
+
+def _add(rescue: Rescue, row: int, load: Load) -> None:
+    taken = rescue.setdefault(row, {})
+    for key, amount in load.items():
+        taken[key] = taken.get(key, 0) + amount

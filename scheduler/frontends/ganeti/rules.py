@@ -1,0 +1,228 @@
+"""Ganeti's hard rules, as values of the engine."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from scheduler.engine.assessor import OTHER_TOPIC
+from scheduler.engine.criteria import Rule
+from scheduler.engine.fleet import Ints, Mask, Scores
+from scheduler.engine.hosts import Hosts
+from scheduler.engine.rules.room import HasRoom
+from scheduler.engine.service import Service
+from scheduler.frontends.ganeti.guest import MEMORY, RESERVE, mirrored_from, tagged
+from scheduler.frontends.ganeti.node import HELD_BACK, Node, node_column, node_mask, node_of
+
+
+class NodeRule(Rule, frozen=True):
+    """A rule that reads only what a node is, not what it holds."""
+
+    cacheable: ClassVar[bool] = True
+    named: ClassVar[str]
+
+    @property
+    def cause(self) -> str:
+        return self.named
+
+    def fault(self, node: Node) -> str | None:
+        raise NotImplementedError
+
+    def admits(self, hosts: Hosts) -> Mask:
+        return node_mask(hosts, self, lambda node: self.fault(node) is None)
+
+    def why_not(self, service: Service) -> str:
+        return self.fault(node_of(service)) or ""
+
+
+class Only(Rule, frozen=True):
+    """The request leaves no choice of node, so the others are not counted as refused."""
+
+    row: int
+    cause: ClassVar[str] = OTHER_TOPIC
+
+    def admits(self, hosts: Hosts) -> Mask:
+        return np.equal(np.arange(hosts.fleet.size)[hosts.rows], self.row)
+
+
+class Other(Only, frozen=True):
+    def admits(self, hosts: Hosts) -> Mask:
+        return ~super().admits(hosts)
+
+
+class InGroups(NodeRule, frozen=True):
+    uuids: frozenset[str]
+    named = OTHER_TOPIC
+
+    def fault(self, node: Node) -> str | None:
+        return None if node.cell in self.uuids else "is in another group"
+
+
+class InService(NodeRule, frozen=True):
+    named = "out of service"
+
+    def fault(self, node: Node) -> str | None:
+        return None if node.state == "online" else f"is {node.state}"
+
+
+class Allocable(NodeRule, frozen=True):
+    policies: tuple[str, ...]
+    named = "allocation policy"
+
+    def fault(self, node: Node) -> str | None:
+        group = node.group
+        return None if group.alloc_policy in self.policies else f"is in the {group.alloc_policy} group {group.name}"
+
+
+class Listed(NodeRule, frozen=True):
+    names: frozenset[str]
+    named = "restriction"
+
+    def fault(self, node: Node) -> str | None:
+        return None if node.host in self.names else "is not among the nodes that allocation is restricted to"
+
+
+class NotEvacuated(NodeRule, frozen=True):
+    names: frozenset[str]
+    named = "being evacuated"
+
+    def fault(self, node: Node) -> str | None:
+        return "is being evacuated" if node.host in self.names else None
+
+
+class Connected(NodeRule, frozen=True):
+    networks: frozenset[str]
+    named = "network"
+
+    def fault(self, node: Node) -> str | None:
+        missing = self.networks - node.group.networks
+        return f"is in group {node.group.name}, which lacks network {', '.join(sorted(missing))}" if missing else None
+
+
+class AcceptsMigration(NodeRule, frozen=True):
+    needs: frozenset[str]
+    named = "migration tag"
+
+    def fault(self, node: Node) -> str | None:
+        missing = self.needs - node.migration_offers
+        return f"takes no migration from {', '.join(sorted(missing))}" if missing else None
+
+
+class SharesSpindles(NodeRule, frozen=True):
+    """For disks that state no spindle count."""
+
+    named = "spindles"
+
+    def fault(self, node: Node) -> str | None:
+        return "has exclusive storage, and a disk states no spindles" if node.exclusive else None
+
+
+class WithinPolicy(NodeRule, frozen=True):
+    template: str
+    memory: int
+    vcpus: int
+    disk_sizes: tuple[int, ...]
+    spindle_use: int
+    spindles: int | None
+    named = "instance policy"
+
+    def admits(self, hosts: Hosts) -> Mask:
+        # Nodes that agree on these two agree on the verdict, and a cluster has far more shapes of instance than groups.
+        exclusive = node_mask(hosts, "exclusive", lambda node: node.exclusive)
+        _, first, kinds = np.unique(2 * hosts.domain("cell") + exclusive, return_index=True, return_inverse=True)
+        rows = np.arange(hosts.fleet.size)[hosts.rows][first].tolist()
+        return np.array([self.fault(node_of(hosts.fleet[row])) is None for row in rows], bool)[kinds]
+
+    def fault(self, node: Node) -> str | None:
+        policy, whose = node.group.ipolicy, f"the policy of group {node.group.name}"
+        if self.template not in policy.disk_templates:
+            return f"{whose} forbids the disk template {self.template}"
+        spindles = self.spindles if node.exclusive else self.spindle_use
+        if spindles is None:
+            return SharesSpindles().fault(node)
+        figures = [("memory_size", self.memory), ("cpu_count", self.vcpus), ("spindle_use", spindles)]
+        figures += [("disk_size", size) for size in dict.fromkeys(self.disk_sizes)]
+        if self.template != "diskless":
+            figures.append(("disk_count", len(self.disk_sizes)))
+        faults = [
+            [
+                f"{key.replace('_', '-')} {getattr(span.min, key)} to {getattr(span.max, key)}, not {value}"
+                for key, value in figures
+                if not getattr(span.min, key) <= value <= getattr(span.max, key)
+            ]
+            for span in policy.minmax
+        ]
+        nearest = min(faults, key=len, default=None)
+        return f"{whose} allows {' and '.join(nearest)}" if nearest else None
+
+
+class Fits(HasRoom, frozen=True):
+    """Unlike its base, it goes by what is free alone, and an overdrawn node refuses even an amount of 0."""
+
+    def room(self, hosts: Hosts) -> Ints:
+        return hosts.free(self.resource)
+
+    def admits(self, hosts: Hosts) -> Mask:
+        return self.room(hosts) >= self.amount
+
+    def why_not(self, service: Service) -> str:
+        return f"needs {self.amount} {self.resource}, is {self.amount - service.free(self.resource)} short"
+
+    def gap(self, hosts: Hosts) -> Scores:
+        return np.where(self.admits(hosts), 0, (self.amount - self.room(hosts)) / max(self.amount, 1))
+
+
+class KeepsReserve(Fits, frozen=True):
+    """After `amount` more memory is used, the node can still take over from any one of its DRBD peers.
+
+    As in hail, a node that is short of its reserve already is not refused for it. `Healthy` ranks it last.
+    """
+
+    @property
+    def cause(self) -> str:
+        return RESERVE
+
+    def room(self, hosts: Hosts) -> Ints:
+        return hosts.free(MEMORY) - np.where(short_of_reserve(hosts), 0, hosts.used(RESERVE))
+
+    def why_not(self, service: Service) -> str:
+        reserve = service.used.get(RESERVE, 0)
+        short = self.amount + reserve - service.free(MEMORY)
+        return f"needs {self.amount} memory beside its N+1 reserve of {reserve}, is {short} short"
+
+
+class CanTakeOver(KeepsReserve, frozen=True):
+    """The secondary could start `amount` more, along with all else that it mirrors for `primary`."""
+
+    primary: int
+    cacheable: ClassVar[bool] = False  # It could be, but one entry a primary would crowd the cache.
+
+    def room(self, hosts: Hosts) -> Ints:
+        free = hosts.free(MEMORY)
+        unreserved = free - hosts.used(RESERVE)
+        beside_peer = np.where(unreserved < 0, unreserved, free - hosts.used(mirrored_from(self.primary)))
+        return np.where(short_of_reserve(hosts), free, beside_peer)
+
+    def why_not(self, service: Service) -> str:
+        mirrored = service.used.get(mirrored_from(self.primary), 0) + self.amount
+        reserve = max(mirrored, service.used.get(RESERVE, 0))
+        return f"needs an N+1 reserve of {reserve} memory, is {reserve - service.free(MEMORY)} short"
+
+
+class Excludes(Fits, frozen=True):
+    """No other primary on the node has the exclusion tag that `resource` names."""
+
+    @property
+    def cause(self) -> str:
+        return "exclusion tag"
+
+    def room(self, hosts: Hosts) -> Ints:
+        return 1 - hosts.used(tagged(self.resource))
+
+    def why_not(self, service: Service) -> str:
+        return f"already runs an instance tagged {self.resource}"
+
+
+def short_of_reserve(hosts: Hosts) -> Mask:
+    """Whether, even by its own report, a node has less memory free than it should keep."""
+    uncounted = node_column(hosts, "uncounted memory", lambda node: node.uncounted_memory + HELD_BACK)
+    return np.less(hosts.free(MEMORY) + uncounted, hosts.used(RESERVE))
