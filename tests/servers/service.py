@@ -3,12 +3,14 @@
 import configparser
 import subprocess
 import sys
+from pathlib import Path
 
 import psutil
 
 from tests.servers.base import Server
 
 PROGRAM = "import sys; from scheduler.cmd.main import main; sys.exit(main())"
+CHECKOUT = Path(__file__).parents[2]
 READY = "is taking requests"
 
 
@@ -22,7 +24,7 @@ class Service(Server):
 
     def __init__(self, prelude="", **options):
         super().__init__()
-        self._prelude = prelude
+        self._prelude = prelude and f"import sys; sys.path.append({str(CHECKOUT)!r})\n{prelude}"
         self._ready_before = 0
         self.workers = options.get("workers", 1)
         self.config_file = self.home / "scheduler.conf"

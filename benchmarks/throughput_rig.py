@@ -1,0 +1,102 @@
+"""A real broker, database and `scheduler serve`, and the rate at which they drain a queue."""
+
+import argparse
+import json
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from benchmarks import throughput_load as load
+from tests.servers import MariaDB, PostgreSQL, RabbitMQ, Service, wait_until
+from tests.servers.queues import QUEUE_OPTIONS, Queues, envelope, full_context
+
+DATABASES = {"sqlite": None, "mariadb": MariaDB, "postgresql": PostgreSQL}
+ONWARD = "every-host"
+_QUIET_SECONDS = 5
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--database", choices=DATABASES, default="sqlite")
+    parser.add_argument("--queues", choices=["durable", "quorum"], default="durable")
+    parser.add_argument("--policy", choices=["spread", "pack"], default="spread")
+    parser.add_argument("--mix", choices=load.MIXES, default="plain", help="rich adds groups, NUMA, PCI and labels")
+    parser.add_argument("--workers", type=int, default=1)
+
+
+@dataclass(frozen=True)
+class Drained:
+    per_second: float
+    placed: int
+    start_seconds: float
+    """From launching the process to the first onward cast."""
+    resident_mb: float
+    scheduler_cpu_us: float
+    """The workers' processor time for each placement."""
+
+
+@dataclass(frozen=True)
+class Cloud:
+    service: Service
+    queues: Queues
+    url: str
+
+    def drain(self, casts: Iterable[tuple[str, load.Fields]]) -> Drained:
+        """Queue the casts, then start the service and time the onward queue from its first cast to its last."""
+        context, casts = full_context(roles=["admin"]), list(casts)
+        self.queues.send(envelope(method, args, context) for method, args in casts)
+        wanted = sum(method == "schedule_run_instance" for method, _ in casts)
+        launched = time.monotonic()
+        self.service.start()
+        wait_until(lambda: self.queues.depth(ONWARD), "the first onward cast", interval=0.01)
+        workers = self.service.worker_processes()
+        cpu_before = sum(sum(worker.cpu_times()[:2]) for worker in workers)
+        first_count = count = self.queues.depth(ONWARD)
+        first_time = last_time = time.monotonic()
+        while count < wanted and (time.monotonic() - last_time < _QUIET_SECONDS or self.queues.depth("scheduler")):
+            time.sleep(0.02)
+            if (depth := self.queues.depth(ONWARD)) > count:
+                count, last_time = depth, time.monotonic()
+        cpu = sum(sum(worker.cpu_times()[:2]) for worker in workers) - cpu_before
+        resident = max(worker.memory_info().rss for worker in workers)
+        self.service.stop()
+        self.queues.channel.queue_purge(ONWARD)
+        if count - first_count < wanted / 2:
+            raise SystemExit(f"only {count - first_count} of {wanted} casts were timed:\n{self.service.log[-2000:]}")
+        timed = count - first_count
+        return Drained(
+            timed / (last_time - first_time), count, first_time - launched, resident / 1e6, cpu / timed * 1e6
+        )
+
+    def run(self, *command: object) -> None:
+        if (done := self.service.cli(*command)).returncode:
+            raise SystemExit(f"scheduler {command[0]} failed:\n{done.stdout}{done.stderr}")
+
+
+def placing(count: int, mix: str, prefix: str = "vm") -> Iterator[tuple[str, load.Fields]]:
+    return (("schedule_run_instance", args) for args in load.requests(count, mix, prefix))
+
+
+@contextmanager
+def cloud(options: argparse.Namespace, hosts: int, *, static: bool = True, **more: Any) -> Iterator[Cloud]:
+    """A fresh virtual host and database with the fleet in it. One queue stands in for those of all the hosts."""
+    url, server = RabbitMQ.shared().fresh_url(), DATABASES[options.database]
+    service = Service(
+        transport_url=url,
+        workers=options.workers,
+        oslo_messaging_rabbit=QUEUE_OPTIONS[options.queues],
+        constraint={"policy": options.policy},
+        **({"database": {"connection": server.shared().fresh_url()}} if server else {}),
+        **more,
+    )
+    with ExitStack() as stack:
+        stack.enter_context(closing(service))
+        made = Cloud(service, stack.enter_context(Queues(url, options.queues)), url)
+        made.queues.declare("scheduler")
+        made.queues.declare(ONWARD, "compute.#")
+        service.prepare()
+        if hosts:
+            (service.home / "hosts.json").write_text(json.dumps(list(load.hosts(hosts, options.mix))))
+            made.run("host", "import", "hosts.json", *["--static"] * static)
+        yield made

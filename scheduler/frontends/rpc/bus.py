@@ -1,0 +1,109 @@
+"""What the service does on every kind of bus."""
+
+import abc
+import logging
+import socket
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from oslo_config import cfg
+
+from scheduler.frontends.rpc.dispatcher import Dispatcher
+from scheduler.frontends.rpc.refusals import Refusals
+from scheduler.frontends.rpc.status import BusStatus
+from scheduler.frontends.rpc.wire import TOPIC
+from scheduler.manager import SchedulerManager
+
+LOG = logging.getLogger(__name__)
+TICK = 0.5
+_PURGE_SECONDS = 600
+
+
+class Timer:
+    """Says, at most once in each interval, that a chore is due."""
+
+    def __init__(self, interval: float) -> None:
+        self._interval = interval
+        self._next = 0.0
+
+    def is_due(self) -> bool:
+        if time.monotonic() < self._next:
+            return False
+        self.restart()
+        return True
+
+    def restart(self) -> None:
+        self._next = time.monotonic() + self._interval
+
+    def expire(self) -> None:
+        self._next = 0.0
+
+
+class Bus(abc.ABC):
+    def __init__(self, conf: cfg.ConfigOpts, manager: SchedulerManager, transport: str) -> None:
+        self.status = BusStatus(transport, self.nudge)
+        self._conf = conf
+        self._manager = manager
+        self._refusals = Refusals(conf)
+        self._dispatcher = Dispatcher(manager, self._refusals, self.status)
+        self._sweep_timer = Timer(2 * TICK)
+        self._stopping = False  # A plain flag, as a signal handler must not take an event's lock.
+        self._stopped = threading.Event()
+        self._doorbell, self._button = socket.socketpair()
+        self._button.setblocking(False)
+
+    def run(self) -> None:
+        """Serve until `stop`, then finish the work in hand."""
+        self._refusals.start()
+        purge_seconds = min(_PURGE_SECONDS, self._conf.history_retention)
+        self._every(purge_seconds, self._manager.purge, first_after=min(purge_seconds, 60))
+        try:
+            self._serve()
+        finally:
+            self.status.ready = False
+            self._stopped.set()
+            self._refusals.close()
+
+    def close(self) -> None:
+        self._doorbell.close()
+        self._button.close()
+
+    @abc.abstractmethod
+    def _serve(self) -> None: ...
+
+    def stop(self) -> None:
+        """Safe in a signal handler. It does not wait."""
+        self._stopping = True
+        self._ring()
+
+    def nudge(self) -> None:
+        self._sweep_timer.expire()
+        self._ring()
+
+    def _ring(self) -> None:
+        with suppress(OSError):  # Ringing already, or closed.
+            self._button.send(b"!")
+
+    def _sleep(self, seconds: float) -> None:
+        """Until the doorbell rings, at most."""
+        self._doorbell.settimeout(seconds)
+        with suppress(TimeoutError):
+            self._doorbell.recv(4096)
+
+    def _announce(self) -> None:
+        self.status.ready = True
+        LOG.info("The scheduler is taking requests on topic %r (%s bus)", TOPIC, self.status.transport)
+
+    def _every(self, seconds: float, chore: Callable[[], object], *, first_after: float) -> None:
+        def repeat() -> None:
+            pause = first_after
+            while not self._stopped.wait(pause):
+                pause = seconds
+                try:
+                    chore()
+                except Exception as error:
+                    LOG.warning("%s failed: %s", chore.__name__, error)
+
+        threading.Thread(target=repeat, name=chore.__name__, daemon=True).start()

@@ -1,0 +1,159 @@
+"""The scheduler behind a stock oslo.messaging server: on the embedded bus, and on any transport but RabbitMQ.
+
+Such a server acknowledges a message on receipt, so a request that it has not committed dies with the process.
+"""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import oslo_messaging
+from oslo_config import cfg
+from oslo_messaging.rpc.dispatcher import ExpectedException, RPCDispatcher
+from oslo_messaging.rpc.server import RPCServer
+
+from scheduler.client import SchedulerClient
+from scheduler.conf.bus import EMBEDDED_URL
+from scheduler.datastore.outbox import Cast, Parcel
+from scheduler.exception import NotFound, Unavailable
+from scheduler.frontends.rpc import wire
+from scheduler.frontends.rpc.bus import TICK, Bus
+from scheduler.manager import Message, SchedulerManager
+
+LOG = logging.getLogger(__name__)
+StandIn = Callable[[str, dict[str, Any]], None]
+
+
+@dataclass
+class _Endpoint:
+    handle: Callable[[dict[str, Any], Message], Any]
+
+
+class _EveryMethod(RPCDispatcher):  # type: ignore[misc]
+    """Sends every message to one endpoint method, so that the manager can store even an unknown one."""
+
+    def dispatch(self, incoming: Any) -> Any:
+        is_call = bool(getattr(incoming, "reply_q", None) or getattr(incoming, "_reply_q", None))
+        message = wire.to_message(incoming.message, dict(incoming.ctxt), is_call=is_call, fault=None)
+        incoming.message = {"method": "handle", "args": {"message": message}}
+        return super().dispatch(incoming)
+
+
+class OsloBus(Bus):
+    def __init__(self, conf: cfg.ConfigOpts, manager: SchedulerManager, url: oslo_messaging.TransportURL) -> None:
+        self._is_embedded = url.transport == "fake"
+        self.transport = oslo_messaging.get_rpc_transport(conf, url)
+        super().__init__(conf, manager, "embedded" if self._is_embedded else url.transport)
+        self.stand_ins: dict[tuple[str, str], StandIn] = {}
+        self.listening = threading.Event()
+
+    def _serve(self) -> None:
+        target = oslo_messaging.Target(topic=wire.TOPIC, server=self._conf.host)
+        server = RPCServer(self.transport, target, _EveryMethod([_Endpoint(self._handle)], None))
+        server.start(override_pool_size=1 if self._is_embedded else None)  # One thread keeps casts in order.
+        self._announce()
+        self.listening.set()
+        try:
+            while not self._stopping:
+                self._do_chores()
+                self._sleep(TICK)
+        finally:
+            server.stop()
+            server.wait()
+
+    def close(self) -> None:
+        super().close()
+        self.transport.cleanup()
+
+    def _do_chores(self) -> None:
+        try:
+            self._dispatcher.decide([])
+            while self._sweep_timer.is_due():
+                for parcel in self._manager.outbox.due(
+                    parked=not self._is_embedded
+                ):  # There, agents fetch what is parked.
+                    self._deliver(parcel)
+                    self._sweep_timer.expire()
+        except Unavailable as error:
+            LOG.error("Waiting for the database: %s", error)
+
+    def _handle(self, _context: dict[str, Any], message: Message) -> Any:
+        while True:
+            try:
+                handled = self._dispatcher.decide([message])
+                break
+            except Unavailable:
+                if self._stopping:
+                    raise
+                time.sleep(TICK)
+        if handled.parcel:
+            try:
+                self._deliver(handled.parcel)
+            except Unavailable as error:
+                LOG.warning("A cast will be sent twice: %s", error)
+        (outcome,) = handled.outcomes
+        if outcome.error is None:
+            return msgspec.to_builtins(outcome.result)
+        try:
+            raise outcome.error
+        except Exception as error:
+            raise ExpectedException from error  # oslo replies with the error being handled, and logs no traceback.
+
+    def _deliver(self, parcel: Parcel) -> None:
+        self._manager.outbox.settle([parcel.id], [cast for cast in parcel.casts if not self._send(cast)])
+
+    def _send(self, cast: Cast) -> bool:
+        args = msgspec.json.decode(msgspec.json.encode(cast.args))  # As a host would get them from a broker.
+        if self._is_embedded:
+            if stand_in := self.stand_ins.get((cast.topic, cast.host)):
+                stand_in(cast.method, args)
+            return stand_in is not None
+        client = oslo_messaging.get_rpc_client(
+            self.transport,
+            oslo_messaging.Target(topic=cast.topic, server=cast.host),
+            retry=0,
+            transport_options=oslo_messaging.TransportOptions(at_least_once=True),
+        )
+        try:
+            client.cast(dict(cast.context), cast.method, **args)
+        except (oslo_messaging.MessagingException, oslo_messaging.MessageUndeliverable):
+            return False
+        return True
+
+
+class EmbeddedService:
+    def __init__(self, manager: SchedulerManager, bus: OsloBus) -> None:
+        self.manager = manager
+        self.client = SchedulerClient(bus.transport, {"is_admin": True})
+        self._bus = bus
+
+    def attach(self, topic: str, host: str, stand_in: StandIn) -> None:
+        """Have `stand_in(method, args)` receive the casts for that host."""
+        self._bus.stand_ins[topic, host] = stand_in
+
+    def drain(self) -> None:
+        """Wait until every cast sent so far is handled and passed on. A call is answered only after them."""
+        with suppress(NotFound):
+            self.client.show_host_resources("any")
+
+
+@contextmanager
+def embedded_service(conf: cfg.ConfigOpts) -> Iterator[EmbeddedService]:
+    """Run the real service in this process, on a database that has its schema."""
+    manager = SchedulerManager.from_config(conf)
+    bus = OsloBus(conf, manager, oslo_messaging.TransportURL.parse(conf, EMBEDDED_URL))
+    thread = threading.Thread(target=bus.run, name="bus")
+    thread.start()
+    try:
+        bus.listening.wait()
+        yield EmbeddedService(manager, bus)
+    finally:
+        bus.stop()
+        thread.join()
+        bus.close()
+        manager.close()

@@ -1,0 +1,175 @@
+"""One connection to RabbitMQ that never blocks: deliveries come in, and confirmed publications go out."""
+
+import selectors
+import socket
+import ssl
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+import amqp
+from amqp.method_framing import frame_writer
+
+from scheduler.frontends.rpc import frames
+
+_WOULD_BLOCK = (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
+_READ_SIZE = 1 << 18
+_READS_A_TURN = 64
+_CLOSING_SECONDS = 5
+
+LOST = (OSError, amqp.AMQPError)
+Receipt = Callable[[bytes, bool], None]
+"""Called with a published body, and whether a queue took it."""
+
+
+class Link:
+    """`publish` and `keep_alive` may be called from any thread, and the rest from one.
+
+    Writing never raises. `receive` reports a broken connection, with one of `LOST`.
+    """
+
+    def __init__(self, queues: Sequence[Any], prefetch: int, doorbell: socket.socket) -> None:
+        self.queue_depth: int | None = None
+        self._queues = queues
+        self._channel = queues[0].channel
+        self._connection = self._channel.connection
+        self._socket: socket.socket = self._connection.sock
+        self._lock = threading.RLock()
+        self._unsent = bytearray()
+        self._write_error: OSError | None = None
+        self._published = 0
+        self._unconfirmed: OrderedDict[int, tuple[bytes, Receipt | None]] = OrderedDict()
+        self._returned: set[bytes] = set()
+        self._reader = frames.Reader()
+        self._writer = frames.Writer(self._channel.channel_id, self._connection.frame_max)
+        self._last_sent = self._last_heard = time.monotonic()
+        self._doorbell = doorbell
+
+        self._connection.frame_writer = frame_writer(self._connection, self)  # py-amqp's frames join our buffer.
+        self._socket.setblocking(False)
+        self._selector = selectors.DefaultSelector()
+        self._selector.register(self._socket, selectors.EVENT_READ)
+        self._selector.register(doorbell, selectors.EVENT_READ)
+        self._channel.send_method(amqp.spec.Confirm.Select, "b", (False,))
+        self._channel.send_method(amqp.spec.Basic.Qos, "lBb", (0, prefetch, False))
+        for queue in queues:
+            queue.consume(consumer_tag=queue.name, nowait=True)
+
+    @property
+    def unconfirmed(self) -> int:
+        return len(self._unconfirmed)
+
+    def write(self, data: bytes = b"") -> None:
+        """Send as much as the socket takes now. `receive` sends the rest."""
+        with self._lock:
+            self._unsent += data
+            try:
+                while self._unsent:
+                    del self._unsent[: self._socket.send(self._unsent)]
+                    self._last_sent = time.monotonic()
+            except _WOULD_BLOCK:
+                pass
+            except OSError as error:
+                self._write_error = error
+
+    def publish(self, exchange: bytes, messages: Iterable[tuple[bytes, bytes]], receipt: Receipt | None) -> None:
+        """Send each (routing key, body), all in one write."""
+        with self._lock:
+            for key, body in messages:
+                self._unsent += self._writer.publish(exchange, key, body)
+                self._published += 1
+                self._unconfirmed[self._published] = body, receipt
+            self.write()
+
+    def acknowledge(self, tags: Iterable[int], *, and_earlier: bool = False) -> None:
+        self.write(b"".join(self._writer.ack(tag, and_earlier=and_earlier) for tag in tags))
+
+    def keep_alive(self) -> None:
+        interval = self._connection.heartbeat / 3
+        self.write(frames.HEARTBEAT if 0 < interval < time.monotonic() - self._last_sent else b"")
+
+    def ask_queue_depth(self) -> None:
+        passive = (0, self._queues[0].name, True, False, False, False, False, None)
+        self._channel.send_method(amqp.spec.Queue.Declare, "BsbbbbbF", passive)
+
+    def stop_consuming(self) -> None:
+        for queue in self._queues:
+            self._channel.basic_cancel(queue.name, nowait=True)
+
+    def receive(self, timeout: float) -> Iterator[tuple[int, bytes]]:
+        """Wait for the broker or the doorbell, then yield the tag and body of deliveries that have arrived."""
+        if timeout > 0:
+            self._wait(timeout)
+        self.write()
+        for _ in range(_READS_A_TURN):
+            if not (data := self._read()):
+                break
+            for channel, method, body in self._reader.feed(data):
+                if method.startswith(frames.DELIVER):
+                    yield frames.delivery_tag(method), body
+                else:
+                    self._on_method(channel, method, body)
+        if self._write_error:  # Only now, as what the broker sent before it hung up says why.
+            raise self._write_error
+        if 0 < 2 * self._connection.heartbeat < time.monotonic() - self._last_heard:
+            raise TimeoutError("the broker missed its heartbeats")
+
+    def _wait(self, timeout: float) -> None:
+        self._selector.modify(self._socket, selectors.EVENT_READ | (selectors.EVENT_WRITE if self._unsent else 0))
+        if any(key.fileobj is self._doorbell for key, _ in self._selector.select(timeout)):
+            self._doorbell.recv(_READ_SIZE)
+
+    def _read(self) -> bytes:
+        try:
+            with self._lock:  # A TLS socket cannot be read and written at once.
+                data = self._socket.recv(_READ_SIZE)
+        except _WOULD_BLOCK:
+            return b""
+        if not data:
+            raise ConnectionError("the broker closed the connection")
+        self._last_heard = time.monotonic()
+        return data
+
+    def _on_method(self, channel: int, method: bytes, body: bytes) -> None:
+        signature = frames.signature(method)
+        if method.startswith((frames.ACK, frames.NACK)):
+            self._on_confirm(*frames.confirmed(method), accepted=method.startswith(frames.ACK))
+        elif method.startswith(frames.RETURN):  # Always before its confirmation. No two bodies are alike.
+            self._returned.add(body)
+        elif signature == amqp.spec.Queue.DeclareOk:
+            self.queue_depth = amqp.serialization.loads("sll", method, 4)[0][1]
+        elif signature == amqp.spec.Channel.Close:  # py-amqp would reopen the channel, and block to do so.
+            code, text = amqp.serialization.loads("Bs", method, 4)[0]
+            raise amqp.ChannelError(text, reply_code=code)
+        else:
+            self._connection.on_inbound_method(channel, signature, method, None)
+
+    def _on_confirm(self, number: int, and_earlier: bool, *, accepted: bool) -> None:
+        with self._lock:
+            unconfirmed = self._unconfirmed
+            first = next(iter(unconfirmed), number) if and_earlier else number
+            confirmed = [unconfirmed.pop(each) for each in range(first, number + 1) if each in unconfirmed]
+        for body, receipt in confirmed:
+            returned = bool(self._returned) and body in self._returned
+            if returned:
+                self._returned.remove(body)
+            if receipt:
+                receipt(body, accepted and not returned)
+
+    def say_goodbye(self, private_queue: str | None) -> None:
+        """Wait until the broker has taken in every acknowledgement. It requeues whatever has none."""
+        deadline = time.monotonic() + _CLOSING_SECONDS
+        if private_queue:
+            self._channel.queue_delete(private_queue, nowait=True)
+        self._connection.send_method(amqp.spec.Connection.Close, "BsBB", (200, "", 0, 0))
+        with suppress(*LOST):
+            while self._connection.connected and time.monotonic() < deadline:
+                list(self.receive(0.1))
+
+    def close(self) -> None:
+        self._selector.close()
+        with self._lock:
+            self._connection.collect()

@@ -1,0 +1,234 @@
+"""The scheduler on RabbitMQ: take a batch, commit it, publish what it gave, and only then acknowledge it."""
+
+import logging
+import time
+from collections import deque
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+
+import msgspec
+import oslo_messaging
+from kombu.exceptions import KombuError
+from oslo_config import cfg
+
+from scheduler.exception import Unavailable
+from scheduler.frontends.rpc import wire
+from scheduler.frontends.rpc.broker import Broker
+from scheduler.frontends.rpc.bus import TICK, Bus, Timer
+from scheduler.frontends.rpc.courier import Courier
+from scheduler.frontends.rpc.link import LOST, Link
+from scheduler.manager import Handled, Message, Outcome, SchedulerManager
+
+LOG = logging.getLogger(__name__)
+_BATCHES_PREFETCHED = 3
+_BATCHES_UNCONFIRMED = 8
+_MAX_BATCH_BYTES = 2 << 20  # Keeps a turn on the database short when messages are large.
+_MAX_HELD_BYTES = 32 << 20
+_MAX_SEARCHES = 100
+_CLOSING_SECONDS = 20
+
+
+class Delivery(msgspec.Struct, gc=False):
+    tag: int
+    size: int
+    message: Message
+    caller: wire.Caller | None
+
+
+class Session:
+    """What is worth keeping only while one link lasts. The broker delivers it all again on the next."""
+
+    def __init__(self, link: Link) -> None:
+        self.link = link
+        self.inbox: deque[Delivery] = deque()
+        self.searches: dict[Future[Handled], Delivery] = {}
+        self.watched: dict[wire.Caller, float] = {}  # When each waiting caller is next owed a sign of life.
+        self.held_bytes = 0
+
+    @property
+    def is_full(self) -> bool:
+        """Prefetch bounds how many messages wait here, but not their size."""
+        return self.held_bytes > _MAX_HELD_BYTES and bool(self.inbox)
+
+
+class RabbitBus(Bus):
+    def __init__(self, conf: cfg.ConfigOpts, manager: SchedulerManager, url: oslo_messaging.TransportURL) -> None:
+        self._broker = Broker(conf, url)
+        super().__init__(conf, manager, "rabbit")
+        options = self._broker.options
+        self._courier = Courier(manager, self._broker.exchange, options.kombu_missing_consumer_retry_timeout)
+        self._batch_size: int = conf.batch_size
+        self._searchers = ThreadPoolExecutor(conf.search_threads, thread_name_prefix="search")
+        self._session: Session | None = None
+        self._idle_timer, self._settle_timer, self._depth_timer = Timer(TICK), Timer(TICK), Timer(2 * TICK)
+        self._database_away_until = 0.0
+        self._complaint_timer = Timer(30)
+
+    def _serve(self) -> None:
+        if not self._broker.is_durable:
+            LOG.warning("A restart of RabbitMQ will lose queued requests: set rabbit_quorum_queue on every service")
+        self._every(TICK / 2, self._keep_alive, first_after=0)
+        options = self._broker.options
+        pause = options.rabbit_retry_interval
+        while not self._stopping:
+            try:
+                self._use_one_link()
+            except (*LOST, KombuError) as error:
+                if self.status.ready:
+                    pause = options.rabbit_retry_interval
+                self.status.ready, self.status.queue_depth = False, None
+                LOG.error("No connection to RabbitMQ (%s); trying again in %d s", error, pause)
+                self._sleep(0.01 if self._stopping else pause)
+                pause = min(pause + options.rabbit_retry_backoff, options.rabbit_interval_max)
+        self._searchers.shutdown(cancel_futures=True)
+
+    def _use_one_link(self) -> None:
+        link = Link(self._broker.connect(), _BATCHES_PREFETCHED * self._batch_size, self._doorbell)
+        self._session = session = Session(link)
+        try:
+            self._announce()
+            self._idle_timer.restart()  # Not idle until a backlog has had time to arrive.
+            while not self._stopping:
+                self._step(session)
+            self._finish(session)
+        finally:
+            self._session = None
+            for search in session.searches:
+                search.cancel()
+            link.close()
+
+    def _finish(self, session: Session) -> None:
+        self.status.ready = False
+        session.link.stop_consuming()
+        deadline = time.monotonic() + _CLOSING_SECONDS
+        while session.inbox or session.searches or session.link.unconfirmed:
+            if time.monotonic() > deadline or self._database_is_away():
+                break
+            self._step(session)
+        session.link.say_goodbye(self._broker.private_queue)
+        try:
+            self._courier.settle()
+        except Unavailable as error:
+            LOG.warning("Some casts will be sent twice: %s", error)
+
+    def _step(self, session: Session) -> None:
+        if not session.is_full:
+            self._receive(session, 0 if session.inbox and self._can_work(session) else TICK / 2)
+        elif self._database_is_away():
+            self._sleep(TICK / 2)
+        for search in [search for search in session.searches if search.done()]:
+            self._finish_search(session, search)
+        if not self._can_work(session):
+            return
+        try:
+            if session.inbox:
+                self._decide_batch(session)
+            self._do_chores(session)
+        except Unavailable as error:
+            self._database_away_until = time.monotonic() + TICK
+            if self._complaint_timer.is_due():
+                LOG.error("Requests are waiting in the broker: %s", error)
+
+    def _database_is_away(self) -> bool:
+        return time.monotonic() < self._database_away_until
+
+    def _can_work(self, session: Session) -> bool:
+        broker_keeps_up = session.link.unconfirmed < _BATCHES_UNCONFIRMED * self._batch_size
+        # A full session reads nothing, and so no confirmations, until it has done some work.
+        return (broker_keeps_up or session.is_full) and not self._database_is_away()
+
+    def _receive(self, session: Session, timeout: float) -> None:
+        is_search = self._manager.is_search
+        for tag, body in session.link.receive(timeout):
+            message, caller = wire.decode(body)
+            delivery = Delivery(tag, len(body), message, caller)
+            session.held_bytes += delivery.size
+            if caller and caller.patience:
+                session.watched[caller] = time.monotonic() + caller.patience / 2 - TICK / 2
+            if is_search(message.method) and not session.inbox:
+                self._start_search(session, delivery)
+            else:
+                session.inbox.append(delivery)
+
+    def _decide_batch(self, session: Session) -> None:
+        """Leave the batch in the inbox until it is committed, so that a failure changes nothing."""
+        inbox, is_search = session.inbox, self._manager.is_search
+        messages: list[Message] = []
+        room = _MAX_BATCH_BYTES
+        for delivery in inbox:
+            if is_search(delivery.message.method) or len(messages) == self._batch_size or room < 0:
+                break
+            messages.append(delivery.message)
+            room -= delivery.size
+        if not messages:  # A search starts only now, so that it sees what was sent before it.
+            self._start_search(session, inbox.popleft())
+            return
+        backlog = len(inbox) > len(messages) or bool(session.link.queue_depth)
+        handled = self._dispatcher.decide(messages, backlog=backlog)
+        self._answer(session, [inbox.popleft() for _ in handled.outcomes], handled, in_order=not session.searches)
+        self._idle_timer.restart()
+
+    def _answer(self, session: Session, batch: Sequence[Delivery], handled: Handled, *, in_order: bool) -> None:
+        for delivery, outcome in zip(batch, handled.outcomes, strict=True):
+            session.held_bytes -= delivery.size
+            if delivery.caller:
+                session.watched.pop(delivery.caller, None)
+                self._courier.reply(session.link, delivery.caller, outcome)
+        if in_order:
+            session.link.acknowledge([batch[-1].tag], and_earlier=True)
+        else:
+            session.link.acknowledge(delivery.tag for delivery in batch)
+        if handled.parcel:
+            self._courier.send(session.link, handled.parcel)
+
+    def _start_search(self, session: Session, delivery: Delivery) -> None:
+        if delivery.caller and len(session.searches) >= _MAX_SEARCHES:  # Or they would fill the prefetch window.
+            busy = Outcome(result=None, error=Unavailable(f"{_MAX_SEARCHES} searches are waiting; try again later"))
+            self._answer(session, [delivery], Handled(outcomes=[busy], parcel=None), in_order=False)
+            return
+        search = self._searchers.submit(self._search, delivery.message)
+        session.searches[search] = delivery
+        search.add_done_callback(lambda _: self._ring())
+
+    def _search(self, message: Message) -> Handled:
+        try:
+            return self._dispatcher.decide([message])
+        except Unavailable:
+            time.sleep(TICK)
+            raise
+
+    def _finish_search(self, session: Session, search: Future[Handled]) -> None:
+        delivery = session.searches.pop(search)
+        try:
+            self._answer(session, [delivery], search.result(), in_order=False)
+        except Unavailable:
+            self._start_search(session, delivery)
+
+    def _do_chores(self, session: Session) -> None:
+        link = session.link
+        if self._depth_timer.is_due():
+            self.status.queue_depth = link.queue_depth
+            link.ask_queue_depth()
+        if self._settle_timer.is_due():
+            self._courier.retry_replies(link)
+            self._courier.settle()
+        if self._stopping:
+            return
+        if self._idle_timer.is_due():
+            self._dispatcher.decide([])
+        if self._sweep_timer.is_due():
+            for parcel in self._manager.outbox.due():
+                self._courier.send(link, parcel)
+                self._sweep_timer.expire()
+
+    def _keep_alive(self) -> None:
+        """From another thread, as the broker and callers must hear from us while the database keeps us waiting."""
+        if not (session := self._session):
+            return
+        now = time.monotonic()
+        owed = [caller for caller, due in session.watched.copy().items() if due <= now]
+        for caller in owed:
+            if caller in session.watched and caller.patience:
+                session.watched[caller] = now + caller.patience / 2 - TICK / 2
+        self._courier.reassure(session.link, owed)
+        session.link.keep_alive()

@@ -1,0 +1,138 @@
+"""oslo.messaging's message format: JSON in a JSON envelope, with the context flattened into `_context_*` keys."""
+
+import json
+import math
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+
+from scheduler import limits
+from scheduler.datastore.outbox import Cast
+from scheduler.manager import Message, Outcome
+
+TOPIC = "scheduler"
+VERSION = "1.0"
+_CONTEXT = "_context_"
+_MAX_QUEUE_NAME = 255
+_UNREADABLE = (ValueError, RecursionError, msgspec.DecodeError)
+
+
+class _Envelope(msgspec.Struct, gc=False):
+    version: str | None = msgspec.field(name="oslo.version", default=None)
+    text: str | None = msgspec.field(name="oslo.message", default=None)
+
+
+class Caller(msgspec.Struct, frozen=True, gc=False):
+    """Where a call's reply goes, and how many seconds the caller waits for a sign of life."""
+
+    id: str
+    queue: bytes
+    patience: float | None
+
+
+class _Outline(msgspec.Struct):
+    """As much of an oversize message as its refusal needs. The decoder skips the rest without building it."""
+
+    method: Any = None
+    _msg_id: Any = None
+    _reply_q: Any = None
+    _context_request_id: Any = None
+
+
+_open_envelope = msgspec.json.Decoder(_Envelope).decode
+_read_fields = msgspec.json.Decoder(dict[str, Any]).decode
+_to_json = msgspec.json.Encoder().encode
+
+
+def decode(body: bytes) -> tuple[Message, Caller | None]:
+    """Never raises: a message that cannot be used comes back with its `fault`, and its caller if it names one."""
+    try:
+        fields, fault = _read(body)
+    except _UNREADABLE as error:
+        fields, fault = {}, f"the message is not an oslo.messaging request: {error}"
+    caller = _caller(fields) if "_msg_id" in fields else None
+    context = {key[9:]: value for key, value in fields.items() if key[:9] == _CONTEXT}
+    return to_message(fields, context, is_call=caller is not None, fault=fault), caller
+
+
+def _read(body: bytes) -> tuple[dict[str, Any], str | None]:
+    envelope = _open_envelope(body)
+    if envelope.text is not None and envelope.version != "2.0":
+        raise ValueError(f"oslo.version is {envelope.version!r:.40}, not '2.0'")
+    text = body.decode() if envelope.text is None else envelope.text  # oslo's servers take a bare message too.
+    if len(body) > limits.MESSAGE_BYTES:
+        outline = msgspec.structs.asdict(msgspec.json.decode(text, type=_Outline))
+        return outline, f"the message has {len(body):,} bytes; the limit is {limits.MESSAGE_BYTES:,}"
+    try:
+        fields = _read_fields(text)
+    except msgspec.DecodeError:
+        fields = json.loads(text)  # Python's clients can send NaN, which is not JSON. Find which field holds it.
+        if not isinstance(fields, dict):
+            raise
+    else:
+        if text.count("{") + text.count("[") <= limits.NESTING:
+            return fields, None
+    flaws = {key: flaw for key, value in fields.items() if (flaw := _flaw(key, key) or _flaw(value, key))}
+    return {key: fields[key] for key in fields.keys() - flaws.keys()}, next(iter(flaws.values()), None)
+
+
+def _flaw(value: object, path: str, depth: int = 1) -> str | None:
+    if isinstance(value, float) and not math.isfinite(value):
+        return f"{path!a:.200} is {value}, which is not a number that JSON allows"
+    if isinstance(value, str) and value.encode(errors="replace").decode() != value:
+        return f"{path!a:.200} is not valid Unicode"
+    if not isinstance(value, dict | list):
+        return None
+    if depth >= limits.NESTING:
+        return f"{path!a:.200} is nested more than {limits.NESTING} deep"
+    items = value.items() if isinstance(value, dict) else enumerate(value)
+    flaws = (_flaw(key, path) or _flaw(item, f"{path}.{key}", depth + 1) for key, item in items)
+    return next(filter(None, flaws), None)
+
+
+def _caller(fields: Mapping[str, Any]) -> Caller | None:
+    call_id, queue, patience = fields["_msg_id"], fields.get("_reply_q"), fields.get("_timeout")
+    if not (isinstance(call_id, str) and isinstance(queue, str) and len(queue.encode()) <= _MAX_QUEUE_NAME):
+        return None
+    return Caller(call_id, queue.encode(), patience if isinstance(patience, int | float) and patience > 0 else None)
+
+
+def to_message(fields: Mapping[str, Any], context: dict[str, Any], *, is_call: bool, fault: str | None) -> Message:
+    method, args = fields.get("method"), fields.get("args", {})
+    if not isinstance(method, str):
+        method, fault = "", fault or "method is missing, or is not a string"
+    if not isinstance(args, dict):
+        args, fault = {}, fault or "args must be an object"
+    if fields.get("version", VERSION) != VERSION:
+        fault = fault or f"unsupported RPC version {fields['version']!r:.40}; this scheduler speaks {VERSION}"
+    if fields.get("namespace") is not None:
+        fault = fault or f"unknown namespace {fields['namespace']!r:.40}; the scheduler's methods are in none"
+    return Message(method=method, args=args, context=context, is_call=is_call, fault=fault)
+
+
+def encode_cast(cast: Cast) -> bytes:
+    fields = {_CONTEXT + key: value for key, value in cast.context.items()}
+    fields["method"], fields["args"] = cast.method, cast.args
+    return _seal(fields)
+
+
+def encode_reply(caller: Caller, outcome: Outcome) -> bytes:
+    failure = None if outcome.error is None else _failure(outcome.error)
+    return _seal({"result": outcome.result, "failure": failure, "ending": True, "_msg_id": caller.id})
+
+
+def encode_sign_of_life(caller: Caller) -> bytes:
+    return _seal({"result": None, "failure": None, "ending": False, "_msg_id": caller.id})
+
+
+def _failure(error: Exception) -> str:
+    """What a client needs to rebuild the error. It gets no traceback, which would only show it our internals."""
+    kind, text = type(error), str(error)
+    return json.dumps({"class": kind.__name__, "module": kind.__module__, "message": text, "args": [text], "tb": []})
+
+
+def _seal(fields: dict[str, Any]) -> bytes:
+    fields["_unique_id"] = os.urandom(16).hex()
+    return _to_json(_Envelope("2.0", _to_json(fields).decode()))
