@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from scheduler.engine.criteria import Preference, Source
+from scheduler.engine.packing.policy import Pack
 from scheduler.engine.policies import Policy, Spread
 from scheduler.engine.preferences import devices, failures
 from scheduler.engine.rules import availability, groups, labels, moving, near, numa, pci, room
@@ -22,7 +23,7 @@ SOURCES: tuple[Source, ...] = (
     devices.for_request,
 )
 
-POLICIES: dict[str, Callable[[], Policy]] = {"spread": Spread}
+POLICIES: dict[str, Callable[[], Policy]] = {"spread": Spread, "pack": Pack}
 
 
 def check_weights(weights: Iterable[str]) -> None:

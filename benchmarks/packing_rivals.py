@@ -1,0 +1,82 @@
+"""The classic packing rules, as policies of the real engine, and the loop that fills a fleet."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import ClassVar
+
+from scheduler.engine.criteria import SCALE, Preference
+from scheduler.engine.engine import Engine
+from scheduler.engine.fleet import Fleet, Scores
+from scheduler.engine.hosts import Hosts
+from scheduler.engine.policies import Policy, Spread
+from scheduler.engine.registry import POLICIES
+from scheduler.engine.service import Service
+from scheduler.model import Claim, Host, Request
+
+
+class FreeRoom(Preference, frozen=True):
+    """The free amounts of some resources, each against the largest host's, times `sign`."""
+
+    largest: tuple[tuple[str, int], ...]
+    sign: int
+    cacheable: ClassVar[bool] = True
+
+    def score(self, hosts: Hosts) -> Scores:
+        shares: Scores = sum(hosts.free(name) / largest for name, largest in self.largest)  # type: ignore[assignment]
+        return shares * (self.sign * SCALE / len(self.largest))
+
+
+def free_room(request: Request, fleet: Fleet, sign: int) -> FreeRoom:
+    return FreeRoom(tuple((name, max(1, int(fleet.capacity(name).max()))) for name in request.spec.resources), sign)
+
+
+class MostFreeRoom(Spread):
+    def preferences(self, request: Request, fleet: Fleet) -> Iterable[Preference]:
+        return (free_room(request, fleet, 1),)
+
+
+class BestFit(Spread):
+    def preferences(self, request: Request, fleet: Fleet) -> Iterable[Preference]:
+        return (free_room(request, fleet, -1),)
+
+    def node_order(self, request: Request, service: Service) -> Iterable[int]:
+        return reversed(list(super().node_order(request, service)))
+
+
+class FirstFit(Spread):
+    def preferences(self, request: Request, fleet: Fleet) -> Iterable[Preference]:
+        return ()
+
+    def node_order(self, request: Request, service: Service) -> Iterable[int]:
+        return range(len(service.host.numa))
+
+
+CONTENDERS: dict[str, Callable[[], Policy]] = {
+    "most free room": MostFreeRoom,
+    "first fit": FirstFit,
+    "best fit": BestFit,
+    "pack": POLICIES["pack"],
+}
+
+
+def place(engine: Engine, request: Request) -> Claim | None:
+    """What the manager does with a new request."""
+    engine.policy.observe(request)
+    claim = engine.choose(request).claim
+    if claim:
+        engine.fleet.take(claim)
+    return claim
+
+
+def placed_before_refusal(policy: Policy, hosts: Sequence[Host], requests: Iterable[Request]) -> int:
+    engine = Engine(Fleet(hosts), policy)
+    placed = 0
+    for request in requests:
+        if not place(engine, request):
+            break
+        placed += 1
+    return placed
+
+
+def refusals(policy: Policy, hosts: Sequence[Host], requests: Iterable[Request]) -> int:
+    engine = Engine(Fleet(hosts), policy)
+    return sum(not place(engine, request) for request in requests)

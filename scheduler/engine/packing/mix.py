@@ -1,0 +1,72 @@
+"""What has been asked for lately."""
+
+from collections import Counter
+from typing import TypeAlias
+
+from msgspec import Struct
+
+from scheduler.engine.criteria import Rule
+from scheduler.engine.rules.availability import InZone
+from scheduler.engine.rules.labels import Forbids, Requires
+from scheduler.model import RequestSpec
+
+HALF_LIFE = 2000  # Requests. Long enough to outlast a burst of one shape.
+MOST_SHAPES = 256
+MOST_CONFINES = 8
+MOST_LABEL_VALUES = 64  # A longer list is no class of hosts, and would be costly to remember.
+
+Axis: TypeAlias = str | tuple[str, str]  # A resource, or ("pci", kind).
+
+
+class Shape(Struct, frozen=True, cache_hash=True):
+    """The part of a request that says how much room it takes, and on which hosts."""
+
+    amounts: tuple[tuple[Axis, int], ...]
+    numa_nodes: int
+    numa_share: tuple[int, int]
+    confines: tuple[Rule, ...]
+
+
+def shape_of(spec: RequestSpec) -> Shape:
+    amounts: list[tuple[Axis, int]] = [(name, amount) for name, amount in spec.resources.items() if amount]
+    if spec.pci:
+        devices: Counter[Axis] = Counter()
+        for wanted in spec.pci:
+            devices["pci", wanted.kind] += wanted.count
+        amounts += sorted(devices.items())
+    confines: list[Rule] = [InZone(spec.zone)] if spec.zone else []
+    for rule, labels in ((Requires, spec.require), (Forbids, spec.forbid)):
+        for label, values in labels.items():
+            if len(values) <= MOST_LABEL_VALUES:
+                confines.append(rule(label, values))
+    numa_share = spec.numa_share() if spec.numa_nodes else (0, 0)
+    return Shape(tuple(amounts), spec.numa_nodes, numa_share, tuple(confines[:MOST_CONFINES]))
+
+
+class Mix:
+    """How often each shape is asked for. Old requests fade, and the rarest shapes are forgotten."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._weights: dict[Shape, float] = {}
+        self._next_weight = 1.0  # Making each request heavier than the last fades all the others at no cost.
+
+    def __len__(self) -> int:
+        return len(self._weights)
+
+    def add(self, shape: Shape) -> None:
+        self.count += 1
+        self._weights[shape] = self._weights.get(shape, 0.0) + self._next_weight
+        self._next_weight *= 2 ** (1 / HALF_LIFE)
+        if len(self._weights) > MOST_SHAPES or self._next_weight > 2:
+            self._forget()
+
+    def shares(self) -> dict[Shape, float]:
+        total = sum(self._weights.values())
+        return {shape: weight / total for shape, weight in self._weights.items()}
+
+    def _forget(self) -> None:
+        kept = sorted(self._weights.items(), key=lambda item: -item[1])[: MOST_SHAPES * 3 // 4]
+        faded = self._next_weight / 16
+        self._weights = {shape: weight / self._next_weight for shape, weight in kept if weight > faded}
+        self._next_weight = 1.0

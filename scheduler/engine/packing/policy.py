@@ -1,0 +1,67 @@
+"""The policy itself."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from scheduler.engine.criteria import Preference
+from scheduler.engine.fleet import Fleet
+from scheduler.engine.packing.mix import Mix, shape_of
+from scheduler.engine.packing.packer import Packer
+from scheduler.engine.packing.preferences import KeepsRoomUsable, RoomToGrow, SparesResources
+from scheduler.engine.service import Service
+from scheduler.model import Request
+
+GATHERING = ("affinity", "soft-affinity")
+
+
+class Pack:
+    """The host, and its NUMA nodes, where a request takes least from the requests to come."""
+
+    def __init__(self) -> None:
+        self._mixes: defaultdict[str, Mix] = defaultdict(Mix)
+        self._packers: dict[str, Packer] = {}
+        self._deciding: Request | None = None
+
+    def observe(self, request: Request) -> None:
+        # A request counts only after its own decision, which a dry run therefore foretells.
+        self._learn()
+        self._deciding = request
+
+    def preferences(self, request: Request, fleet: Fleet) -> Iterable[Preference]:
+        if self._deciding and (self._deciding.id, self._deciding.spec) != (request.id, request.spec):
+            self._learn()
+        spec, topic = request.spec, request.topic
+        packer = self._packers.get(topic)
+        if packer is None or packer.fleet is not fleet:
+            packer = self._packers[topic] = Packer(fleet, topic, self._mixes[topic])
+        packer.keep_up()
+        shape = shape_of(spec)
+        preferences: list[Preference] = [KeepsRoomUsable(packer, shape, packer.revision)]
+        if spared := [name for name in packer.scarce if not spec.resources.get(name)]:
+            preferences.append(SparesResources(tuple(spared)))
+        for terms in spec.groups:
+            if terms.policy in GATHERING and shape.amounts and (request.project, terms.name) not in fleet.groups:
+                preferences.append(RoomToGrow(terms.scope, shape, topic))
+        return preferences
+
+    def node_order(self, request: Request, service: Service) -> Iterable[int]:
+        packer = self._packers.get(request.topic)
+        chosen: list[bool] = []
+        if packer and packer.fleet.find(service.name, request.topic) is service:
+            chosen = packer.nodes(shape_of(request.spec), service.row)
+        kinds = {devices.kind for devices in request.spec.pci}
+        spared = {
+            pool.numa_node
+            for pool in service.host.pci
+            if pool.kind not in kinds and service.free(("pci", pool.kind, pool.numa_node)) > 0
+        }
+
+        def drawbacks(node: int) -> tuple[bool, bool, int]:
+            return node in spared, not (node < len(chosen) and chosen[node]), service.free(("numa", "vcpus", node))
+
+        return sorted(range(len(service.host.numa)), key=drawbacks)
+
+    def _learn(self) -> None:
+        if self._deciding:
+            self._mixes[self._deciding.topic].add(shape_of(self._deciding.spec))
+            self._deciding = None
