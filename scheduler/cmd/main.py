@@ -1,0 +1,29 @@
+"""`scheduler`. Only the chosen command is imported: `--help` must be quick, and `serve` may have to patch first."""
+
+import argparse
+import pkgutil
+import sys
+from collections.abc import Sequence
+
+from scheduler.frontends.cli import exits
+from scheduler.frontends.cli.parser import parse
+
+_WITH_OWN_ARGUMENTS = {"nova": "scheduler.cmd.nova:main", "agent": "scheduler.frontends.agent.command:main"}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    options, rest = parse(sys.argv[1:] if argv is None else argv)
+    with exits.reporting(options.debug) as ending:
+        ending.status = _run(options, rest)
+    return ending.status
+
+
+def _run(options: argparse.Namespace, rest: list[str]) -> int:
+    if options.command == "serve":
+        from scheduler.cmd import serve
+
+        return serve.main(options.config_files)
+    if options.command in _WITH_OWN_ARGUMENTS:
+        return int(pkgutil.resolve_name(_WITH_OWN_ARGUMENTS[options.command])(rest, options.config_files))
+    with exits.short_lived(options.debug):
+        return int(pkgutil.resolve_name(f"scheduler.frontends.cli.commands.{options.run}")(options) or exits.DONE)

@@ -1,0 +1,1 @@
+"""The `scheduler` command line. Commands only translate to methods of the manager."""

@@ -1,0 +1,69 @@
+"""The arguments that several commands share."""
+
+import argparse
+from typing import Any
+
+KINDS = ("instance", "volume", "network")
+TOPICS = ("compute", "volume", "network")
+SCOPES = ("host", "rack", "cell", "zone")
+USUAL_RESOURCES = ("vcpus", "memory_mb", "disk_gb", "gigabytes")
+A_FILE = {"bash": "_shtab_compgen_files", "zsh": "_files", "tcsh": "f"}  # How shtab completes a path.
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(allow_abbrev=False, **settings)  # An abbreviation would break when an option is added.
+
+    def add_flag(self, name: str, help: str) -> None:
+        self.add_argument(name, action="store_true", help=help)
+
+    def add_file(self, name: str, help: str, **settings: Any) -> None:
+        self.add_argument(name, help=help, **settings).complete = A_FILE  # type: ignore[attr-defined]
+
+    def add_dry_run(self) -> None:
+        self.add_flag("--dry-run", "say what would happen, and change nothing")
+
+    def add_kind_and_id(self) -> None:
+        self.add_argument("kind", choices=KINDS)
+        self.add_argument("id")
+
+    def add_topic(self, help: str = "only this topic (default: all of them)") -> None:
+        self.add_argument("--topic", choices=TOPICS, help=help)
+
+    def add_apply(self) -> None:
+        self.add_flag("--apply", "begin the moves (default: only show the plan)")
+        self.add_argument(
+            "--wait",
+            type=whole_number,
+            default=0,
+            metavar="SECONDS",
+            help="with --apply, stay this long for hosts to confirm, beginning later moves as earlier ones end",
+        )
+
+    def add_request_spec(self, title: str = "the request") -> None:
+        add = self.add_argument_group(title).add_argument
+        for resource in USUAL_RESOURCES:
+            add(f"--{resource.replace('_', '-')}", type=whole_number, metavar="N")
+        add("--resource", type=pair, action="append", metavar="NAME=N", help="any other resource")
+        add("--zone", help="an availability zone, or ZONE:HOST to force a host")
+        for name, wish in (("require", "must have"), ("forbid", "must not have"), ("prefer", "should have")):
+            add(f"--{name}", type=pair, action="append", metavar="LABEL=VALUE", help=f"the host {wish} this")
+        add("--group", action="append", metavar="NAME:POLICY[:SCOPE]", help="such as web:anti-affinity:rack")
+        add("--near", type=pair, metavar="KIND=ID", help="close to this volume, instance or host")
+        add("--within", choices=SCOPES, help="make --near a hard rule")
+        add("--numa-nodes", type=whole_number, metavar="N")
+        add("--pci", type=pair, action="append", metavar="KIND=N", help="PCI devices")
+        add("--spec", metavar="JSON", help="a whole request spec, which the options above add to")
+
+
+def whole_number(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number, such as 4")
+    return int(text)
+
+
+def pair(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name and equals):
+        raise argparse.ArgumentTypeError(f"{text!r} is not of the form NAME=VALUE")
+    return name, value

@@ -1,0 +1,1 @@
+"""One module a subject. A command takes the parsed options, and returns its exit status unless that is 0."""

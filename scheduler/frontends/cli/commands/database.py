@@ -1,0 +1,32 @@
+"""`scheduler db`."""
+
+import time
+from argparse import Namespace
+from contextlib import closing
+
+from scheduler import conf as configuration
+from scheduler.db import schema
+from scheduler.db.database import Database
+from scheduler.exception import InvalidRequest
+from scheduler.frontends.cli.output import moment
+from scheduler.frontends.cli.terminal import counted
+from scheduler.manager import SchedulerManager
+
+
+def sync(options: Namespace) -> None:
+    with closing(Database(configuration.load(options.config_files))) as database:
+        try:
+            (schema.require_latest if options.dry_run else schema.sync)(database)
+        except InvalidRequest as state:
+            if not options.dry_run:
+                raise
+            print(f"Not up to date: {state}")
+        else:
+            print(f"Up to date: {database.name} has schema {schema.LATEST}")
+
+
+def purge(options: Namespace) -> None:
+    conf = configuration.load(options.config_files)
+    history = f"history from before {moment(time.time() - conf.history_retention)}"
+    with closing(SchedulerManager.from_config(conf)) as manager:
+        print(f"Would delete {history}" if options.dry_run else f"Deleted {counted(manager.purge(), 'row')} of {history}")

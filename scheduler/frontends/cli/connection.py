@@ -1,0 +1,40 @@
+"""How a command reaches the manager: on the database itself, or through a running service."""
+
+import contextlib
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from scheduler import conf as configuration
+from scheduler.model import Json
+
+_PAGE = 10_000
+
+
+class Scheduler:
+    """Calls methods as an admin. An argument that is None is left out."""
+
+    def __init__(self, call: Callable[[str, Json], Any]) -> None:
+        self._call = call
+
+    def call(self, method: str, /, **args: Any) -> Any:
+        return self._call(method, {name: value for name, value in args.items() if value is not None})
+
+    def listing(self, subject: str, **filters: Any) -> list[Json]:
+        """Every page of `list_SUBJECT`."""
+        found, marker = [], 0
+        while marker is not None:
+            page = self.call(f"list_{subject}", marker=marker, limit=_PAGE, **filters)
+            found += page[subject]
+            marker = page["next"]
+        return found
+
+
+@contextlib.contextmanager
+def connect(options: Namespace) -> Iterator[Scheduler]:
+    conf = configuration.load(options.config_files)
+    context = {"is_admin": True, "project_id": getattr(options, "project", None)}
+    from scheduler.manager import SchedulerManager
+
+    with contextlib.closing(SchedulerManager.from_config(conf)) as manager:
+        yield Scheduler(lambda method, args: manager.call(method, args, context))

@@ -1,0 +1,62 @@
+"""How a command ends: with one of the contract's statuses and, on failure, one line that says why."""
+
+import contextlib
+import io
+import logging
+import os
+import signal
+import sys
+from collections.abc import Iterator
+
+from scheduler.exception import InvalidRequest, SchedulerError, Unavailable
+from scheduler.frontends.cli.terminal import note
+
+DONE, REFUSED, BAD_INPUT, UNREACHABLE = range(4)
+_BY_SIGNAL = 128  # Plus its number, as shells report it.
+
+
+class Ending:
+    status = DONE
+
+
+@contextlib.contextmanager
+def reporting(debug: bool) -> Iterator[Ending]:
+    ending = Ending()
+    try:
+        yield ending
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        ending.status = _BY_SIGNAL + signal.SIGINT
+    except BrokenPipeError:
+        _drop_output()
+        ending.status = _BY_SIGNAL + signal.SIGPIPE
+    except Exception as error:
+        if debug:
+            raise
+        ending.status = {InvalidRequest: BAD_INPUT, Unavailable: UNREACHABLE}.get(type(error), REFUSED)
+        try:
+            sys.stdout.flush()
+        except OSError:
+            _drop_output()
+        expected = isinstance(error, SchedulerError | OSError)
+        note(str(error) if expected else f"unexpected {type(error).__name__}: {error}; --debug shows where")
+
+
+@contextlib.contextmanager
+def short_lived(debug: bool) -> Iterator[None]:
+    """For every command but the services, which see to their own logging and signals."""
+    logging.basicConfig(level=logging.DEBUG, handlers=None if debug else [logging.NullHandler()])
+    logging.root.setLevel(logging.DEBUG if debug else logging.CRITICAL)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # Unwinding removes temporary files, which the default action would leave.
+    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(_BY_SIGNAL + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+def _drop_output() -> None:
+    """Python flushes once more at exit, and would complain again."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,1 @@
+"""Runs a file of requests on a throw-away database."""
