@@ -1,0 +1,1 @@
+"""The HTTP API, its client, the dashboard and the metrics."""

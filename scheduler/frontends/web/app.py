@@ -1,0 +1,84 @@
+"""The WSGI application: every route, and how errors become answers."""
+
+import logging
+from importlib import resources
+from pathlib import PurePath
+from typing import Any
+
+import falcon
+import msgspec
+from falcon import Request, Response
+
+from scheduler.exception import InvalidRequest, NotFound, SchedulerError
+from scheduler.frontends.rpc.status import BusStatus
+from scheduler.frontends.web import errors, openapi
+from scheduler.frontends.web.gate import Gate
+from scheduler.frontends.web.methods import LISTINGS, Casts, Methods
+from scheduler.frontends.web.monitoring import Monitoring
+from scheduler.manager import SchedulerManager
+
+LOG = logging.getLogger(__name__)
+
+_MEDIA_TYPES = {".html": falcon.MEDIA_HTML, ".css": "text/css", ".js": falcon.MEDIA_JS, ".svg": "image/svg+xml"}
+
+
+class _StaticFile:
+    def __init__(self, name: str, content: bytes) -> None:
+        self._media_type = _MEDIA_TYPES[PurePath(name).suffix]
+        self._content = content
+
+    def on_get(self, _request: Request, response: Response) -> None:
+        response.content_type, response.data = self._media_type, self._content
+
+    on_head = on_get
+
+
+class _Description:
+    def on_get(self, _request: Request, response: Response) -> None:
+        response.data = msgspec.json.encode(openapi.document())
+
+
+def build(manager: SchedulerManager, bus: BusStatus, token: str) -> falcon.App:
+    dashboard = _dashboard_files()
+    app = falcon.App(middleware=[Gate(token, open_paths={"/healthz", "/readyz", *dashboard})])
+    methods, casts, monitoring = Methods(manager, bus.nudge), Casts(manager), Monitoring(manager, bus)
+    app.add_route("/healthz", monitoring, suffix="health")
+    app.add_route("/readyz", monitoring, suffix="readiness")
+    app.add_route("/metrics", monitoring, suffix="metrics")
+    app.add_route("/openapi.json", _Description())
+    app.add_route("/v1/{method}", methods)
+    app.add_route("/v1/status", methods, suffix="status")
+    app.add_route("/v1/casts", casts)
+    app.add_route("/v1/casts/acknowledge", casts, suffix="acknowledge")
+    for path in LISTINGS:
+        app.add_route(path, methods, suffix="listing")
+    for path, file in dashboard.items():
+        app.add_route(path, file)
+    for kind in (Exception, falcon.HTTPError):  # Falcon has a handler of its own for each.
+        app.add_error_handler(kind, _answer_error)
+    return app
+
+
+def _dashboard_files() -> dict[str, _StaticFile]:
+    """A route for each file, so that no path from a request ever reaches the file system."""
+    return {
+        "/" if file.name == "index.html" else f"/static/{file.name}": _StaticFile(file.name, file.read_bytes())
+        for file in (resources.files(__package__) / "static").iterdir()
+        if file.name.endswith(tuple(_MEDIA_TYPES))
+    }
+
+
+def _answer_error(request: Request, response: Response, error: Exception, _route_fields: dict[str, Any]) -> None:
+    if isinstance(error, falcon.HTTPMethodNotAllowed):
+        allowed = dict(error.headers or {})["Allow"]
+        response.set_header("Allow", allowed)
+        error = errors.MethodNotAllowed(f"this route takes {allowed}")
+    elif isinstance(error, falcon.HTTPNotFound):
+        error = NotFound("there is no such route; /openapi.json lists them")
+    elif isinstance(error, falcon.HTTPError):
+        error = InvalidRequest(error.description or error.title)
+    elif not isinstance(error, SchedulerError):
+        LOG.error("Unexpected error", exc_info=error)
+        error = SchedulerError(f"the scheduler failed; its log has the details under {request.context.id}")
+    response.content_type = falcon.MEDIA_JSON
+    response.status, response.data = errors.answer_to(error)

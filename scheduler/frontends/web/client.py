@@ -1,0 +1,93 @@
+"""A client for the HTTP API. It loads quickly, for the command line's sake."""
+
+import http.client
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from typing import Any, Self
+from urllib.parse import quote, urlencode, urlsplit
+
+import msgspec
+from oslo_config import cfg
+
+from scheduler import exception
+from scheduler.exception import Forbidden, InvalidRequest, SchedulerError, Unavailable
+from scheduler.frontends.web import access
+from scheduler.model import Json
+
+_ERRORS: dict[str, type[SchedulerError]] = {
+    **{error.__name__: error for error in exception.SchedulerError.__subclasses__()},
+    "Unauthorized": Forbidden,
+    "TooLarge": InvalidRequest,
+}
+
+
+class HttpClient:
+    """Raises the errors of `scheduler.exception`. Safe to share between threads.
+
+    It goes through no proxy and follows no redirect, so the token reaches only `url`.
+    """
+
+    def __init__(self, url: str, token: str, timeout: float = 300) -> None:
+        self.url = url
+        self._token = token
+        self._timeout = timeout
+        try:
+            self._address = urlsplit(url)
+            usable = self._address.scheme in ("http", "https") and self._address.hostname and self._address.port != 0
+        except ValueError:
+            usable = False
+        if not usable:
+            raise InvalidRequest(f"the API's address is {url!r}; write it like http://127.0.0.1:8790")
+
+    @classmethod
+    def from_config(cls, conf: cfg.ConfigOpts, timeout: float = 300) -> Self:
+        token = access.find_token(conf)
+        if token is None:
+            raise Unavailable(
+                f"there is no API token in {access.token_file(conf)}; start `scheduler serve`, or set [api] token"
+            )
+        return cls(access.api_url(conf), token, timeout)
+
+    def call(self, method: str, args: Json | None = None, context: Json | None = None) -> Any:
+        """As `SchedulerManager.call`. Of `context`, the project, the roles and the request id cross."""
+        return self._request("POST", f"/v1/{quote(method, safe='')}", args or {}, _context_headers(context))
+
+    def fetch_casts(self, topic: str, host: str) -> list[Json]:
+        """The parcels of casts that wait for a host. They come again until acknowledged."""
+        parcels: list[Json] = self._request("GET", f"/v1/casts?{urlencode({'topic': topic, 'host': host})}")["parcels"]
+        return parcels
+
+    def acknowledge(self, topic: str, host: str, parcel_ids: Sequence[str]) -> None:
+        self._request("POST", "/v1/casts/acknowledge", {"topic": topic, "host": host, "parcels": parcel_ids})
+
+    def _request(self, verb: str, path: str, body: Json | None = None, headers: Mapping[str, str] = {}) -> Any:
+        address = self._address
+        connect = http.client.HTTPSConnection if address.scheme == "https" else http.client.HTTPConnection
+        headers = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json", **headers}
+        content = None if body is None else msgspec.json.encode(body)
+        try:
+            with closing(connect(address.netloc, timeout=self._timeout)) as connection:
+                connection.request(verb, address.path.rstrip("/") + path, content, headers)
+                response = connection.getresponse()
+                answer = response.read()
+        except (OSError, http.client.HTTPException) as error:
+            raise Unavailable(f"the scheduler at {self.url} did not answer: {error}") from error
+        try:
+            decoded = msgspec.json.decode(answer)
+            if response.status == http.client.OK:
+                return decoded
+            raise _ERRORS.get(decoded["error"]["type"], SchedulerError)(decoded["error"]["message"])
+        except (ValueError, LookupError, TypeError):
+            raise Unavailable(f"{self.url} answered with status {response.status}, not as a scheduler does") from None
+
+
+def _context_headers(context: Json | None) -> dict[str, str]:
+    if context is None:
+        return {}
+    roles = [*(context.get("roles") or ()), *(["admin"] if context.get("is_admin") is True else [])]
+    headers = {
+        "X-Project-Id": context.get("project_id") or context.get("project") or context.get("tenant"),
+        "X-Roles": ",".join(map(str, roles)) or "member",
+        "X-Request-Id": context.get("request_id"),
+    }
+    return {name: quote(str(value), safe=",") for name, value in headers.items() if value}

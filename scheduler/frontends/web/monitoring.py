@@ -1,0 +1,106 @@
+"""Health, readiness and Prometheus metrics."""
+
+import logging
+from collections.abc import Iterator
+
+import msgspec
+from falcon import Request, Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Metric, ProcessCollector, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
+
+from scheduler.exception import Unavailable
+from scheduler.frontends.rpc.status import BusStatus
+from scheduler.manager import SchedulerManager
+from scheduler.model import TOPIC_OF, Json
+
+LOG = logging.getLogger(__name__)
+
+_TOTALS = {
+    "conflicts": "Batches before which a worker had to catch up with another's changes.",
+    "build_failures": "Failures that hosts reported.",
+    "set_aside": "Messages that could not be handled or delivered.",
+    "purged": "Rows of history deleted after their retention.",
+}
+_AMOUNTS = {
+    "capacity": "What all hosts of the topic offer.",
+    "used": "What placements hold.",
+    "free": "What is left on hosts that are enabled and up.",
+}
+
+
+class Monitoring:
+    def __init__(self, manager: SchedulerManager, bus: BusStatus) -> None:
+        self._manager = manager
+        self._bus = bus
+        self._registry = CollectorRegistry()
+        self._registry.register(self)
+        ProcessCollector(registry=self._registry)
+
+    def on_get_health(self, _request: Request, response: Response) -> None:
+        response.data = msgspec.json.encode({"alive": True})
+
+    def on_get_readiness(self, _request: Request, response: Response) -> None:
+        checks = {"bus": self._bus.ready, "database": self._ask("list_set_aside", {"limit": 1}) is not None}
+        response.status = 200 if all(checks.values()) else 503
+        response.data = msgspec.json.encode({"ready": all(checks.values()), **checks})
+
+    def on_get_metrics(self, _request: Request, response: Response) -> None:
+        response.content_type = CONTENT_TYPE_PLAIN_0_0_4
+        response.data = generate_latest(self._registry)
+
+    def collect(self) -> Iterator[Metric]:
+        status = self._ask("status", {})
+        yield GaugeMetricFamily("scheduler_database_up", "1 if the database answers.", status is not None)
+        yield GaugeMetricFamily("scheduler_bus_up", "1 if this worker is taking requests.", self._bus.ready)
+        if (depth := self._bus.queue_depth) is not None:
+            yield GaugeMetricFamily("scheduler_queue_messages", "Requests that wait in the broker.", depth)
+        if status is not None:
+            yield from _work(status)
+            yield from _fleet(status["topics"])
+
+    def _ask(self, method: str, args: Json) -> Json | None:
+        try:
+            answer: Json = self._manager.call(method, args)
+        except Unavailable as error:
+            LOG.warning("The database does not answer: %s", error)
+            return None
+        return answer
+
+
+def _work(status: Json) -> Iterator[Metric]:
+    decisions = CounterMetricFamily(
+        "scheduler_decisions", "Requests placed and refused.", labels=["outcome", "kind", "cause"]
+    )
+    counts = {("placed", kind, ""): 0 for kind in TOPIC_OF}  # Or rate() would miss the first ones.
+    counts |= {(row["outcome"], row["kind"], row["cause"]): row["count"] for row in status["decisions"]}
+    for labels, count in counts.items():
+        decisions.add_metric(labels, count)
+    yield decisions
+    latency = status["latency"]
+    yield HistogramMetricFamily(
+        "scheduler_decision_seconds",
+        "How long a request's batch took to decide.",
+        buckets=[*((str(bound), count) for bound, count in latency["buckets"]), ("+Inf", latency["count"])],
+        sum_value=latency["sum"],
+    )
+    for name, meaning in _TOTALS.items():
+        yield CounterMetricFamily(f"scheduler_{name}", meaning, status["totals"][name])
+    outbox = status["outbox"]
+    yield GaugeMetricFamily("scheduler_outbox_casts", "Onward casts not yet delivered.", outbox["casts"])
+    yield GaugeMetricFamily("scheduler_outbox_lag_seconds", "The age of the oldest of them.", outbox["lag_seconds"])
+
+
+def _fleet(topics: Json) -> Iterator[Metric]:
+    hosts = GaugeMetricFamily("scheduler_hosts", "Hosts that are up, and down.", labels=["topic", "state"])
+    disabled = GaugeMetricFamily("scheduler_hosts_disabled", "Hosts, up or down, that are disabled.", labels=["topic"])
+    for topic, fleet in topics.items():
+        hosts.add_metric([topic, "up"], fleet["up"])
+        hosts.add_metric([topic, "down"], fleet["down"])
+        disabled.add_metric([topic], fleet["disabled"])
+    yield from (hosts, disabled)
+    for name, meaning in _AMOUNTS.items():
+        amounts = GaugeMetricFamily(f"scheduler_resource_{name}", meaning, labels=["topic", "resource"])
+        for topic, fleet in topics.items():
+            for resource, amount in fleet["resources"].items():
+                amounts.add_metric([topic, resource], amount[name])
+        yield amounts

@@ -1,0 +1,7 @@
+"""The OpenAPI document."""
+
+from scheduler.model import Json
+
+
+def document() -> Json:
+    raise NotImplementedError
