@@ -34,12 +34,12 @@ def write_head(connection: sa.Connection, body: str) -> None:
 def services_since(connection: sa.Connection, revision: int) -> Sequence[tuple[int, str, str, str | None]]:
     columns = services.c
     query = sa.select(columns.id, columns.host, columns.topic, columns.definition).where(columns.revision > revision)
-    return connection.execute(query).tuples().all()
+    return connection.execute(query).all()
 
 
 def states_since(connection: sa.Connection, revision: int) -> Iterable[tuple[int, str]]:
     columns = service_states.c
-    return connection.execute(sa.select(columns.id, columns.body).where(columns.revision > revision)).tuples().all()
+    return connection.execute(sa.select(columns.id, columns.body).where(columns.revision > revision)).all()
 
 
 def write_services(connection: sa.Connection, rows: Sequence[tuple[int, int, str, str, str | None]]) -> None:

@@ -35,17 +35,17 @@ def lease(connection: sa.Connection, parcel: str, now: float, until: float) -> b
 
 def contents(connection: sa.Connection, parcels: Sequence[str]) -> list[tuple[str, str]]:
     queries = (_CONTENTS.where(outbox.c.parcel.in_(chunk)) for chunk in bulk.chunks(parcels))
-    return [row for query in queries for row in connection.execute(query).tuples()]
+    return [row for query in queries for row in connection.execute(query)]
 
 
 def parked_for(connection: sa.Connection, topic: str, host: str, limit: int) -> Sequence[tuple[str, str]]:
     query = _CONTENTS.where(outbox.c.host == host, outbox.c.topic == topic).limit(limit)
-    return connection.execute(query).tuples().all()
+    return connection.execute(query).all()
 
 
 def parked_before(connection: sa.Connection, before: float) -> Sequence[tuple[str, str]]:
     query = _CONTENTS.where(outbox.c.created_at < before, outbox.c.host.is_not(None)).limit(bulk.ROWS_A_STATEMENT)
-    return connection.execute(query).tuples().all()
+    return connection.execute(query).all()
 
 
 def backlog(connection: sa.Connection) -> tuple[int, float | None]:

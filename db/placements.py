@@ -28,7 +28,7 @@ def on_services(connection: sa.Connection, service_ids: Sequence[int]) -> list[s
     for chunk in bulk.chunks(service_ids):
         for column in (placements.c.service_id, placements.c.dest_id):
             query = sa.select(placements.c.serial, placements.c.body).where(column.in_(chunk))
-            found.update(connection.execute(query).tuples().all())
+            found.update(connection.execute(query).all())
     return [found[serial] for serial in sorted(found)]
 
 
@@ -49,7 +49,7 @@ def page(
     query = query.where(columns.service_id.is_not(None) if service_ids is None else columns.service_id.in_(service_ids))
     if kind:
         query = query.where(columns.kind == kind)
-    return connection.execute(query.order_by(columns.serial).limit(limit)).tuples().all()
+    return connection.execute(query.order_by(columns.serial).limit(limit)).all()
 
 
 def standing(connection: sa.Connection) -> Iterator[str]:
@@ -92,7 +92,7 @@ def members_of(connection: sa.Connection, groups: Sequence[tuple[str, str]]) -> 
 
 
 def all_members(connection: sa.Connection) -> Iterable[tuple[Any, ...]]:
-    return connection.execute(sa.select(group_members)).tuples()
+    return connection.execute(sa.select(group_members))
 
 
 def replace_members(

@@ -14,7 +14,7 @@ def add(connection: sa.Connection, rows: Sequence[tuple[float, str]]) -> None:
 
 def latest(connection: sa.Connection, limit: int) -> Sequence[tuple[float, str]]:
     query = sa.select(set_aside.c.created_at, set_aside.c.body).order_by(set_aside.c.serial.desc()).limit(limit)
-    return connection.execute(query).tuples().all()
+    return connection.execute(query).all()
 
 
 def count(connection: sa.Connection) -> int:

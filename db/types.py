@@ -9,7 +9,7 @@ TABLE_OPTIONS: dict[str, Any] = {"mysql_engine": "InnoDB", "mysql_charset": "utf
 
 Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")  # SQLite counts up only a plain INTEGER key.
 Document = sa.Text().with_variant(mysql.LONGTEXT(), "mysql", "mariadb")  # JSON that no query looks into.
-Seconds = sa.Double(asdecimal=False)  # Since the epoch.
+Seconds: sa.Double[float] = sa.Double(asdecimal=False)  # Since the epoch.
 
 
 class Name(sa.TypeDecorator[str]):

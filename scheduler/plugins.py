@@ -15,7 +15,7 @@ RULES = "scheduler.rules"
 
 def load_driver(name: str) -> Any:
     """An instance of the driver with this entry point name or dotted class path."""
-    found = named.NamedExtensionManager(
+    found: extension.ExtensionManager[Any] = named.NamedExtensionManager(
         DRIVERS, [name], on_load_failure_callback=_refuse, on_missing_entrypoints_callback=lambda names: None
     )
     if found.extensions:
@@ -36,7 +36,7 @@ def load_driver(name: str) -> Any:
 
 def load_sources() -> list[Source]:
     """Every installed source of rules and preferences, by name."""
-    found = extension.ExtensionManager(RULES, on_load_failure_callback=_refuse)
+    found: extension.ExtensionManager[Source] = extension.ExtensionManager(RULES, on_load_failure_callback=_refuse)
     return [found[name].plugin for name in sorted(found.names())]
 
 

@@ -42,6 +42,8 @@ class _Sender(threading.local):
 class Ledger:
     """`fleet`, `engine`, `services`, `records`, `connection` and `now` may be used only inside a turn."""
 
+    revision: int
+    services: Services
     connection: Connection
     records: Records
     now: float
