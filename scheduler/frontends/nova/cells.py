@@ -1,0 +1,187 @@
+"""Reading the cell databases: only the rows that changed, and never a write."""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+import nova.conf
+from nova import context as nova_context
+from nova import objects
+from nova.db.main import api as nova_db
+from nova.db.main import models
+from oslo_utils import timeutils
+
+from scheduler.exception import InvalidRequest, Unavailable
+
+CONF = nova.conf.CONF
+LOG = logging.getLogger(__name__)
+
+# A row's time stamp comes from its writer's clock, some time before the commit.
+OVERLAP = timedelta(seconds=10)
+NODES = models.ComputeNode.__table__
+SERVICES = models.Service.__table__
+INSTANCES = models.Instance.__table__
+# MySQL stamps whole seconds, so two writes in one second are told apart by what they wrote.
+STAMP = ("uuid", "deleted", "host", "updated_at", "free_ram_mb", "free_disk_gb", "vcpus_used", "stats")
+
+ServiceRow = dict[str, Any]
+
+
+class News(NamedTuple):
+    """What one read of a cell found."""
+
+    read_at: datetime
+    stamps: dict[str, tuple[Any, ...]]
+    computes: list[objects.ComputeNode]
+    gone: set[str]
+    services: dict[str, ServiceRow | None]  # None for a host that has lost its service.
+
+
+@dataclass
+class Cell:
+    """How far one cell has been read."""
+
+    reachable: bool = False
+    asked_at: float = -1.0
+    paused_until: float = 0.0
+    read_at: datetime | None = None
+    stamps: dict[str, tuple[Any, ...]] = field(default_factory=dict)
+    ailing: set[str] = field(default_factory=set)  # Hosts last seen disabled or down: watched until they recover.
+
+
+class CellReader:
+    """Not thread-safe: the cloud lets one thread read at a time."""
+
+    def __init__(self, *, every_service: bool) -> None:
+        self.cells: dict[str, Cell] = {}
+        # Only the database driver keeps heartbeats where a query can pick out the late ones.
+        self._every_service = every_service or CONF.servicegroup_driver != "db"
+
+    def read(
+        self, context: nova_context.RequestContext, mappings: Sequence[objects.CellMapping], since: float, *, whole: bool
+    ) -> dict[str, News]:
+        """Read the cells that nobody has asked since `since`. `whole` compares every row, trusting no clock."""
+        now = time.monotonic()
+        due = []
+        for mapping in mappings:
+            cell = self.cells.setdefault(mapping.uuid, Cell())
+            if (whole or cell.asked_at <= since) and cell.paused_until <= now:
+                cell.asked_at = now
+                due.append(mapping)
+        found = {}
+        answers = nova_context.scatter_gather_cells(context, due, nova_context.CELL_TIMEOUT, self._news, whole)
+        for uuid, news in answers.items():
+            cell = self.cells[uuid]
+            cell.reachable = isinstance(news, News)
+            if cell.reachable:
+                found[uuid] = news
+                cell.read_at = news.read_at
+                cell.stamps.update(news.stamps)
+                for node in news.gone:
+                    del cell.stamps[node]
+            else:
+                LOG.warning("Cell %s did not answer; its hosts are skipped", uuid)
+                if news is nova_context.did_not_respond_sentinel:  # Spare the next requests the same wait.
+                    cell.paused_until = time.monotonic() + nova_context.CELL_TIMEOUT
+        return found
+
+    def _news(self, context: nova_context.RequestContext, whole: bool) -> News:
+        cell = self.cells[context.cell_uuid]
+        now = timeutils.utcnow()
+        since = None if whole or cell.read_at is None else min(cell.read_at, now) - OVERLAP
+        with nova_db.get_context_manager(context).reader.connection.using(context) as connection:
+            rows = connection.execute(_node_stamps(since)).all()
+            live = {row.uuid: row for row in rows if not row.deleted}
+            changed = {uuid: row for uuid, row in live.items() if cell.stamps.get(uuid) != tuple(row)}
+            query = SERVICES.select().where(SERVICES.c.binary == "nova-compute", SERVICES.c.deleted == 0)
+            hosts = cell.ailing | {row.host for row in (live if since is None else changed).values()}
+            if since is not None and not self._every_service:
+                query = query.where(_needs_a_look(now, hosts))
+            services = dict.fromkeys(hosts) | {row["host"]: dict(row) for row in connection.execute(query).mappings()}
+        looked_for = cell.stamps.keys() if since is None else cell.stamps.keys() & {row.uuid for row in rows}
+        computes = objects.ComputeNodeList.get_all_by_uuids(context, list(changed)).objects if changed else []
+        stamps = {uuid: tuple(row) for uuid, row in changed.items()}
+        return News(now, stamps, computes, looked_for - live.keys(), services)
+
+
+def _node_stamps(since: datetime | None) -> Any:
+    query = NODES.select().with_only_columns(*(NODES.c[name] for name in STAMP))
+    if since is None:
+        return query.where(NODES.c.deleted == 0)
+    return query.where((NODES.c.updated_at >= since) | (NODES.c.created_at >= since) | (NODES.c.deleted_at >= since))
+
+
+def _needs_a_look(now: datetime, hosts: Collection[str]) -> Any:
+    """Every service that may be disabled or down, which in a healthy cloud is few, and those of `hosts`."""
+    service, grace = SERVICES.c, timedelta(seconds=CONF.service_down_time)
+    silent = service.last_seen_up.is_(None) & (service.created_at < now - grace)
+    late = ~service.last_seen_up.between(now - grace, now + grace)
+    return service.disabled.is_(True) | service.forced_down.is_(True) | silent | late | service.host.in_(sorted(hosts))
+
+
+class Whereabouts(NamedTuple):
+    """What the cells know of an instance."""
+
+    host: str | None
+    settled: bool  # False while it is being built or moved, when only Placement knows where it is heading.
+
+
+class _InstanceReader(NamedTuple):
+    uuids: list[str]
+
+    def read(self, context: nova_context.RequestContext) -> dict[str, Whereabouts]:
+        columns = (INSTANCES.c[name] for name in ("uuid", "deleted", "host", "vm_state", "task_state"))
+        query = INSTANCES.select().with_only_columns(*columns).where(INSTANCES.c.uuid.in_(self.uuids))
+        found = {}
+        with nova_db.get_context_manager(context).reader.connection.using(context) as connection:
+            for row in connection.execute(query):
+                settled = row.task_state is None and row.vm_state != "building"
+                found[row.uuid] = Whereabouts(None, settled=True) if row.deleted else Whereabouts(row.host, settled)
+        return found
+
+
+def find_instances(
+    context: nova_context.RequestContext, mappings: Sequence[objects.CellMapping], uuids: Collection[str]
+) -> dict[str, Whereabouts]:
+    """An instance that is in none of these cells, or in one that is down, has no host and is not settled."""
+    found: dict[str, Whereabouts] = {}
+    if uuids:
+        reader = _InstanceReader(list(uuids))
+        for answer in nova_context.scatter_gather_cells(context, mappings, nova_context.CELL_TIMEOUT, reader.read).values():
+            if not nova_context.is_cell_failure_sentinel(answer):
+                for uuid, where in answer.items():
+                    # A cross-cell move leaves a row in both cells: the one with a host, or still moving, counts.
+                    found[uuid] = max(where, found.get(uuid, where), key=lambda it: (not it.settled, bool(it.host)))
+    return {uuid: found.get(uuid, Whereabouts(None, settled=False)) for uuid in uuids}
+
+
+def compute_cells(context: nova_context.RequestContext) -> list[objects.CellMapping]:
+    if not CONF.api_database.connection:
+        raise InvalidRequest("the configuration has no [api_database] connection; use nova-scheduler's nova.conf")
+    try:
+        return [cell for cell in objects.CellMappingList.get_all(context) if not cell.is_cell0()]
+    except Exception as error:  # oslo.db does not wrap every driver's error.
+        raise Unavailable(f"cannot read Nova's API database: {_first_line(error)}") from error
+
+
+def read_computes(
+    context: nova_context.RequestContext, cell: objects.CellMapping
+) -> tuple[objects.ComputeNodeList, objects.ServiceList]:
+    """All of one cell, for the commands that keep no cache."""
+    cell = cell.obj_clone()
+    cell.transport_url = "none:///"  # They have no use for its bus.
+    try:
+        with nova_context.target_cell(context, cell) as targeted:
+            services = objects.ServiceList.get_by_binary(targeted, "nova-compute", include_disabled=True)
+            return objects.ComputeNodeList.get_all(targeted), services
+    except Exception as error:
+        raise Unavailable(f"cannot read the database of cell {cell.name}: {_first_line(error)}") from error
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0] or type(error).__name__

@@ -1,0 +1,148 @@
+"""The class that stands in for nova-scheduler's manager."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import nova.conf
+import oslo_messaging
+from nova import exception, objects
+from nova.compute import utils as compute_utils
+from nova.context import RequestContext
+from nova.objects import fields
+from nova.scheduler import manager as stock
+from nova.scheduler import request_filter
+from nova.scheduler import utils as nova_utils
+from oslo_serialization import jsonutils
+from oslo_service import periodic_task
+
+from scheduler.exception import Unavailable
+from scheduler.frontends.nova.cloud import Cloud
+from scheduler.frontends.nova.options import options_of
+from scheduler.frontends.nova.placement import Placement
+from scheduler.frontends.nova.records import Decision, Records
+from scheduler.frontends.nova.search import Pick, Refused, Search
+
+CONF = nova.conf.CONF
+LOG = logging.getLogger(__name__)
+
+NOVAS_REASON = "There are not enough hosts available."
+MISSED_SWEEPS = 5  # After so many, a request does the background task's work.
+
+
+class SchedulerManager(stock.SchedulerManager):
+    """Every decision is ours. Host discovery, shutdown, and `host_manager` with its fan-outs are inherited."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._options = options_of(CONF)
+        self._records = Records(self._options.records_file)
+        self._cloud = Cloud(self.host_manager)
+
+    def reset(self) -> None:
+        super().reset()
+        self._cloud = Cloud(self.host_manager)
+
+    @oslo_messaging.expected_exceptions(exception.NoValidHost)  # type: ignore[untyped-decorator]
+    def select_destinations(
+        self,
+        context: RequestContext,
+        request_spec: dict[str, Any] | None = None,
+        filter_properties: dict[str, Any] | None = None,
+        spec_obj: objects.RequestSpec | None = None,
+        instance_uuids: list[str] | None = None,
+        return_objects: bool = False,
+        return_alternates: bool = False,
+    ) -> Any:
+        """Nova's RPC API 4.5: for each instance, its claimed Selection and then its alternates."""
+        spec = spec_obj or objects.RequestSpec.from_primitives(context, request_spec, filter_properties)
+        instances = instance_uuids or [spec.instance_uuid]
+        alternates = CONF.scheduler.max_attempts - 1 if return_objects and return_alternates else 0
+        try:
+            if not nova_utils.request_is_rebuild(spec):
+                request_filter.process_reqspec(context, spec)
+            search = Search(context.elevated(), self._cloud, spec, instance_uuids)
+            self._notify(context, spec, fields.NotificationPhase.START)
+            selections = search.run(alternates, MISSED_SWEEPS * self._options.refresh_interval)
+        except Refused as refusal:
+            raise self._no_valid_host(context, _refusals(refusal, instances)) from None
+        except Unavailable as error:
+            raise self._no_valid_host(context, _early_refusals(str(error), instances)) from error
+        except (exception.RequestFilterFailed, exception.NoValidHost) as error:
+            self._records.add(_early_refusals(error.format_message(), instances))
+            if isinstance(error, exception.NoValidHost):
+                raise
+            raise exception.NoValidHost(reason=error.message) from error
+        self._records.add([_placed(pick) for pick in search.picks])
+        self._notify(context, spec, fields.NotificationPhase.END)
+        return selections if return_objects else jsonutils.to_primitive([each[0].to_dict() for each in selections])
+
+    def update_aggregates(self, ctxt: RequestContext, aggregates: Any) -> None:
+        changed = aggregates if isinstance(aggregates, list | objects.AggregateList) else [aggregates]
+        hosts = self._hosts_of(changed)
+        super().update_aggregates(ctxt, aggregates)
+        self._cloud.aggregates_changed(hosts | self._hosts_of(changed))
+
+    def delete_aggregate(self, ctxt: RequestContext, aggregate: objects.Aggregate) -> None:
+        hosts = self._hosts_of([aggregate])
+        super().delete_aggregate(ctxt, aggregate)
+        self._cloud.aggregates_changed(hosts)
+
+    @periodic_task.periodic_task(spacing=10, run_immediately=True)  # type: ignore[untyped-decorator]
+    def _refresh_cache(self, context: RequestContext) -> None:
+        cloud, interval = self._cloud, self._options.refresh_interval
+        if cloud.cache_age >= interval:
+            cloud.read_cells(context, self.host_manager.enabled_cells, whole=True)
+            cloud.sweep(Placement(context), interval)
+            self._records.purge(self._options.retention_days)
+
+    def _hosts_of(self, aggregates: Iterable[objects.Aggregate]) -> set[str]:
+        known = (self.host_manager.aggs_by_id.get(aggregate.id) for aggregate in aggregates)
+        return {host for aggregate in known if aggregate for host in aggregate.hosts}
+
+    def _notify(self, context: RequestContext, spec: objects.RequestSpec, phase: str) -> None:
+        payload = {"request_spec": spec.to_legacy_request_spec_dict()}
+        self.notifier.info(context, f"scheduler.select_destinations.{phase}", payload)
+        compute_utils.notify_about_scheduler_action(
+            context=context, request_spec=spec, action=fields.NotificationAction.SELECT_DESTINATIONS, phase=phase
+        )
+
+    def _no_valid_host(self, context: RequestContext, decisions: Sequence[Decision]) -> Exception:
+        """The message reaches the instance's owner, and the traceback only admins and logs."""
+        self._records.add(decisions)
+        summary = decisions[0].summary
+        LOG.info("Refused instance %s: %s", decisions[0].id, summary)
+        error: Exception = exception.NoValidHost(reason=f"{NOVAS_REASON} {summary}" if context.is_admin else NOVAS_REASON)
+        if not context.is_admin:
+            error.add_note(summary)
+        return error
+
+
+def _placed(pick: Pick) -> Decision:
+    ranking, host = pick.ranking, pick.option.state.host
+    return Decision(
+        pick.instance,
+        "placed",
+        f"Placed on {host}.",
+        ranking.host_count,
+        ranking.refused_hosts(),
+        host=host,
+        alternates=[option.state.host for option in pick.alternates],
+        weights={option.state.host: ranking.weights(option.node.host) for option in (pick.option, *pick.alternates)},
+    )
+
+
+def _refusals(refusal: Refused, instances: Sequence[str]) -> list[Decision]:
+    ranking = refusal.ranking
+    refused, nearest = ranking.refused_hosts(), ranking.nearest()
+    counts = ", ".join(f"{cause} {len(refused[cause])}" for cause in sorted(refused, key=lambda it: -len(refused[it])))
+    summary = f"Hosts refused, by cause: {counts}." if refused else "No cell that answered has a compute host."
+    if refusal.placed:
+        summary = f"Only {refusal.placed} of {len(instances)} instances fit. {summary}"
+    return [Decision(it, "refused", summary, ranking.host_count, refused, nearest=nearest) for it in instances]
+
+
+def _early_refusals(reason: str, instances: Sequence[str]) -> list[Decision]:
+    return [Decision(instance, "refused", reason, 0, {}) for instance in instances]

@@ -1,0 +1,95 @@
+"""Placement, the record of allocations in this mode, through Nova's own client."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+from urllib.parse import urlencode
+
+from keystoneauth1.exceptions import ClientException
+from nova import objects
+from nova.context import RequestContext
+from nova.scheduler import utils as nova_utils
+from nova.scheduler.client import report
+from openstack.exceptions import SDKException
+
+from scheduler.exception import Unavailable
+from scheduler.frontends.nova.demand import Allocation, Demand
+
+VERSION = report.SAME_SUBTREE_VERSION
+SHARES = "MISC_SHARES_VIA_AGGREGATE"
+
+Summaries = Mapping[str, Mapping[str, Any]]
+
+
+class Candidates(NamedTuple):
+    by_provider: Mapping[str, list[Allocation]]
+    summaries: Summaries
+
+
+class Placement:
+    """Calls made on behalf of one request."""
+
+    def __init__(self, context: RequestContext) -> None:
+        self._context = context
+        try:
+            self._client = report.report_client_singleton()
+        except Exception as error:  # Keystone's client and the SDK each have errors of their own.
+            raise Unavailable(f"cannot connect to Placement with the [placement] options: {error}") from error
+
+    def get(self, path: str, **query: str) -> dict[str, Any]:
+        """The JSON at `path`; empty if there is no such thing."""
+        url = f"{path}?{urlencode(query)}" if query else path
+        try:
+            response = self._client.get(url, version=VERSION, global_request_id=self._context.global_id)
+        except (ClientException, SDKException) as error:
+            raise Unavailable(f"Placement cannot be reached: {error}") from error
+        if response.status_code not in (200, 404):
+            raise Unavailable(f"Placement answered {response.status_code} to GET {url}: {response.text}")
+        return dict(response.json()) if response.status_code == 200 else {}
+
+    def providers(self, **query: str) -> list[dict[str, Any]]:
+        return list(self.get("/resource_providers", **query).get("resource_providers", ()))
+
+    def of_provider(self, uuid: str, part: str) -> Any:
+        """A provider's `traits`, `aggregates`, `inventories` or `allocations`; None if it is gone."""
+        return self.get(f"/resource_providers/{uuid}/{part}").get(part)
+
+    def summaries(self, **query: str) -> Summaries:
+        """Capacity, use and traits of every provider tree with memory free: Placement's only bulk read."""
+        found: Summaries = self.get("/allocation_candidates", resources="MEMORY_MB:1", **query).get(
+            "provider_summaries", {}
+        )
+        return found
+
+    def shared_classes(self) -> set[str]:
+        """Resource classes that some provider offers to hosts outside its tree."""
+        sharing = self.providers(required=SHARES)
+        return {name for provider in sharing for name in self.of_provider(provider["uuid"], "inventories") or ()}
+
+    def candidates(self, *requests: Demand) -> Candidates:
+        by_provider, summaries = defaultdict(list), {}
+        for request in requests:
+            allocations, found, _ = self._client.get_allocation_candidates(self._context, request) or (None,) * 3
+            summaries.update(found or {})
+            for allocation in allocations or ():
+                for provider in allocation["allocations"]:
+                    by_provider[provider].append(allocation)
+        return Candidates(dict(by_provider), summaries)
+
+    def claim(self, spec: objects.RequestSpec, instance: str, allocation: Allocation) -> bool:
+        return bool(nova_utils.claim_resources(self._context, self._client, spec, instance, allocation, VERSION))
+
+    def held_by(self, instance: str) -> dict[str, Any]:
+        """An instance's allocations, by provider."""
+        return dict(self.get(f"/allocations/{instance}").get("allocations", {}))
+
+    def restore(self, instance: str, held: Mapping[str, Any]) -> None:
+        """Undo a claim. An instance that is being evacuated held its source before, and keeps it."""
+        if not held:
+            self._client.delete_allocation_for_instance(self._context, instance, force=True)
+            return
+        current = self._client.get_allocs_for_consumer(self._context, instance)
+        if not self._client.put_allocations(self._context, instance, current | {"allocations": held}):
+            raise Unavailable(f"Placement would not take back the claim of instance {instance}")

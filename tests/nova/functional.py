@@ -1,0 +1,170 @@
+"""Run Nova's own functional tests, from its installed package, with our manager in place of its scheduler.
+
+Each result is appended to a file as it arrives, so a stopped run resumes where it was. Tests run in a fixed shuffled
+order, which makes any part of a run a fair sample. A test that fails with ours is then run with stock Nova.
+"""
+
+import nova.tests.functional  # isort: split  # Patches the process for eventlet, so it comes first.
+
+import argparse
+import hashlib
+import json
+import os
+import pkgutil
+import re
+import sys
+import tempfile
+import time
+import unittest
+from collections import Counter
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from unittest import mock
+
+from nova import service
+from nova.scheduler import host_manager
+from nova.scheduler import manager as stock
+from nova.tests.functional import regressions
+from testtools import iterate_tests
+
+from scheduler.engine.assessor import Assessor
+from scheduler.frontends.nova import manager as ours
+from tests.nova import differences, thrift
+
+PACKAGE = "nova.tests.functional."
+MODULES = [
+    "test_aggregates",
+    "test_availability_zones",
+    "test_cross_cell_migrate",
+    "test_scheduler",
+    "test_server_group",
+    "test_servers",
+    "test_servers_provider_tree",
+    "test_servers_resource_request",
+    "libvirt.test_numa_live_migration",
+    "libvirt.test_numa_servers",
+    "libvirt.test_pci_in_placement",
+    "libvirt.test_pci_sriov_servers",
+    *(f"regressions.{module.name}" for module in pkgutil.iter_modules(regressions.__path__)),
+]
+QUICK_PER_MODULE = 2
+STOCK_DECIDERS = [
+    (stock.SchedulerManager, "select_destinations"),
+    (stock.SchedulerManager, "_schedule"),
+    (host_manager.HostManager, "get_host_states_by_uuids"),
+    (host_manager.HostManager, "get_filtered_hosts"),
+    (host_manager.HostManager, "get_weighed_hosts"),
+]
+
+
+def load(modules, *, quick):
+    suite = unittest.defaultTestLoader.loadTestsFromNames(PACKAGE + module for module in modules)
+    names = {test.id().removeprefix(PACKAGE): (type(test), test._testMethodName) for test in iterate_tests(suite)}
+    shuffled = sorted(names, key=lambda name: hashlib.sha256(name.encode()).digest())
+    if quick:
+        seen = Counter()
+        listed = [name for name in shuffled if not differences.cause(name)]
+        shuffled = [name for name in listed if not seen.update([area(name)]) and seen[area(name)] <= QUICK_PER_MODULE]
+    return {name: names[name] for name in shuffled}
+
+
+def area(name):
+    parts = name.split(".")
+    return parts[1] if parts[0] == "libvirt" else parts[0]
+
+
+@contextmanager
+def ours_in_charge(counts):
+    """The proof: stock Nova's deciding methods raise and are counted, and so are our requests and assessments."""
+
+    def forbidden(*args, **kwargs):
+        counts["stock_calls"] += 1
+        raise AssertionError("stock Nova was asked to decide")
+
+    def counted(key, function):
+        def call(*args, **kwargs):
+            counts[key] += 1
+            return function(*args, **kwargs)
+
+        return call
+
+    with ExitStack() as stack:
+        path = f"{ours.__name__}.SchedulerManager"
+        stack.enter_context(mock.patch.dict(service.SERVICE_MANAGERS, {"nova-scheduler": path}))
+        for owner, name in STOCK_DECIDERS:
+            stack.enter_context(mock.patch.object(owner, name, forbidden))
+        for owner, name in ((ours.SchedulerManager, "select_destinations"), (Assessor, "assess")):
+            stack.enter_context(mock.patch.object(owner, name, counted(name, getattr(owner, name))))
+        yield
+
+
+def run(name, test, scheduler):
+    counts, result, started = Counter(), unittest.TestResult(), time.process_time()
+    case, method = test
+    with ours_in_charge(counts) if scheduler == "ours" else ExitStack():
+        case(method).run(result)
+    problems = [text for _, text in result.errors + result.failures]
+    failed = not result.wasSuccessful() or counts["stock_calls"]
+    outcome = "failed" if failed else "skipped" if result.skipped else "passed"
+    row = {"test": name, "scheduler": scheduler, "outcome": outcome, "cpu": round(time.process_time() - started, 1)}
+    return row | counts | ({"output": "\n".join(problems)} if failed else {})
+
+
+def report(tests, results):
+    """Print the tally, and return whether it is good enough."""
+    mine = {name: results[name, "ours"] for name in tests if (name, "ours") in results}
+    outcomes = Counter(row["outcome"] for row in mine.values())
+    kinds = Counter()
+    for name, row in sorted(mine.items()):
+        if row["outcome"] == "failed":
+            cause = differences.cause(name)
+            if results.get((name, "stock"), {}).get("outcome") == "failed":
+                kind = "fails with stock Nova too"
+            else:
+                kind = "unexplained" if not cause else "not counted" if cause in differences.NOT_COUNTED else "listed"
+            kinds[kind] += 1
+            print(f"{kind}: {name}: {cause or row['output'].strip()[-300:]}")
+    counted = outcomes["passed"] + kinds["listed"] + kinds["unexplained"]
+    requests, assessments, stock_calls = (
+        sum(row.get(key, 0) for row in mine.values()) for key in ("select_destinations", "assess", "stock_calls")
+    )
+    print(f"Ran {len(mine)} of {len(tests)}: {dict(outcomes)}; failures: {dict(kinds)}")
+    print(f"Passed {outcomes['passed']} of {counted} counted ({outcomes['passed'] / max(counted, 1):.1%})")
+    print(f"Ours took {requests} requests and made {assessments} assessments; stock Nova was called {stock_calls} times")
+    proven = assessments and not stock_calls
+    return len(mine) == len(tests) and proven and not kinds["unexplained"] and outcomes["passed"] >= 0.98 * counted
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("pattern", nargs="?", default="", help="run only tests whose name matches")
+    parser.add_argument("--results", type=Path, help="the file to keep results in, and resume from")
+    parser.add_argument("--quick", action="store_true", help=f"{QUICK_PER_MODULE} tests of each module")
+    parser.add_argument("--retry", action="store_true", help="run again what failed with ours")
+    parser.add_argument("--report", action="store_true", help="run nothing")
+    parser.add_argument("--module", action="append", help="one of Nova's functional modules, instead of the usual list")
+    args = parser.parse_args()
+    os.environ.setdefault("OS_TEST_TIMEOUT", "300")
+    tests = load(args.module or MODULES, quick=args.quick)
+    tests = {name: test for name, test in tests.items() if re.search(args.pattern, name)}
+    with tempfile.TemporaryDirectory() as scratch:
+        thrift.prepare(Path(scratch))
+        with (args.results or Path(scratch, "results")).open("a+") as file:
+            file.seek(0)
+            results = {(row["test"], row["scheduler"]): row for row in map(json.loads, file)}
+
+            def outcome(name, scheduler, *, again=False):
+                if (name, scheduler) not in results or (again and results[name, scheduler]["outcome"] == "failed"):
+                    row = results[name, scheduler] = run(name, tests[name], scheduler)
+                    print(json.dumps(row), file=file, flush=True)
+                    print(f"{row['outcome']} with {scheduler}: {name}", flush=True)
+                return results[name, scheduler]["outcome"]
+
+            for name in () if args.report else tests:
+                if outcome(name, "ours", again=args.retry) == "failed":
+                    outcome(name, "stock")
+    return 0 if report(tests, results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
