@@ -10,6 +10,7 @@ from typing import Any, TextIO
 import msgspec
 from rich.cells import cell_len
 
+from scheduler.frontends.cli.arguments import USUAL_RESOURCES
 from scheduler.frontends.cli.terminal import printable
 
 Row = Mapping[str, Any]
@@ -33,6 +34,13 @@ class Output:
             print_table(rows, columns)
         elif if_empty:
             self.say(if_empty)
+
+    def report(self, result: Row, sentence: str) -> None:
+        """One flat result, which people get as a sentence."""
+        if self.format == "table":
+            self.say(sentence)
+        else:
+            self.show(result, [result], list(result))
 
     def say(self, text: str = "") -> None:
         """A sentence for people. Beside JSON or CSV, it goes to standard error."""
@@ -69,6 +77,13 @@ def print_table(rows: Sequence[Row], columns: Sequence[str], file: TextIO | None
     print("\n".join("  ".join(line).rstrip() for line in zip(*padded, strict=True)), file=file)
 
 
+def resource_columns(rows: Iterable[Row]) -> dict[str, str]:
+    """The resources that these rows have, each with its title in a CSV file."""
+    names = {name for row in rows for name in row["resources"]}
+    usual = {name: name for name in (*USUAL_RESOURCES, "networks") if name in names}
+    return usual | {name: f"resource:{name}" for name in sorted(names - usual.keys())}
+
+
 def text_of(value: object) -> str:
     if value is None:
         return ""
@@ -84,6 +99,12 @@ def text_of(value: object) -> str:
 def bar(part: float, whole: float) -> str:
     filled = round(_BAR_WIDTH * min(part / whole, 1)) if whole else 0
     return "█" * filled + "·" * (_BAR_WIDTH - filled)
+
+
+def usage(amounts: Row) -> dict[str, Any]:
+    """A resource's figures, with a `utilisation` to look at."""
+    used, capacity = amounts["used"], amounts["capacity"]
+    return {**amounts, "utilisation": f"{bar(used, capacity)} {used / capacity:6.1%}" if capacity else None}
 
 
 def moment(timestamp: float) -> str:

@@ -1,0 +1,99 @@
+"""What a replay prints."""
+
+import contextlib
+import sys
+from collections.abc import Callable, Iterator, Sequence
+
+from scheduler.frontends.cli.files.requests import Line
+from scheduler.frontends.cli.output import CsvWriter, Output, bar, json_line, print_table, usage
+from scheduler.frontends.cli.terminal import counted, printable
+from scheduler.manager import Outcome
+from scheduler.model import Json
+
+Answered = Sequence[tuple[Line, Outcome]]
+
+
+def answer_printer(format: str) -> Callable[[Answered], object]:
+    """A table has no row for each request: its summary says what people want to know."""
+    if format == "json":
+        return lambda answered: sys.stdout.write("".join([f"{json_line(_answer(one))}\n" for _, one in answered]))
+    if format == "csv":
+        writer = CsvWriter(("line", "method", "id", "host", "error", "message"))
+        return lambda answered: writer.write(_row(*pair) for pair in answered)
+    return lambda answered: None
+
+
+def _answer(outcome: Outcome) -> Json:
+    if outcome.error:
+        return {"error": {"type": type(outcome.error).__name__, "message": str(outcome.error)}}
+    return {"result": outcome.result}
+
+
+def _row(line: Line, outcome: Outcome) -> Json:
+    args = line.args if isinstance(line.args, dict) else {}
+    ids = (args.get(name) for name in ("instance_id", "volume_id", "network_id", "cluster_id", "id"))
+    row: Json = {"line": line.number, "id": next((one for one in ids if isinstance(one, str | int)), None)}
+    row["method"] = line.method if isinstance(line.method, str) else None
+    if outcome.error:
+        return row | {"error": type(outcome.error).__name__, "message": str(outcome.error)}
+    return row | {"host": outcome.result.get("host") if isinstance(outcome.result, dict) else None}
+
+
+@contextlib.contextmanager
+def progress(title: str, total: int, shares_terminal: bool) -> Iterator[Callable[[int], None]]:
+    """A bar on a terminal, unless answers are scrolling past there."""
+    if not sys.stderr.isatty() or shares_terminal:
+        yield lambda done: None
+        return
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as display:
+        task = display.add_task(escape(printable(title)), total=total)
+        yield lambda done: display.advance(task, done)
+
+
+def contender(summary: Json) -> str:
+    return f"{summary['driver']}, {summary['policy']}" if summary["policy"] else str(summary["driver"])
+
+
+def print_summary(output: Output, summary: Json, first_errors: Sequence[str]) -> None:
+    output.say(
+        f"Replayed {counted(summary['requests'], 'request')} on {counted(summary['hosts'], 'host')} "
+        f"({contender(summary)}) in {summary['seconds']:.2f} s: {summary['per_second']:,} a second"
+    )
+    output.say(f"placed   {summary['placed']:,}")
+    output.say(f"refused  {summary['refused']:,}{_parts(summary['refused_by'])}")
+    if summary["errors"]:
+        output.say(f"errors   {sum(summary['errors'].values()):,}{_parts(summary['errors'])}")
+    for error in first_errors:
+        output.say(f"  {error}")
+    if rows := [{"resource": name, **usage(amounts)} for name, amounts in summary["resources"].items()]:
+        output.say()
+        print_table(rows, ("resource", "used", "capacity", "utilisation"), output.for_people)
+
+
+def print_comparison(output: Output, summaries: Sequence[Json]) -> None:
+    resources = [name for name, amounts in summaries[0]["resources"].items() if amounts["capacity"]]
+    rows = [
+        summary
+        | {"errors": sum(summary["errors"].values())}
+        | {f"{name}_%": _percent(summary["resources"].get(name)) for name in resources}
+        for summary in summaries
+    ]
+    figures = ("placed", "refused", "errors", "before_first_refusal", *(f"{name}_%" for name in resources))
+    output.show(summaries, rows, ("driver", "policy", *figures, "per_second"))
+    most = max(summary["placed"] for summary in summaries)
+    chart = [{"run": contender(one), "placed": one["placed"], " ": bar(one["placed"], most)} for one in summaries]
+    output.say()
+    print_table(chart, ("run", "placed", " "), output.for_people)
+
+
+def _percent(amounts: Json | None) -> float | None:
+    return round(100 * amounts["used"] / amounts["capacity"], 1) if amounts and amounts["capacity"] else None
+
+
+def _parts(counts: dict[str, int]) -> str:
+    return f" ({', '.join(f'{name} {count:,}' for name, count in counts.items())})" if counts else ""

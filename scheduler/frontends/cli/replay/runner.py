@@ -1,0 +1,120 @@
+"""One run of a requests file through the real manager, driver and store."""
+
+import contextlib
+import itertools
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from oslo_config import cfg
+
+from scheduler.exception import NoValidHost
+from scheduler.frontends.cli.files.requests import Line, Requests
+from scheduler.frontends.cli.files.source import Entries
+from scheduler.frontends.cli.scratch import scratch_conf
+from scheduler.manager import ADMIN_CONTEXT, Message, Outcome, SchedulerManager
+from scheduler.model import Json
+
+START = 2e9
+NEVER_DOWN = 10**9  # As service_down_time: longer than any run, and shorter than the silence of a host that is not up.
+BATCH = 1000
+BATCH_AFTER_A_FAILURE = 20  # Time stands still within a batch, and a host's failures must fade as it passes.
+MOST_ERRORS_SHOWN = 10
+
+
+@dataclass
+class Tally:
+    requests: int = 0
+    seconds: float = 0.0
+    before_first_refusal: int | None = None
+    errors: Counter[str] = field(default_factory=Counter)  # Other than refusals.
+    first_errors: list[str] = field(default_factory=list)
+
+
+class Replay:
+    """Its clock moves one second a request, so that every run gives the same answers."""
+
+    def __init__(self, conf: cfg.ConfigOpts) -> None:
+        self.tally = Tally()
+        self.manager = SchedulerManager.from_config(conf, clock=lambda: START + self.tally.requests)
+
+    @classmethod
+    @contextlib.contextmanager
+    def on(
+        cls, hosts: Entries, config_files: Sequence[str], driver: str | None, policy: str | None
+    ) -> Iterator["Replay"]:
+        with scratch_conf(config_files) as conf:
+            conf.set_override("service_down_time", NEVER_DOWN)
+            if driver is not None:
+                conf.set_override("scheduler_driver", driver.replace("$", "$$"))
+            if policy:
+                conf.set_override("policy", policy, "constraint")
+            replay = cls(conf)
+            with contextlib.closing(replay.manager):
+                with hosts.sent_as("hosts"):
+                    replay.manager.call("import_hosts", {"hosts": hosts.values})
+                yield replay
+
+    def play(self, requests: Requests) -> Iterator[list[tuple[Line, Outcome]]]:
+        """Every line with its outcome, a batch at a time."""
+        lines, size, started = iter(requests), BATCH, time.perf_counter()
+        while batch := list(_up_to_first_failure(lines) if size == BATCH else itertools.islice(lines, size)):
+            if batch[-1].method == "report_failure":
+                size = BATCH_AFTER_A_FAILURE
+            handled = self.manager.handle([_message(line) for line in batch])
+            if handled.parcel:
+                self.manager.outbox.settle([handled.parcel.id])
+            answered = list(zip(batch, handled.outcomes, strict=True))
+            self._count(requests, answered)
+            yield answered
+        self.tally.seconds = time.perf_counter() - started
+
+    def summary(self) -> Json:
+        status, tally = self.manager.call("status"), self.tally
+        refused: Counter[str] = Counter()
+        for decisions in status["decisions"]:
+            if decisions["outcome"] == "refused":
+                refused[decisions["cause"]] += decisions["count"]
+        topics = status["topics"].values()
+        used: dict[str, Counter[str]] = {}
+        for name, amounts in (item for topic in topics for item in topic["resources"].items()):
+            used.setdefault(name, Counter()).update(amounts)
+        return {
+            "driver": status["driver"],
+            "policy": status["policy"] if status["driver"] == "constraint" else None,
+            "hosts": sum(topic["hosts"] for topic in topics),
+            "requests": tally.requests,
+            "placed": sum(one["count"] for one in status["decisions"] if one["outcome"] == "placed"),
+            "refused": refused.total(),
+            "refused_by": dict(refused.most_common()),
+            "before_first_refusal": tally.before_first_refusal,
+            "errors": dict(tally.errors.most_common()),
+            "resources": {name: {"used": one["used"], "capacity": one["capacity"]} for name, one in used.items()},
+            "seconds": round(tally.seconds, 3),
+            "per_second": round(tally.requests / tally.seconds),
+        }
+
+    def _count(self, requests: Requests, answered: list[tuple[Line, Outcome]]) -> None:
+        tally = self.tally
+        for earlier, (line, outcome) in enumerate(answered, tally.requests):
+            if isinstance(outcome.error, NoValidHost):
+                if tally.before_first_refusal is None:
+                    tally.before_first_refusal = earlier
+            elif outcome.error:
+                tally.errors[type(outcome.error).__name__] += 1
+                if len(tally.first_errors) < MOST_ERRORS_SHOWN:
+                    located = f"{requests.file}, {requests.unit} {line.number}: {outcome.error}"
+                    tally.first_errors.append(line.fault or located)
+        tally.requests += len(answered)
+
+
+def _up_to_first_failure(lines: Iterator[Line]) -> Iterator[Line]:
+    for line in itertools.islice(lines, BATCH):
+        yield line
+        if line.method == "report_failure":
+            return
+
+
+def _message(line: Line) -> Message:
+    return Message(line.method, line.args, ADMIN_CONTEXT if line.context is None else line.context, fault=line.fault)
