@@ -38,7 +38,7 @@ class _Description:
         response.data = msgspec.json.encode(openapi.document())
 
 
-def build(manager: SchedulerManager, bus: BusStatus, token: str) -> falcon.App:
+def build(manager: SchedulerManager, bus: BusStatus, token: str) -> falcon.App[Request, Response]:
     dashboard = _dashboard_files()
     app = falcon.App(middleware=[Gate(token, open_paths={"/healthz", "/readyz", *dashboard})])
     methods, casts, monitoring = Methods(manager, bus.nudge), Casts(manager), Monitoring(manager, bus)

@@ -2,7 +2,7 @@
 
 import http.client
 from collections.abc import Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any, Self
 from urllib.parse import quote, urlencode, urlsplit
 
@@ -67,7 +67,8 @@ class HttpClient:
         content = None if body is None else msgspec.json.encode(body)
         try:
             with closing(connect(address.netloc, timeout=self._timeout)) as connection:
-                connection.request(verb, address.path.rstrip("/") + path, content, headers)
+                with suppress(BrokenPipeError, ConnectionResetError):  # A body too large is refused half sent.
+                    connection.request(verb, address.path.rstrip("/") + path, content, headers)
                 response = connection.getresponse()
                 answer = response.read()
         except (OSError, http.client.HTTPException) as error:

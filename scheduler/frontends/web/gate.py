@@ -32,7 +32,7 @@ class Gate:
     """Falcon middleware. A path needs the token unless it is listed as open, so a new route starts closed."""
 
     def __init__(self, token: str, open_paths: Collection[str]) -> None:
-        self._token = token.encode()
+        self._token = token
         self._open_paths = open_paths
 
     def process_request(self, request: Request, response: Response) -> None:
@@ -41,10 +41,7 @@ class Gate:
         request.context.started = time.perf_counter()
         RequestContext(request_id=request.context.id)  # oslo.log puts this thread's latest into every line.
         response.set_headers({**_HEADERS, "X-Request-Id": request.context.id})
-        if request.path in self._open_paths:
-            return
-        scheme, _, token = (request.auth or "").partition(" ")
-        if scheme.lower() != "bearer" or not hmac.compare_digest(token.strip().encode(), self._token):
+        if request.path not in self._open_paths and not bears(request.auth, self._token):
             response.set_header("WWW-Authenticate", "Bearer")
             raise Unauthorized("the API token is missing or wrong; send the header Authorization: Bearer TOKEN")
 
@@ -59,6 +56,11 @@ class Gate:
             response.status_code,
             (time.perf_counter() - request.context.started) * 1000,
         )
+
+
+def bears(authorization: str | None, token: str) -> bool:
+    scheme, _, given = (authorization or "").partition(" ")
+    return scheme.lower() == "bearer" and hmac.compare_digest(given.strip().encode(), token.encode())
 
 
 def caller_context(request: Request) -> Json:

@@ -1,5 +1,6 @@
 """Runs the application under waitress, on threads of its own."""
 
+import copy
 import logging
 import socket
 import threading
@@ -9,12 +10,14 @@ from typing import Any
 from oslo_config import cfg
 from waitress import wasyncore
 from waitress.channel import HTTPChannel
+from waitress.parser import HTTPRequestParser
 from waitress.server import create_server
 from waitress.task import ErrorTask, ThreadedTaskDispatcher
 
-from scheduler.exception import InvalidRequest
+from scheduler import limits
+from scheduler.exception import InvalidRequest, SchedulerError
 from scheduler.frontends.rpc.status import BusStatus
-from scheduler.frontends.web import access, app, errors
+from scheduler.frontends.web import access, app, errors, gate
 from scheduler.frontends.web.methods import FILE_BYTES, LISTINGS
 from scheduler.manager import SchedulerManager
 
@@ -50,9 +53,10 @@ class _JsonErrorTask(ErrorTask):
     def execute(self) -> None:
         refusal: Any = self.request.error
         if refusal.code == 413:
-            status, body = errors.answer_to(errors.TooLarge(f"the body is past the limit of {FILE_BYTES} bytes"))
+            limit = f"{limits.MESSAGE_BYTES} bytes, or {FILE_BYTES} for an import with the right token"
+            status, body = errors.answer_to(errors.TooLarge(f"the body is past the limit of {limit}"))
         elif refusal.code == 500:
-            return super().execute()
+            status, body = errors.answer_to(SchedulerError("the scheduler failed; its log has the details"))
         else:
             status, body = errors.answer_to(InvalidRequest(f"malformed HTTP: {refusal.body}"))
         self.status = f"{status} {HTTPStatus(status).phrase}"
@@ -62,12 +66,25 @@ class _JsonErrorTask(ErrorTask):
         self.write(body)
 
 
-class _Channel(HTTPChannel):
-    error_task_class = _JsonErrorTask
+def _channel_class(token: str) -> type[HTTPChannel]:
+    class Parser(HTTPRequestParser):
+        """Waitress spools a body to disk before the application runs. A stranger must not get a large one there."""
+
+        def parse_header(self, header_plus: bytes) -> None:
+            super().parse_header(header_plus)
+            if not gate.bears(self.headers.get("AUTHORIZATION"), token):
+                self.adj: Any = copy.copy(self.adj)
+                self.adj.max_request_body_size = limits.MESSAGE_BYTES + 1
+
+    class Channel(HTTPChannel):
+        parser_class = Parser
+        error_task_class = _JsonErrorTask
+
+    return Channel
 
 
 class Server:
-    def __init__(self, application: Any, listener: socket.socket, search_threads: int) -> None:
+    def __init__(self, application: Any, listener: socket.socket, token: str, search_threads: int) -> None:
         self._lanes = _Lanes(search_threads)
         self._sockets: dict[int, Any] = {}
         self._waitress: Any = create_server(
@@ -81,7 +98,7 @@ class Server:
             max_request_body_size=FILE_BYTES + 1,
             asyncore_use_poll=True,
         )
-        self._waitress.channel_class = _Channel
+        self._waitress.channel_class = _channel_class(token)
         self._thread = threading.Thread(target=self._waitress.run, name="http", daemon=True)
         self._thread.start()
 
@@ -95,13 +112,14 @@ class Server:
 
 def start(conf: cfg.ConfigOpts, manager: SchedulerManager, status: BusStatus) -> Server:
     """Raises `OSError` if the address cannot be had."""
-    application = app.build(manager, status, access.ensure_token(conf))
+    token = access.ensure_token(conf)
+    application = app.build(manager, status, token)
     host = conf.api.bind_host
     listener = socket.create_server(
         (host, conf.api.bind_port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
     )
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # It warns of every request that waits for a thread.
-    server = Server(application, listener, conf.search_threads)
+    server = Server(application, listener, token, conf.search_threads)
     where = "[api] token" if conf.api.token else access.token_file(conf)
     LOG.info("The dashboard and the API are at %s, and their token is in %s", access.api_url(conf), where)
     return server

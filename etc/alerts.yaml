@@ -1,0 +1,70 @@
+# Example rules for Prometheus. List this file under rule_files, and name the scrape job "scheduler".
+# Every scheduler on one database reports the same totals, so these take the max of instances, never the sum.
+groups:
+  - name: constraint-scheduler
+    rules:
+      - alert: SchedulerUnreachable
+        expr: up{job="scheduler"} == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot be scraped: it is down, or the token is wrong."
+
+      - alert: SchedulerNotReady
+        expr: scheduler_database_up == 0 or scheduler_bus_up == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} has lost its database or its broker. /readyz says which."
+
+      - alert: SchedulerFallingBehind
+        expr: max(scheduler_queue_messages) > 5000
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} requests wait in the broker."
+
+      - alert: SchedulerSlow
+        expr: histogram_quantile(0.99, max by (le) (rate(scheduler_decision_seconds_bucket[5m]))) > 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: One decision in a hundred takes over a second.
+
+      - alert: SchedulerRefusingMany
+        expr: >-
+          sum(max by (kind, cause) (rate(scheduler_decisions_total{outcome="refused"}[10m])))
+          / sum(max by (outcome, kind, cause) (rate(scheduler_decisions_total[10m]))) > 0.1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of requests are refused. The dashboard shows why."
+
+      - alert: SchedulerCastsUndelivered
+        expr: max(scheduler_outbox_lag_seconds) > 300
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A host has not taken what was placed on it. Its agent is probably not running.
+
+      - alert: SchedulerMessagesSetAside
+        expr: max(increase(scheduler_set_aside_total[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Some casts could not be handled or delivered. /v1/set_aside lists them.
+
+      - alert: SchedulerHostsDown
+        expr: >-
+          max by (topic) (scheduler_hosts{state="down"})
+          / sum by (topic) (max by (topic, state) (scheduler_hosts)) > 0.05
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of {{ $labels.topic }} hosts send no heartbeats."
+
+      - alert: SchedulerCapacityLow
+        expr: max by (topic, resource) (scheduler_resource_free / scheduler_resource_capacity) < 0.1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "Only {{ $value | humanizePercentage }} of {{ $labels.resource }} is free on {{ $labels.topic }} hosts."

@@ -1,0 +1,1 @@
+"""`scheduler agent`: the reference host side."""

@@ -1,0 +1,123 @@
+"""Takes each cast from its arrival to its report."""
+
+import logging
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from oslo_context.context import RequestContext
+
+from scheduler.exception import NotFound, NoValidHost, SchedulerError, Unavailable
+from scheduler.frontends.agent.hook import Hook
+from scheduler.frontends.agent.journal import Job, Journal
+from scheduler.frontends.agent.links import Link
+from scheduler.model import Json
+
+LOG = logging.getLogger(__name__)
+
+ADMIN: Json = {"is_admin": True}
+RETRY_SECONDS = 2.0
+_LOCKS = 1024
+
+
+class _Placement(Struct):
+    kind: str
+    id: str
+    generation: int
+
+
+class _Stopping(Exception):
+    """The job stays in the journal for the next start."""
+
+
+class Worker:
+    def __init__(self, host: str, link: Link, journal: Journal, hook: Hook, jobs: int, stop: threading.Event) -> None:
+        self._host = host
+        self._link = link
+        self._journal = journal
+        self._hook = hook
+        self._stopping = stop
+        self._pool = ThreadPoolExecutor(jobs, "job")
+        self._locks = [threading.Lock() for _ in range(_LOCKS)]
+        for job in journal.unfinished():
+            self._pool.submit(self._work, job)
+
+    def receive(self, method: str, args: Json, context: Json) -> None:
+        """Returns once the cast is on disk."""
+        try:
+            placement = msgspec.convert(args.get("placement"), _Placement)
+        except msgspec.ValidationError as error:
+            LOG.warning("Ignored a %r cast without a proper placement: %s", method, error)
+            return
+        job = Job(placement.kind, placement.id, placement.generation, method, args, context)
+        if not self._journal.add(job):
+            LOG.info("Ignored a duplicate: %s", job)
+        elif not self._stopping.is_set():
+            self._pool.submit(self._work, job)
+
+    def close(self) -> None:
+        """Wait for the commands that are running."""
+        self._pool.shutdown(cancel_futures=True)
+
+    def _work(self, job: Job) -> None:
+        RequestContext(request_id=job.context.get("request_id"))  # For oslo.log, on this thread.
+        try:
+            with self._locks[hash((job.kind, job.id)) % _LOCKS]:  # A resize must wait for the build before it.
+                self._run_and_report(job)
+            self._journal.finish(job)
+        except _Stopping:
+            pass
+        except Exception:
+            LOG.exception("Left for the next start: %s", job)
+
+    def _run_and_report(self, job: Job) -> None:
+        if not job.has_run:
+            if not self._patiently(self._is_current, job):
+                LOG.info("Ignored what has since been released, moved or reverted: %s", job)
+                return
+            job.failure = self._hook.run({"method": job.method, "args": job.args, "context": job.context})
+            job.has_run = True
+            self._journal.save(job)
+            if job.failure:
+                LOG.warning("Failed: %s: %r", job, job.failure)
+            else:
+                LOG.info("Done: %s", job)
+        if job.failure or job.method == "move":
+            self._patiently(self._report, job)
+
+    def _is_current(self, job: Job) -> bool:
+        try:
+            explanation = self._link.call("explain", {"kind": job.kind, "id": job.id}, ADMIN)
+        except NotFound:
+            return False
+        current = explanation.get("moving_to" if job.method == "move" else "placement") or {}
+        return (current.get("host"), current.get("generation")) == (self._host, job.generation)
+
+    def _report(self, job: Job) -> None:
+        """In the caller's context, which the scheduler passes on to the next host."""
+        if not self._is_current(job):
+            LOG.warning("Released, moved or reverted while the command ran: %s", job)
+            return
+        args = {"kind": job.kind, "id": job.id}
+        if job.method == "move":
+            method = "revert_move" if job.failure else "confirm_move"
+        else:
+            method, args = "report_failure", {**args, "host": self._host, "reason": job.failure or ""}
+        try:
+            self._link.call(method, args, job.context)
+        except Unavailable:
+            raise
+        except SchedulerError as error:
+            LOG.log(logging.WARNING if isinstance(error, NoValidHost) else logging.ERROR, "%s: %s", method, error)
+
+    def _patiently(self, step: Callable[[Job], Any], job: Job) -> Any:
+        while True:
+            try:
+                return step(job)
+            except SchedulerError as error:
+                LOG.warning("Waiting for the scheduler, with %s: %s", job, error)
+                if self._stopping.wait(RETRY_SECONDS):
+                    raise _Stopping from None
