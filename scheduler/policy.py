@@ -16,7 +16,8 @@ RULES = {
     "force_host": (ADMIN, "Name the host: zone:host, or a move's dest."),
     "use_placement": (f"{ADMIN} or project_id:%(project_id)s", "Ask again for, release, move or explain an id."),
     "change_hosts": (ADMIN, "Register, enable, disable or remove hosts, and send heartbeats."),
-    "see_fleet": (ADMIN, "See hosts' names and usage, listings, status and the audit."),
+    "see_fleet": (ADMIN, "See hosts' names and usage, listings, status, plans, capacity and the audit."),
+    "import_placements": (ADMIN, "Take in placements that already run, for any project."),
 }
 VERDICT_SECONDS = 5  # How long an edit of the policy file may go unnoticed.
 

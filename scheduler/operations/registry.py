@@ -1,6 +1,6 @@
 """Every method, by the name that callers use."""
 
-from scheduler.operations import audit, explaining, hosts, listings, placing, status
+from scheduler.operations import adoption, audit, clusters, explaining, hosts, listings, moves, placing, plans, status
 from scheduler.operations.base import Operation
 
 OPERATIONS: dict[str, type[Operation]] = {
@@ -10,6 +10,19 @@ OPERATIONS: dict[str, type[Operation]] = {
     "set_network_host": placing.PlaceNetwork,
     "release": placing.Release,
     "report_failure": placing.ReportFailure,
+    "schedule_cluster": clusters.ScheduleCluster,
+    "show_cluster": clusters.ShowCluster,
+    "release_cluster": clusters.ReleaseCluster,
+    "begin_move": moves.BeginMove,
+    "begin_moves": moves.BeginMoves,
+    "confirm_move": moves.ConfirmMove,
+    "revert_move": moves.RevertMove,
+    "list_moves": moves.ListMoves,
+    "plan_evacuation": plans.PlanEvacuation,
+    "plan_rebalance": plans.PlanRebalance,
+    "capacity": plans.Capacity,
+    "check_survival": plans.CheckSurvival,
+    "import_placements": adoption.ImportPlacements,
     "register_host": hosts.RegisterHost,
     "import_hosts": hosts.ImportHosts,
     "heartbeat": hosts.Heartbeat,

@@ -1,14 +1,15 @@
 """The whole problem as a CP-SAT model: slow, but it can prove that there is no arrangement."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import Any
 
 import numpy as np
 
 from scheduler.planning.budget import Budget
-from scheduler.planning.problem import LEFT_OUT, Ints, Limit, Link, Problem, Together, copies_that_fit
+from scheduler.planning.problem import LEFT_OUT, Ints, Limit, Link, Mask, Problem, Together, copies_that_fit
 
 MOST_VARIABLES = 40_000
+MOST_TRAITS = 4_000_000
 
 
 class Exact:
@@ -24,13 +25,15 @@ class Exact:
         self._whole = True  # False once rows are left out to bound the model: failure then proves nothing.
         self.on: dict[int, dict[int, Any]] = {}  # By the first item of a class, then by row: how many go there.
         self._size = {items[0]: len(items) for items in self._classes}
-        self._places = int(np.count_nonzero(problem.masks, axis=1)[problem.shape[list(self._size)]].sum())
+        useful = np.ones(problem.rows, bool) if distinct else _without_spare_twins(problem)
+        self._places = int(np.count_nonzero(problem.masks & useful, axis=1)[problem.shape[list(self._size)]].sum())
+        self._places += 3 * sum(int(problem.allowed(item).sum()) for item in distinct)  # They bring more variables.
         load: defaultdict[tuple[int, int], list[tuple[Any, int]]] = defaultdict(list)
         most_load: defaultdict[tuple[int, int], int] = defaultdict(int)
         for first, size in self._size.items():
             demand = problem.demands[first]
             needs = [(dim, demand.item(dim)) for dim in np.flatnonzero(demand).tolist()]
-            copies = copies_that_fit(problem.capacity, demand, size) * problem.allowed(first)
+            copies = copies_that_fit(problem.capacity, demand, size) * (problem.allowed(first) & useful)
             self.on[first] = counts = {}
             for row in self._rows_to_model(copies):
                 counts[row] = self.model.number(copies.item(row))
@@ -98,3 +101,21 @@ class Exact:
                 present = self.model.number(1)
                 rules.add(count <= self._size[first] * present)
                 rules.add(seats <= left[first]).only_enforce_if(present)
+
+
+def _without_spare_twins(problem: Problem) -> Mask:
+    """Of rows that are alike in every way, no arrangement needs more than there are items."""
+    traits = [np.minimum(problem.capacity, problem.demands.sum(axis=0, dtype=float)).T, problem.masks]
+    if problem.rows <= problem.items or problem.rows * (len(problem.masks) + 2 * len(problem.links)) > MOST_TRAITS:
+        return np.ones(problem.rows, bool)
+    for link in problem.links:
+        if not np.array_equal(link.domain, np.arange(problem.rows)):
+            traits.append(link.domain)
+        elif isinstance(link, Limit):
+            traits += [link.taken, link.most]
+    seen: Counter[bytes] = Counter()
+    useful = []
+    for row in np.vstack(traits).T:
+        seen[row.tobytes()] += 1
+        useful.append(seen[row.tobytes()] <= problem.items)
+    return np.array(useful)

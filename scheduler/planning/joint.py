@@ -25,6 +25,8 @@ def solve(
     """Most problems fall to a short try of one method or the other, so each has one before either has a long one."""
     if not np.count_nonzero(problem.masks, axis=1)[problem.shape].all():
         return Outcome(False)
+    if budget.spent:
+        return Outcome(None)
     if not is_searchable(problem):
         return _solve_exactly(exact(), budget) if exact else Outcome(None)
     search = LocalSearch(problem, budget, start)

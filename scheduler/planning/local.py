@@ -17,8 +17,8 @@ MOST_CELLS = 8_000_000  # Rows or items, by dimensions and links. A larger probl
 PARTNERS = 32  # Rows that one step looks at.
 PAIRS_UP_TO = 8  # A row with more items than this exchanges them singly.
 SINGLES = 36
-GROWTH = 2.0
-DECAY = 0.995
+GROWTH = 3.0
+DECAY = 0.99
 NOISE = 1e-9
 
 

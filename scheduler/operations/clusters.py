@@ -1,0 +1,231 @@
+"""Placing many members at once, all or none, and releasing them again."""
+
+from collections.abc import Sequence
+from typing import ClassVar, NamedTuple
+
+from msgspec.structs import replace
+
+from scheduler.datastore.ledger import Ledger
+from scheduler.datastore.record import PLACED, REFUSED, RELEASED, Record, placement_of
+from scheduler.engine.decision import Decision
+from scheduler.engine.rules.groups import check_terms
+from scheduler.exception import InvalidRequest, NotFound, NoValidHost, SchedulerError, Undecided, WillNotSchedule
+from scheduler.model import TOPIC_OF, Claim, Json, Request, RequestSpec
+from scheduler.operations import deciding
+from scheduler.operations.base import Operation, Runtime, own_record
+from scheduler.operations.snapshots import Snapshot, groups_of, short_turn
+from scheduler.planning.budget import Budget
+from scheduler.planning.cluster import arrange
+from scheduler.planning.greedy import Greedy
+from scheduler.planning.members import Members
+from scheduler.schema import fields
+from scheduler.schema.specs import parse_spec
+
+MOST_MEMBERS = 10_000
+SEARCHES = 4
+
+
+class Member(NamedTuple):
+    spec: RequestSpec
+    given_spec: object
+    field: str
+
+
+def read_dry_run(args: Json) -> bool:
+    options = fields.record(args.get("options", {}), "options", ("dry_run",))
+    return fields.flag(options.get("dry_run", False), "options.dry_run")
+
+
+def read_key(given: Json, field: str) -> tuple[str, str]:
+    kind = fields.choice(given.get("kind", "instance"), f"{field}.kind", TOPIC_OF)
+    return kind, fields.identifier(given.get("id"), f"{field}.id")
+
+
+class OnCluster(Operation):
+    arguments: ClassVar[tuple[str, ...]] = ("cluster_id",)
+
+    def read(self, args: Json) -> None:
+        self.cluster = fields.identifier(args.get("cluster_id"), "cluster_id")
+
+    def standing(self, ledger: Ledger) -> list[Record]:
+        """Its members, provided that the caller may touch them."""
+        records = ledger.records.in_cluster(self.cluster)
+        for project in {record.project for record in records}:
+            self.caller.require("use_placement", f"use cluster {self.cluster!r}, which is another project's", project)
+        return records
+
+
+class ScheduleCluster(OnCluster):
+    arguments = ("cluster_id", "members", "options")
+    rule = "place"
+    is_search = True
+
+    def read(self, args: Json) -> None:
+        super().read(args)
+        self.dry_run = read_dry_run(args)
+        self.members: dict[tuple[str, str], Member] = {}
+        for item, where in fields.items(args.get("members"), "members", MOST_MEMBERS):
+            given = fields.record(item, where, ("kind", "id", "request_spec"))
+            key = kind, id_ = read_key(given, where)
+            spec = parse_spec(given.get("request_spec"), kind, f"{where}.request_spec")
+            if key in self.members:
+                raise InvalidRequest(f"{where} names {kind} {id_!r} again, after {self.members[key].field}")
+            if spec.near and (spec.near.kind, spec.near.id) == key:
+                raise InvalidRequest(f"{where}.request_spec.near names the member itself")
+            if spec.forced_host:
+                self.caller.require("force_host", "force a host through availability_zone")
+            self.members[key] = Member(spec, given.get("request_spec", {}), where)
+        if not self.members:
+            raise InvalidRequest("members is empty; give at least one")
+
+    def run(self, runtime: Runtime) -> Json:
+        """Search on a snapshot, then commit if the arrangement still holds. If not, search again."""
+        ledger = runtime.ledger
+        for search in range(SEARCHES):
+            with short_turn(ledger):
+                requests = self._unplaced(ledger)
+                if not requests:
+                    return self._commit(ledger, [], [])
+                snapshot = Snapshot(ledger, groups_of(requests))
+            members, budget = Members(requests), Budget(runtime.conf.planning.effort)
+            try:
+                claims: Sequence[Claim] | None = arrange(
+                    snapshot.engine(), members, Budget(runtime.conf.planning.effort)
+                )
+            except (NoValidHost, Undecided) as error:
+                raise self._refuse(ledger, requests, error) from None
+            with short_turn(ledger):
+                if claims and self._unplaced(ledger) == requests:
+                    if members.replay(ledger.engine, dict(enumerate(claims))):
+                        claims = _greedily(ledger, members) if search else None
+                    if claims:
+                        return self._commit(ledger, requests, claims)
+        raise Undecided(f"the fleet changed under each of {SEARCHES} searches for cluster {self.cluster}; ask again")
+
+    def _unplaced(self, ledger: Ledger) -> list[Request]:
+        """The members still to place, as they bind now. Raises if any member may not be asked for."""
+        standing = self.standing(ledger)
+        project = standing[0].project if standing else self.caller.project
+        nears = [near for member in self.members.values() if (near := member.spec.near)]
+        ledger.records.prefetch([*self.members, *((near.kind, near.id) for near in nears if near.kind != "host")])
+        projects = {}
+        for key, member in self.members.items():
+            earlier = own_record(ledger, self.caller, *key)
+            if not deciding.already_placed(earlier, member.spec):
+                projects[key] = earlier.project if earlier else project
+            elif earlier and earlier.cluster not in (None, self.cluster):
+                raise InvalidRequest(f"{member.field}: {key[0]} {key[1]!r} belongs to cluster {earlier.cluster!r}")
+        requests = [Request(*key, self.members[key].spec, owner) for key, owner in projects.items()]
+        ledger.records.load_groups(groups_of(requests))
+        for position, request in enumerate(requests):
+            near = request.spec.near
+            try:
+                _check(ledger, request)
+                if near and (near.kind, near.id) not in projects:
+                    requests[position] = replace(request, near_host=deciding.find_near(ledger, self.caller, near))
+            except (InvalidRequest, NotFound) as error:
+                raise type(error)(f"{self.members[request.kind, request.id].field}.{error}") from None
+        return requests
+
+    def _commit(self, ledger: Ledger, requests: Sequence[Request], claims: Sequence[Claim]) -> Json:
+        records, placements = ledger.records, {}
+        why = Decision(note=f"it was placed together with the rest of cluster {self.cluster}")
+        for request, claim in zip(requests, claims, strict=True):
+            key = kind, id_ = request.kind, request.id
+            earlier = records.get(kind, id_)
+            generation = 1 + (earlier.generation if earlier else 0)
+            if self.dry_run:
+                placements[key] = placement_of(claim, generation)
+                continue
+            record = Record(
+                kind,
+                id_,
+                PLACED,
+                ledger.now,
+                request.project,
+                request.spec,
+                claim,
+                generation,
+                why,
+                cluster=self.cluster,
+            )
+            records.save(record)
+            ledger.engine.policy.observe(request)
+            ledger.count(f"placed:{kind}")
+            placements[key] = deciding.forward(ledger, record, self.caller.context, self.members[key].given_spec)
+        for key in self.members:
+            if key not in placements and (placed := records.get(*key)):
+                placements[key] = placed.placement()
+                if placed.cluster is None and not self.dry_run:
+                    records.save(replace(placed, cluster=self.cluster))
+        return {"placements": [placements[key] for key in self.members]}
+
+    def _refuse(self, ledger: Ledger, requests: Sequence[Request], cause: SchedulerError) -> SchedulerError:
+        """A refusal is stored for each member, so that `explain` can tell a caller who sent a cast."""
+        if isinstance(cause, Undecided):
+            return Undecided(f"Cluster {self.cluster} is undecided: {cause}")
+        if not self.dry_run:
+            why = Decision(note=f"cluster {self.cluster} was refused: {cause}")
+            with short_turn(ledger):
+                ledger.records.prefetch([(request.kind, request.id) for request in requests])
+                for request in requests:
+                    earlier = ledger.records.get(request.kind, request.id)
+                    if earlier is None or (earlier.state, earlier.project) == (REFUSED, request.project):
+                        refused = Record(request.kind, request.id, REFUSED, ledger.now, request.project, request.spec)
+                        ledger.records.save(
+                            replace(refused, generation=earlier.generation if earlier else 0, decision=why)
+                        )
+                        ledger.count(f"refused:{request.kind}:cluster")
+        return NoValidHost(f"No valid hosts for cluster {self.cluster}: {cause}")
+
+
+class ShowCluster(OnCluster):
+    def run(self, runtime: Runtime) -> Json:
+        records = self.standing(runtime.ledger)
+        if not records:
+            raise NotFound(f"cluster {self.cluster!r} has no members")
+        return {"placements": [record.placement() for record in records]}
+
+
+class ReleaseCluster(OnCluster):
+    """All of it, or the members named. Releasing twice is harmless."""
+
+    arguments = ("cluster_id", "members")
+
+    def read(self, args: Json) -> None:
+        super().read(args)
+        self.named: dict[tuple[str, str], None] | None = None
+        if "members" in args:
+            listed = fields.items(args["members"], "members", MOST_MEMBERS)
+            known = ("kind", "id", "request_spec")
+            self.named = dict.fromkeys(read_key(fields.record(item, where, known), where) for item, where in listed)
+
+    def run(self, runtime: Runtime) -> Json:
+        ledger = runtime.ledger
+        records = {(record.kind, record.id): record for record in self.standing(ledger)}
+        for kind, id_ in self.named or ():
+            other = None if (kind, id_) in records else own_record(ledger, self.caller, kind, id_)
+            if (kind, id_) not in records and not (other and other.state == RELEASED):
+                raise NotFound(f"{kind} {id_!r} is not a member of cluster {self.cluster!r}")
+        going = [key for key in records if self.named is None or key in self.named]
+        for key in going:
+            ledger.records.save(deciding.without_claims(records[key], RELEASED, ledger.now))
+        return {"released": [{"kind": kind, "id": id_} for kind, id_ in going]}
+
+
+def _check(ledger: Ledger, request: Request) -> None:
+    fleet, forced = ledger.fleet, request.spec.forced_host
+    for terms in request.spec.groups:
+        if group := fleet.groups.get((request.project, terms.name)):
+            check_terms(terms, group)
+    if forced and (service := fleet.find(forced, request.topic)) and not fleet.up[service.row]:
+        raise WillNotSchedule(f"the forced host {forced} of {request.kind} {request.id} is down")
+
+
+def _greedily(ledger: Ledger, members: Members) -> list[Claim] | None:
+    """One quick pass inside the turn, so that a busy fleet cannot outrun a cluster for ever."""
+    with Greedy(ledger.engine, members) as greedy:
+        greedy.place_all(Budget(0.05))
+    if len(greedy.claims) < len(members):
+        return None
+    return [greedy.claims[member] for member in range(len(members))]

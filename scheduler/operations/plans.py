@@ -1,0 +1,199 @@
+"""Questions about the fleet that change nothing: evacuation, rebalancing, capacity and survival."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from msgspec.structs import replace
+
+from scheduler import limits
+from scheduler.datastore.ledger import Ledger
+from scheduler.engine.engine import Engine
+from scheduler.engine.fleet import Fleet
+from scheduler.engine.service import Service
+from scheduler.exception import InvalidRequest, NotFound
+from scheduler.model import MAIN_RESOURCE, SCOPES, TOPIC_OF, Json, Request
+from scheduler.operations import deciding
+from scheduler.operations.base import Operation, Runtime
+from scheduler.operations.moves import MOST_MOVES, read_cross_cell
+from scheduler.operations.snapshots import Snapshot, groups_of, short_turn, take_census
+from scheduler.planning import rebalance, survival
+from scheduler.planning.budget import Budget
+from scheduler.planning.capacity import count_room
+from scheduler.planning.draft import Draft, Resident, Step
+from scheduler.planning.evacuation import evacuate
+from scheduler.schema import fields
+from scheduler.schema.hosts import parse_host
+from scheduler.schema.specs import parse_spec
+
+MOST_LISTED = 100
+
+
+class Question(Operation):
+    rule = "see_fleet"
+    is_search = True
+
+    def read_request(self, args: Json, field: str) -> Request:
+        kind = fields.choice(args.get("kind", "instance"), "kind", TOPIC_OF)
+        spec = parse_spec(args.get(field), kind, field)
+        if spec.forced_host:
+            self.caller.require("force_host", "force a host through availability_zone")
+        return Request(kind, "", spec, self.caller.project)
+
+    def pointed(self, ledger: Ledger, request: Request) -> Request:
+        with short_turn(ledger):
+            return replace(request, near_host=deciding.find_near(ledger, self.caller, request.spec.near))
+
+
+class PlanEvacuation(Question):
+    arguments = ("hosts", "topic", "allow_cross_cell_move")
+
+    def read(self, args: Json) -> None:
+        self.hosts = _read_names(args.get("hosts"), "hosts")
+        self.topic = fields.choice(args["topic"], "topic", (*MAIN_RESOURCE, "all")) if "topic" in args else None
+        self.cross_cell = read_cross_cell(args)
+
+    def run(self, runtime: Runtime) -> Json:
+        """Most drains need no bystander, and so no census of the whole fleet."""
+        for rows_wanted, effort in ((self._rows, 0), (None, runtime.conf.planning.effort)):
+            engine, residents = take_census(runtime.ledger, rows_wanted)
+            rows = self._rows(engine.fleet)
+            topics = {engine.fleet[row].host.topic for row in rows}
+            residents = [resident for resident in residents if resident.claim.topic in topics]
+            draft = Draft(engine, residents, Budget(effort), self.cross_cell)
+            plan = evacuate(draft, rows)
+            if plan.optimal:
+                break
+        stuck = [(residents[number].claim, reason) for number, reason in plan.stuck.items()]
+        closed = set(rows)
+        stuck += [
+            (claim, f"it is moving here from {resident.claim.host}; confirm or revert that move first")
+            for resident in residents
+            if (claim := resident.moving_to)
+            and draft.row_of(claim) in closed
+            and draft.row_of(resident.claim) not in closed
+        ]
+        return {
+            "moves": [_move(step) for step in plan.steps],
+            "stuck": [{"kind": claim.kind, "id": claim.id, "host": claim.host, "reason": why} for claim, why in stuck],
+            "optimal": plan.optimal,
+        }
+
+    def _rows(self, fleet: Fleet) -> list[int]:
+        rows = []
+        for name in self.hosts:
+            services = _services(fleet, name)
+            wanted = [service for service in services if service.host.topic == (self.topic or "compute")]
+            if self.topic == "all" or not (wanted or self.topic):
+                wanted = services
+            if not wanted:
+                raise NotFound(f"host {name!r} is not registered on topic {self.topic}")
+            rows += [service.row for service in wanted]
+        return rows
+
+
+class PlanRebalance(Question):
+    arguments = ("max_moves", "fit", "kind", "topic", "repair_only")
+
+    def read(self, args: Json) -> None:
+        self.max_moves = min(fields.amount(args.get("max_moves"), "max_moves"), MOST_MOVES)
+        self.fit = self.read_request(args, "fit") if "fit" in args else None
+        self.topics = [fields.choice(args["topic"], "topic", MAIN_RESOURCE)] if "topic" in args else list(MAIN_RESOURCE)
+        self.repair_only = fields.flag(args.get("repair_only", False), "repair_only")
+        if self.fit and self.repair_only:
+            raise InvalidRequest("fit and repair_only ask for different plans; give one of them")
+
+    def run(self, runtime: Runtime) -> Json:
+        newcomers = [self.pointed(runtime.ledger, self.fit)] if self.fit else []
+        draft = Draft(*take_census(runtime.ledger, newcomers=newcomers), Budget(runtime.conf.planning.effort))
+        if newcomers:
+            steps, complete, row = rebalance.fit(draft, newcomers[0], self.max_moves)
+            found: Json = {"fits": row is not None, "host": None if row is None else draft.fleet[row].name}
+        else:
+            steps, complete, unrepaired, before, after = rebalance.rebalance(
+                draft, self.max_moves, self.topics, self.repair_only
+            )
+            if len(unrepaired) > MOST_LISTED:
+                unrepaired[MOST_LISTED:] = [f"and {len(unrepaired) - MOST_LISTED} more, which the audit lists"]
+            found = {"unrepaired": unrepaired, "peak_load": {"before": round(before, 4), "after": round(after, 4)}}
+        return {"moves": [_move(step) | {"reason": step.reason} for step in steps], "complete": complete, **found}
+
+
+class WhatIf(Question):
+    """A question about the fleet as it is, or with hosts taken out or put in."""
+
+    arguments: ClassVar[tuple[str, ...]] = ("without", "with")
+
+    def read(self, args: Json) -> None:
+        self.without = _read_names(args.get("without", ()), "without")
+        added = fields.items(args.get("with", ()), "with", limits.HOSTS_IN_FILE)
+        self.added = [parse_host(item, where) for item, where in added]
+
+    def rows_without(self, fleet: Fleet) -> list[int]:
+        return [service.row for name in self.without for service in _services(fleet, name)]
+
+    def suppose(self, engine: Engine, residents: Sequence[Resident], budget: Budget) -> tuple[Sequence[Resident], Json]:
+        fleet = engine.fleet
+        rows = self.rows_without(fleet)
+        for position, host in enumerate(self.added):
+            if fleet.find(host.host, host.topic):
+                raise InvalidRequest(f"with[{position}]: there is already a host {host.host!r} on topic {host.topic}")
+            if others := fleet.named(host.host):
+                host = replace(host, **{scope: getattr(others[0].host, scope) for scope in SCOPES[1:]})
+            row = fleet.put(host).row
+            fleet.up[row] = True
+        if not rows:
+            return residents, {}
+        kept, displaced = survival.retire(engine, residents, rows, budget.part(0.5))
+        return kept, {"displaced": displaced, "homeless": len(residents) - len(kept)}
+
+
+class Capacity(WhatIf):
+    arguments = ("request_spec", "kind", *WhatIf.arguments)
+
+    def read(self, args: Json) -> None:
+        super().read(args)
+        self.request = self.read_request(args, "request_spec")
+
+    def run(self, runtime: Runtime) -> Json:
+        ledger, budget = runtime.ledger, Budget(runtime.conf.planning.effort)
+        request, residents = self.pointed(ledger, self.request), list[Resident]()
+        if self.without:
+            engine, residents = take_census(ledger, self.rows_without, [request])
+        else:
+            with short_turn(ledger):
+                snapshot = Snapshot(ledger, groups_of([request]))
+            engine = snapshot.engine()
+        _, supposed = self.suppose(engine, residents, budget)
+        by_zone, exact = count_room(engine, request, budget)
+        return {"count": sum(by_zone.values()), "by_zone": by_zone, "exact": exact, **supposed}
+
+
+class CheckSurvival(WhatIf):
+    arguments = ("scope", *WhatIf.arguments)
+
+    def read(self, args: Json) -> None:
+        super().read(args)
+        self.scope = fields.choice(args.get("scope", "rack"), "scope", SCOPES)
+
+    def run(self, runtime: Runtime) -> Json:
+        budget = Budget(runtime.conf.planning.effort)
+        engine, census = take_census(runtime.ledger)
+        residents, supposed = self.suppose(engine, census, budget)
+        domains = list(survival.survey(engine, residents, self.scope, budget, set(self.without)))
+        survives = all(domain.survives for domain in domains) and not supposed.get("homeless")
+        return {"survives": survives, "domains": [domain._asdict() for domain in domains], **supposed}
+
+
+def _read_names(value: object, field: str) -> list[str]:
+    return list(dict.fromkeys(fields.name(*item) for item in fields.items(value, field, limits.HOSTS_IN_FILE)))
+
+
+def _services(fleet: Fleet, name: str) -> list[Service]:
+    services = fleet.named(name)
+    if not services:
+        raise NotFound(f"host {name!r} is not registered")
+    return services
+
+
+def _move(step: Step) -> Json:
+    return {"kind": step.after.kind, "id": step.after.id, "source": step.before.host, "dest": step.after.host}

@@ -1,0 +1,107 @@
+"""Private copies of the fleet, for searches to work on while placements go on."""
+
+import contextlib
+from collections.abc import Callable, Collection, Iterable, Iterator
+
+import msgspec
+
+from scheduler.datastore.ledger import Ledger
+from scheduler.datastore.record import Record, decode_record
+from scheduler.datastore.records import GroupKey
+from scheduler.db import placements
+from scheduler.db.database import Connection
+from scheduler.engine.engine import Engine
+from scheduler.engine.fleet import Fleet
+from scheduler.exception import SchedulerError, Unavailable
+from scheduler.model import GroupSpec, Request
+from scheduler.planning.draft import Resident
+
+_decode_terms = msgspec.json.Decoder(GroupSpec).decode
+
+
+@contextlib.contextmanager
+def short_turn(ledger: Ledger) -> Iterator[None]:
+    """A turn that a `SchedulerError` may leave: its saves are undone, and the worker keeps its cache."""
+    error = None
+    with ledger.turn():
+        try:
+            with ledger.records.all_or_nothing():
+                yield
+        except Unavailable:
+            raise
+        except SchedulerError as raised:
+            error = raised
+    if error:
+        raise error
+
+
+def groups_of(requests: Iterable[Request]) -> list[GroupKey]:
+    return sorted({(request.project, terms.name) for request in requests for terms in request.spec.groups})
+
+
+class Snapshot:
+    """The cached fleet with some of its groups. It is taken quickly inside a turn, and built outside."""
+
+    def __init__(self, ledger: Ledger, groups: Collection[GroupKey]) -> None:
+        ledger.records.load_groups(groups)
+        fleet = ledger.fleet
+        self._engine = ledger.engine
+        self._services = [(service.row, service.host, dict(service.used)) for service in fleet]
+        self._up, self._penalty = fleet.up.copy(), fleet.penalty.copy()
+        self._seats = [(key[0], fleet.groups[key].seats()) for key in groups if key in fleet.groups]
+
+    def engine(self) -> Engine:
+        fleet = Fleet(defaults=self._engine.fleet.defaults)
+        fleet.reserve(len(self._up))
+        for row, host, used in self._services:
+            fleet.put(host, row).used.update(used)
+        fleet.set_up(self._up)
+        fleet.set_penalties(self._penalty)
+        for project, seats in self._seats:
+            for seat in seats:
+                fleet.seat(project, *seat)
+        return self._engine.on(fleet)
+
+
+def take_census(
+    ledger: Ledger, rows_wanted: Callable[[Fleet], list[int]] | None = None, newcomers: Iterable[Request] = ()
+) -> tuple[Engine, list[Resident]]:
+    """The fleet with the residents of some rows, or of all, from one consistent read that holds up no writer."""
+    with ledger.turn():
+        live, up, penalty = ledger.engine, ledger.fleet.up.copy(), ledger.fleet.penalty.copy()
+    services = ledger.empty_services()
+    fleet = services.fleet
+    with ledger.database.reading() as connection:
+        services.read(connection, since=-1)
+        bodies = (
+            placements.on_services(connection, rows_wanted(fleet)) if rows_wanted else placements.standing(connection)
+        )
+        residents = _pointed(connection, fleet, [_resident(record) for record in map(decode_record, bodies)])
+        groups = groups_of([*newcomers, *(resident.request for resident in residents)])
+        for id_, kind, _, row, project, terms in sorted(placements.members_of(connection, groups)):
+            fleet.seat(project, (kind, id_), _decode_terms(terms), row)
+    known = min(fleet.size, len(up))
+    fleet.up[:known], fleet.penalty[:known] = up[:known], penalty[:known]
+    fleet.set_penalties(fleet.penalty)
+    return live.on(fleet), residents
+
+
+def _resident(record: Record) -> Resident:
+    assert record.claim
+    request = Request(record.kind, record.id, record.current_spec(), record.project)
+    return Resident(request, record.claim, record.move.claim if record.move else None)
+
+
+def _pointed(connection: Connection, fleet: Fleet, residents: list[Resident]) -> list[Resident]:
+    """With each `near` resolved. One whose target is gone binds no longer."""
+    nears = {near for resident in residents if (near := resident.request.spec.near)}
+    targets = map(
+        decode_record, placements.with_ids(connection, list({near.id for near in nears if near.kind != "host"}))
+    )
+    hosts = {(record.kind, record.id): record.claim.host for record in targets if record.claim}
+    hosts |= {("host", near.id): near.id for near in nears if fleet.named(near.id)}
+    for position, resident in enumerate(residents):
+        if near := resident.request.spec.near:
+            request = msgspec.structs.replace(resident.request, near_host=hosts.get((near.kind, near.id)))
+            residents[position] = msgspec.structs.replace(resident, request=request)
+    return residents

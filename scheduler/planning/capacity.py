@@ -1,0 +1,110 @@
+"""How many more of one request would place, one after another."""
+
+from collections import Counter
+from collections.abc import Hashable
+from typing import NamedTuple
+
+import numpy as np
+
+from scheduler.engine.criteria import Rule
+from scheduler.engine.engine import Engine
+from scheduler.engine.fleet import Fleet
+from scheduler.engine.service import Service
+from scheduler.model import NUMA_RESOURCES, SCOPES, GroupSpec, Request, RequestSpec
+from scheduler.planning.budget import Budget
+from scheduler.planning.greedy import cost_of_choosing
+
+
+class Capacity(NamedTuple):
+    by_zone: dict[str, int]  # Every zone with a host on the topic.
+    exact: bool  # False when the budget ended the count, so that more may fit.
+
+
+def count_room(engine: Engine, request: Request, budget: Budget) -> Capacity:
+    """It may change the engine's fleet."""
+    fleet = engine.fleet
+    by_zone = dict.fromkeys(sorted({service.host.zone for service in fleet if service.host.topic == request.topic}), 0)
+    has_plugin_rules = any(isinstance(one, Rule) for source in engine.plugins for one in source(request, fleet))
+    by_row = _by_placing(engine, request, budget) if has_plugin_rules else _by_arithmetic(engine, request, budget)
+    for row, count in by_row.items():
+        by_zone[fleet[row].host.zone] += count
+    return Capacity(by_zone, not budget.spent)
+
+
+def _by_placing(engine: Engine, request: Request, budget: Budget) -> dict[int, int]:
+    """Only the engine can say what a plug-in's rule allows."""
+    counts: Counter[int] = Counter()
+    placed = 0
+    while not budget.spent and (rows := engine.assess(request).best()):
+        budget.charge(cost_of_choosing(engine.fleet))
+        engine.fleet.take(engine.claim_on(_numbered(request, placed), rows[0]))
+        placed += 1
+        counts[rows[0]] += 1
+    return counts
+
+
+def _by_arithmetic(engine: Engine, request: Request, budget: Budget) -> dict[int, int]:
+    fleet, spec = engine.fleet, request.spec
+    assessment = engine.assess(request)
+    eligible = assessment.eligible
+    for terms in spec.groups:
+        if terms.policy == "affinity" and eligible.any():  # All follow the first.
+            eligible &= fleet.domain(terms.scope) == fleet.domain(terms.scope)[assessment.best()[0]]
+    rows = np.flatnonzero(eligible)
+    copies = np.min([fleet.free(resource)[rows] // amount for resource, amount in spec.resources.items()], axis=0)
+    counts = dict(zip(rows.tolist(), copies.tolist(), strict=True))
+    if spec.numa_nodes or spec.pci:
+        known: dict[Hashable, int] = {}
+        for row, most in counts.items():
+            service = fleet[row]
+            state = (most, service.host.numa, service.host.pci, frozenset(service.used.items()))
+            if state not in known:
+                known[state] = _with_layouts(engine, request, service, most, budget)
+            counts[row] = known[state]
+    # Scopes nest, so trimming to each limit from the narrowest up leaves the most that all of them allow.
+    for terms in sorted(spec.groups, key=lambda terms: SCOPES.index(terms.scope)):
+        if terms.policy == "anti-affinity":
+            _trim_to_limit(fleet, request.project, terms, counts)
+    return counts
+
+
+def _with_layouts(engine: Engine, request: Request, service: Service, most: int, budget: Budget) -> int:
+    spec = request.spec
+    if not spec.pci and spec.numa_nodes in (1, len(service.host.numa)):
+        slots = [_slots(service, spec, node, most) for node in range(len(service.host.numa))]
+        return min(most, sum(slots) if spec.numa_nodes == 1 else min(slots))
+    alone = Engine(Fleet([service.host], engine.fleet.defaults), engine.policy)
+    alone.fleet.add_used(0, service.used)
+    plain = Request(
+        request.kind,
+        "",
+        RequestSpec(spec.resources, forced_host=service.name, numa_nodes=spec.numa_nodes, pci=spec.pci),
+    )
+    count = 0
+    while not budget.spent and not alone.broken_rules(plain, 0):
+        budget.charge(200)
+        alone.fleet.take(alone.claim_on(plain, 0))
+        count += 1
+    return count
+
+
+def _slots(service: Service, spec: RequestSpec, node: int, most: int) -> int:
+    shares = zip(NUMA_RESOURCES, spec.numa_share(), strict=True)
+    return min((max(service.free(("numa", name, node)), 0) // share for name, share in shares if share), default=most)
+
+
+def _trim_to_limit(fleet: Fleet, project: str, terms: GroupSpec, counts: dict[int, int]) -> None:
+    group, domain_of = fleet.groups.get((project, terms.name)), fleet.domain(terms.scope)
+    seats: dict[int, int] = {}
+    for row, count in counts.items():
+        domain = domain_of.item(row)
+        if domain not in seats:
+            present = group.domains.get(domain, {}) if group else {}
+            seats[domain] = min(other.max_per_domain for other in (terms, *present.values())) - len(present)
+        counts[row] = min(count, seats[domain])
+        seats[domain] -= counts[row]
+
+
+def _numbered(request: Request, number: int) -> Request:
+    """A name that no real id can have, as groups count their members by name."""
+    return Request(request.kind, f"\n{number}", request.spec, request.project, request.near_host)

@@ -1,0 +1,168 @@
+"""Empties hosts: as few left behind as can be, and then as few moves."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from scheduler.engine.rules.groups import JoinsGroup
+from scheduler.exception import NoValidHost, Undecided
+from scheduler.planning import cluster, shortest
+from scheduler.planning.clearing import relocate
+from scheduler.planning.draft import Draft, Step
+from scheduler.planning.members import Members
+
+CHAIN = 2  # A bystander may push out another, but that one must find room as it is.
+LEAVES = "leaves its host"
+
+
+class Evacuation(NamedTuple):
+    steps: list[Step]
+    stuck: dict[int, str]  # Residents, each with the reason.
+    optimal: bool  # Whether it is proven that no plan is better.
+
+
+def evacuate(draft: Draft, rows: Collection[int]) -> Evacuation:
+    """Each way is tried only if those before it leave somebody behind, or move a bystander."""
+    everyone = draft.close(rows)
+    planner = _Planner(draft, set(rows), [number for number in everyone if draft.movable[number]])
+    optimal = planner.run()
+    steps = draft.replayed()
+    return Evacuation(steps, {n: _why_stuck(draft, n) for n in everyone if draft.rows[n] in planner.closed}, optimal)
+
+
+class _Planner:
+    def __init__(self, draft: Draft, closed: set[int], leaving: list[int]) -> None:
+        self.draft = draft
+        self.budget = draft.budget
+        self.closed = closed
+        members = Members([replace(draft.residents[number].request, near_host=None) for number in leaving])
+        self.leaving = [leaving[member] for member in members.order]
+        self.best: list[Step] = []
+        self.score = (len(leaving), 0)  # Those left behind, and moves.
+
+    def run(self) -> bool:
+        draft = self.draft
+        self._send(self.leaving, depth=0, snug=False)
+        if not self._left():
+            return True
+        if self.budget.spent:
+            return False
+        self._keep_if_best()
+        hopeful = [number for number in self.leaving if draft.could_ever_host(number).any()]
+        least_left = len(self.leaving) - self._most_with_room(hopeful)
+        ideal = (least_left, len(self.leaving) - least_left)
+        ways = (
+            (0.35, lambda: self._send_jointly(hopeful)),
+            (0.7, lambda: self._send(hopeful, CHAIN, snug=True)),
+            (0.3, lambda: self._send(hopeful[::-1], CHAIN, snug=True)),
+        )
+        for share, way in ways:
+            if self.score > ideal and not self.budget.spent:
+                draft.budget = self.budget.part(share)
+                way()
+                self._drop_needless_moves()
+                self._keep_if_best()
+        draft.budget = self.budget
+        optimal = self.score == ideal or self._prove(least_left)
+        draft.redo(self.best)
+        return optimal
+
+    def _left(self) -> int:
+        return sum(row in self.closed for row in self.draft.rows[self.leaving].tolist())
+
+    def _keep_if_best(self) -> None:
+        if (score := (self._left(), len(self.draft.steps))) < self.score:
+            self.score, self.best = score, list(self.draft.steps)
+        self.draft.undo_to(0)
+
+    def _send(self, numbers: list[int], depth: int, snug: bool) -> None:
+        """One that is refused may be admitted once others have gone: its target, or a rival in its rack."""
+        draft = self.draft
+        while numbers:
+            hopeless: set[object] = set()
+            waiting = []
+            for number in numbers:
+                likeness = draft.likeness(number), draft.fleet.domain("cell").item(draft.rows[number])
+                if not relocate(draft, number, LEAVES, 0 if likeness in hopeless else depth, snug=snug):
+                    hopeless.add(likeness)
+                    waiting.append(number)
+            specs = [draft.residents[number].request.spec for number in waiting]
+            if len(waiting) == len(numbers) or not (depth or any(spec.near or spec.groups for spec in specs)):
+                return
+            numbers = waiting
+
+    def _send_jointly(self, numbers: list[int]) -> None:
+        """Search for places for all at once, as for a cluster, and then for an order in which to go there."""
+        draft, chosen = self.draft, set(numbers)
+        requests = [replace(draft.request(number), avoid=frozenset()) for number in numbers]
+        for position, number in enumerate(numbers):
+            if draft.target.get(number) in chosen:
+                requests[position] = replace(requests[position], near_host=None)
+        for number in numbers:
+            draft.fleet.give_back(draft.claims[number])
+        try:
+            claims = cluster.search(draft.engine, Members(requests), {}, draft.budget)
+        except (NoValidHost, Undecided):
+            return
+        finally:
+            for number in numbers:
+                draft.fleet.take(draft.claims[number])
+        waiting = {number: draft.row_of(claims[member]) for member, number in enumerate(numbers)}
+        while ready := [number for number, row in waiting.items() if self._move_if_admitted(number, row)]:
+            for number in ready:
+                del waiting[number]
+        self._send(list(waiting), CHAIN, snug=True)
+
+    def _move_if_admitted(self, number: int, row: int) -> bool:
+        admitted = not self.draft.broken_rules(number, row)
+        if admitted:
+            self.draft.move(number, row, LEAVES)
+        return admitted
+
+    def _drop_needless_moves(self) -> None:
+        draft = self.draft
+        draft.merge_repeats()
+        if len(draft.steps) > 100:  # Each try replays the rest of the plan.
+            return
+        for position in reversed(range(len(draft.steps))):
+            if draft.row_of(draft.steps[position].before) not in self.closed and not draft.budget.spent:
+                draft.replace_steps(draft.steps[position + 1 :], position)
+
+    def _most_with_room(self, hopeful: list[int]) -> int:
+        """No more can leave than the smallest ones that the open hosts' room adds up to."""
+        draft, most = self.draft, len(hopeful)
+        open_rows = draft.fleet.up & draft.fleet.column("enabled", lambda service: service.host.enabled, bool)
+        for resource in dict.fromkeys(name for number in hopeful for name in draft.claims[number].resources):
+            room = sum(draft.fleet.free(resource)[open_rows].clip(0).tolist())
+            sizes = np.sort(draft.held(resource)[hopeful]).cumsum(dtype=object)
+            most = min(most, int(np.count_nonzero(sizes <= room)))
+        return most
+
+    def _prove(self, least_left: int) -> bool:
+        draft = self.draft
+        movers = np.flatnonzero(draft.movable).tolist()
+        if not shortest.is_small(draft, len(movers)):
+            return False
+        draft.budget = self.budget.part(1)
+        steps, proven = shortest.Shortest(draft, movers, draft.budget).emptying(self.closed, least_left, self.score)
+        if steps and draft.replace_steps(steps):
+            self._keep_if_best()
+        return proven
+
+
+def _why_stuck(draft: Draft, number: int) -> str:
+    resident = draft.residents[number]
+    if resident.moving_to:
+        return f"it is moving to {resident.moving_to.host}; confirm or revert that move first"
+    with draft.judging(number) as request:
+        assessment = draft.engine.screen(request)
+    rule = assessment.rules[min(int(assessment.verdicts.max()), len(assessment.rules) - 1)]
+    if isinstance(rule, JoinsGroup):
+        return f"it cannot leave without splitting its affinity group {rule.terms.name}"
+    # Hosts that are being emptied were closed by marking them down.
+    causes = {
+        "leaving or down" if cause == "down" else cause: count for cause, count in assessment.refused_by().items()
+    }
+    return "no host can take it; refused by cause: " + ", ".join(f"{cause} {count}" for cause, count in causes.items())

@@ -1,0 +1,29 @@
+"""What a move asks of the engine. Plans and real moves both come through here, so that they agree."""
+
+from msgspec.structs import replace
+
+from scheduler.engine.engine import Engine
+from scheduler.engine.layout import lay_out
+from scheduler.engine.policies import Spread
+from scheduler.model import Claim, Request
+
+
+def as_move(request: Request, source: str, cross_cell: bool, may_stay: bool = False) -> Request:
+    """The engine must be asked about it with the mover's own claim given back."""
+    avoid = frozenset(() if may_stay else [source])
+    return replace(request, avoid=avoid, stay_in_cell_of=None if cross_cell else source, moving=True)
+
+
+def claim_at(engine: Engine, request: Request, row: int, old: Claim) -> Claim:
+    """The claim at a named destination that passes the rules.
+
+    Its NUMA nodes hang on that host's usage alone, never on what a policy has learnt, so a plan can foresee them. A
+    resize in place keeps its nodes if it can.
+    """
+    service, spec = engine.fleet[row], request.spec
+    if not spec.numa_nodes and not spec.pci:
+        return engine.claim_on(request, row)
+    own = old.numa_nodes if old.host == service.name else ()
+    layout = lay_out(service, spec, sorted(Spread().node_order(request, service), key=lambda node: node not in own))
+    assert layout
+    return Claim(request.kind, request.id, service.name, spec.resources, request.project, *layout, spec.groups)
