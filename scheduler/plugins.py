@@ -36,7 +36,7 @@ def load_driver(name: str) -> Any:
 
 def load_sources() -> list[Source]:
     """Every installed source of rules and preferences, by name."""
-    found: extension.ExtensionManager[Source] = extension.ExtensionManager(RULES, on_load_failure_callback=_refuse)
+    found: extension.ExtensionManager[Any] = extension.ExtensionManager(RULES, on_load_failure_callback=_refuse)
     return [found[name].plugin for name in sorted(found.names())]
 
 

@@ -63,7 +63,7 @@ class Solver:
         scored = [constraint for constraint in self._constraints if constraint.score]
         scores = [np.array([_weighted(constraint, candidate) for candidate in admitted]) for constraint in scored]
         bests = [score.max() for score in scores]
-        for rank, row in enumerate(ranking.all_rows(scores or [np.zeros(len(admitted))]).tolist(), 1):
+        for rank, row in enumerate(ranking.all_rows(scores, np.ones(len(admitted), bool)).tolist(), 1):
             regrets = [
                 f"{constraint.name} {(best - score[row]) / SCALE:g}"
                 for constraint, score, best in zip(scored, scores, bests, strict=True)

@@ -25,7 +25,8 @@ class Rule(Struct, frozen=True):
     """Says which hosts may take a request. No score can outvote it."""
 
     # True when the verdict on a host follows from the rule's fields and that host's row alone.
-    # The engine then keeps the verdicts, and asks again only about rows that change.
+    # The engine then keeps the verdicts, and asks again only about rows that change. A single comparison of a
+    # column is quicker without.
     cacheable: ClassVar[bool] = False
 
     @property

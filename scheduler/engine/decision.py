@@ -59,8 +59,9 @@ def _nearest_miss(assessment: Assessment) -> NearestMiss:
     """Among the hosts that lack only room, or else those that got furthest, the one with least to make up."""
     rules, fleet = assessment.rules, assessment.fleet
     first_room = next((position for position, rule in enumerate(rules) if isinstance(rule, HasRoom)), len(rules))
-    hurdle = min(first_room, int(assessment.verdicts.max()))
-    rows = np.flatnonzero(assessment.verdicts >= hurdle)
+    verdicts = assessment.verdicts
+    hurdle = min(first_room, int(verdicts.max()))
+    rows = np.flatnonzero(verdicts >= hurdle)
     hosts = Hosts(fleet, rows)
     gaps = [rule.gap(hosts) for rule in rules[hurdle:]]
     nearest = int(sum(gaps, np.zeros(len(rows))).argmin())

@@ -34,15 +34,15 @@ class Fleet:
         self.penalty: Ints = np.zeros(0, np.int64)  # For failed builds.
         self.penalised = False
         self.numa_width = 0
-        self.has_devices = False
-        self.epoch = 0  # Rises when the columns change length.
+        self.device_nodes: dict[str, set[int | None]] = {}  # For each kind, the NUMA nodes where any host has some.
         self.version = 0  # Rises with each change to a row.
         self._journal: list[int] = []
         self._by_name: dict[str, dict[str, Service]] = {}
         self._next_row = 0
-        self._codes: defaultdict[Hashable, dict[Hashable, int]] = defaultdict(dict)
+        self._codes: defaultdict[tuple[str, str], dict[Hashable, int]] = defaultdict(dict)
         self._derived: dict[Hashable, tuple[NDArray[Any], Callable[[Service], Any], Any]] = {}
         self._free: dict[Key, Ints] = {}
+        self._room: dict[Key, Ints] = {}
         hosts = list(hosts)
         self.reserve(len(hosts))
         for host in hosts:
@@ -61,6 +61,10 @@ class Fleet:
     def size(self) -> int:
         """The length of every column."""
         return len(self.services)
+
+    @property
+    def has_devices(self) -> bool:
+        return bool(self.device_nodes)
 
     def find(self, host: str, topic: str = "compute") -> Service | None:
         topics = self._by_name.get(host)
@@ -91,7 +95,6 @@ class Fleet:
             self.up = np.concatenate([self.up, np.ones(extra, bool)])
             self.penalty = np.concatenate([self.penalty, np.zeros(extra, np.int64)])
             self._drop_columns()
-            self.epoch += 1
 
     def put(self, host: Host, row: int | None = None) -> Service:
         """Add a service, or redefine one and keep its usage."""
@@ -106,7 +109,8 @@ class Fleet:
         service = Service(row, host, old.used if old else {}, self.defaults)
         self._by_name.setdefault(host.host, {})[host.topic] = service
         self.numa_width = max(self.numa_width, len(host.numa))
-        self.has_devices = self.has_devices or bool(host.pci)
+        for pool in host.pci:
+            self.device_nodes.setdefault(pool.kind, set()).add(pool.numa_node)
         self._set_row(row, service)
         if old and (old.host.zone, old.host.cell, old.host.rack) != (host.zone, host.cell, host.rack):
             self._seat_groups_as(self.groups)
@@ -153,15 +157,18 @@ class Fleet:
         group.join(member, terms, row, self.domain(group.scope).item(row))
 
     def add_used(self, row: int, amounts: Mapping[Key, int], sign: int = 1) -> None:
-        used = self[row].used
+        service = self[row]
+        used = service.used
         for key, amount in amounts.items():
             if after := used.get(key, 0) + sign * amount:
                 used[key] = after
             else:
                 used.pop(key, None)
-            column = self._free.get(key)
-            if column is not None:
-                column[row] -= sign * amount
+            free = service.capacity.get(key, 0) - after
+            if key in self._free:
+                self._free[key][row] = free
+            if key in self._room:
+                self._room[key][row] = min(free, service.total.get(key, 0))
         self.touch(row)
 
     def set_used(self, row: int, amounts: Amounts) -> None:
@@ -181,7 +188,7 @@ class Fleet:
     def changed_since(self, version: int) -> list[int] | None:
         """The rows changed since `version`, with repeats, or None when a whole pass is the better way."""
         count = self.version - version
-        if count > len(self._journal) or count > 16 + len(self.services) // 16:
+        if count > len(self._journal) or count > 16 + len(self.services) // 4:
             return None
         return self._journal[len(self._journal) - count :]
 
@@ -212,12 +219,19 @@ class Fleet:
             self._free[key] = found
         return found
 
+    def room(self, resource: str) -> Ints:
+        """The most that one more placement may take: however overcommitted, never more than the host's total."""
+        found = self._room.get(resource)
+        if found is None:
+            found = self._room[resource] = np.minimum(self.free(resource), self.total(resource))
+        return found
+
     def used(self, key: Key) -> Ints:
         return self.capacity(key) - self.free(key)
 
     def label(self, name: str) -> Ints:
         """Each host's value of a label, as a number that `label_codes` translates."""
-        return self._coded(("label", name), lambda service: service.host.label(name))
+        return self.coded(("label", name), lambda service: service.host.label(name))
 
     def label_codes(self, name: str) -> Mapping[Hashable, int]:
         self.label(name)
@@ -225,13 +239,14 @@ class Fleet:
 
     def domain(self, scope: str) -> Ints:
         """A number for each host's rack, cell, zone or name: from 0 to below `domain_count`, or -1 for an empty row."""
-        return self._coded(("domain", scope), lambda service: service.host.domain(scope))
+        return self.coded(("domain", scope), lambda service: service.host.domain(scope))
 
     def domain_count(self, scope: str) -> int:
         self.domain(scope)
         return len(self._codes["domain", scope])
 
-    def _coded(self, key: Hashable, function: Callable[[Service], Hashable]) -> Ints:
+    def coded(self, key: tuple[str, str], function: Callable[[Service], Hashable]) -> Ints:
+        """Like `column`, for any hashable values: equal ones get equal numbers."""
         found = self._derived.get(key)
         if found is not None:
             return found[0]
@@ -240,7 +255,8 @@ class Fleet:
         return self.column(key, lambda service: codes.setdefault(function(service), len(codes)), empty=-1)
 
     def _hold(self, claims: tuple[Claim, ...], sign: int) -> None:
-        for host, amounts in held_by_host(claims).items():
+        held = {claims[0].host: claims[0].amounts()} if len(claims) == 1 else held_by_host(claims)
+        for host, amounts in held.items():
             self.add_used(self._by_name[host][claims[0].topic].row, amounts, sign)
 
     def _set_row(self, row: int, service: Service | None) -> None:
@@ -249,6 +265,8 @@ class Fleet:
             values[row] = function(service) if service else empty
         for key, free in self._free.items():
             free[row] = service.free(key) if service else 0
+        for key, room in self._room.items():
+            room[row] = min(service.free(key), service.total.get(key, 0)) if service else 0
         self.touch(row)
 
     def _overwrite(self, column: NDArray[Any], values: NDArray[Any]) -> None:
@@ -263,12 +281,13 @@ class Fleet:
                 self.seat(project, member, terms, row)
 
     def _make_room_for_column(self) -> None:
-        if (len(self._derived) + len(self._free)) * max(self.size, 4096) > MOST_CELLS:
+        if (len(self._derived) + len(self._free) + len(self._room)) * max(self.size, 4096) > MOST_CELLS:
             self._drop_columns()
 
     def _drop_columns(self) -> None:
         self._derived.clear()
         self._free.clear()
+        self._room.clear()
         # Groups are indexed by domain number, so those numbers must last.
-        for key in [key for key in self._codes if key[0] == "label"]:  # type: ignore[index]
+        for key in [key for key in self._codes if key[0] != "domain"]:
             del self._codes[key]

@@ -1,6 +1,6 @@
 """What a rule or preference sees."""
 
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Callable, Collection, Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -35,8 +35,7 @@ class Hosts:
         return self.capacity(key) - self.free(key)
 
     def room(self, resource: str) -> Ints:
-        """The most that one more placement may take: however overcommitted, never more than the host's total."""
-        return np.minimum(self.free(resource), self.fleet.total(resource)[self.rows])
+        return self.fleet.room(resource)[self.rows]
 
     def column(
         self, key: Hashable, function: Callable[[Service], Any], dtype: DTypeLike = np.int64, empty: Any = 0
@@ -61,11 +60,17 @@ class Hosts:
         count = self.fleet.domain_count(scope)
         return _look_up(self.domain(scope), count, list(values), list(values.values()), np.int64)
 
-    def narrow(self, mask: Mask, test: Callable[[Service], bool]) -> Mask:
-        """`mask`, less the services that fail `test`: for what cannot be said in columns."""
-        rows = np.flatnonzero(mask) if isinstance(self.rows, slice) else self.rows[mask]
+    def narrow(self, mask: Mask, test: Callable[[Service], bool], alike: Sequence[NDArray[Any]] = ()) -> Mask:
+        """`mask`, less the services that fail `test`: for what cannot be said in columns.
+
+        Of services that are equal in every column of `alike`, only one is tested.
+        """
         narrowed = mask.copy()
-        narrowed[mask] = [test(self.fleet[row]) for row in rows.tolist()]
+        rows = (mask.nonzero()[0] if isinstance(self.rows, slice) else self.rows[mask]).tolist()
+        if rows:
+            kinds = list(zip(*(column[mask].tolist() for column in alike), strict=True)) if alike else rows
+            verdicts = {kind: test(self.fleet[row]) for kind, row in dict(zip(kinds, rows, strict=True)).items()}
+            narrowed[mask] = [verdicts[kind] for kind in kinds]
         return narrowed
 
 

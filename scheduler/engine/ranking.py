@@ -2,49 +2,68 @@
 
 A host's regret under one preference is how far its weighted score falls short of the best eligible host's. So no
 wish is sacrificed to a sum of small gains, and none decides alone merely because its scale is the lowest.
+Scores are whole numbers held as floats, one array a preference, so that ties are exact.
 """
 
-import functools
 from collections.abc import Sequence
 
 import numpy as np
 
-from scheduler.engine.fleet import Ints, Scores
+from scheduler.engine.fleet import Ints, Mask, Scores
 
-EXCLUDED = -np.inf  # The score of a host that is not eligible. Others are whole numbers, so ties are exact.
-
-
-def best_rows(scores: Sequence[Scores], count: int) -> list[int]:
-    """The first `count` eligible rows. `scores` has one array a preference; at least `count` rows are eligible."""
-    if len(scores) == 1:
-        return _highest(scores[0], count)
-    worst = functools.reduce(np.minimum, (score - score.max() for score in scores))
-    rows: list[int] = []
-    while len(rows) < count:
-        tied = (worst == worst.max()).nonzero()[0]
-        # The least total regret is the greatest total score.
-        totals = functools.reduce(np.add, (score[tied] for score in scores))
-        rows += [tied.item(index) for index in _highest(totals, min(count - len(rows), len(tied)))]
-        worst[tied] = EXCLUDED
-    return rows
+# One float holds a largest and a total regret exactly while both are below this.
+_PACKED = 2.0**26
 
 
-def all_rows(scores: Sequence[Scores]) -> Ints:
+def all_rows(scores: Sequence[Scores], eligible: Mask) -> Ints:
     """Every eligible row, best first."""
-    rows = np.flatnonzero(scores[0] > EXCLUDED)
-    if not len(rows):
+    rows = eligible.nonzero()[0]
+    if not scores or not len(rows):
         return rows
-    regrets = np.array([score.max() - score[rows] for score in scores])
+    regrets = np.array([score[rows].max() - score[rows] for score in scores])
     return rows[np.lexsort((regrets.sum(axis=0), regrets.max(axis=0)))]
+
+
+def best_rows(scores: Sequence[Scores], eligible: Mask, count: int) -> list[int]:
+    """The first `count` of `all_rows`, without sorting. At least that many rows are eligible."""
+    if len(scores) == 1 and eligible[scores[0].argmax()]:
+        # The emptiest hosts usually have room, and then the others need not be sifted out.
+        best = _highest(scores[0], count)
+        if all(map(eligible.item, best)):
+            return best
+    rows = eligible.nonzero()[0]
+    if not scores:
+        return list(rows[:count].tolist())
+    if len(scores) == 1:
+        return list(map(rows.item, _highest(scores[0].take(rows), count)))
+    worst, total = _negated_regrets(scores, rows)
+    worst *= _PACKED
+    worst += total
+    best = _highest(worst, count)
+    if -worst.item(best[-1]) * len(scores) >= _PACKED**2:
+        return list(all_rows(scores, eligible)[:count].tolist())
+    return list(map(rows.item, best))
+
+
+def _negated_regrets(scores: Sequence[Scores], rows: Ints) -> tuple[Scores, Scores]:
+    """The largest and the total, negated so that higher is better."""
+    first, second, *others = shortfalls = [score.take(rows) for score in scores]
+    for shortfall in shortfalls:
+        shortfall -= shortfall.item(shortfall.argmax())
+    worst, total = np.minimum(first, second), np.add(first, second, first)
+    for shortfall in others:
+        np.minimum(worst, shortfall, out=worst)
+        total += shortfall
+    return worst, total
 
 
 def _highest(score: Scores, count: int) -> list[int]:
     # Hiding each winner in turn and putting it back beats both a copy and a partial sort.
-    hidden = []
-    for _ in range(count):
-        row = int(score.argmax())
-        hidden.append((row, score[row]))
-        score[row] = EXCLUDED
-    for row, value in hidden:
+    rows, values = [int(score.argmax())], []
+    for _ in range(count - 1):
+        values.append(score.item(rows[-1]))
+        score[rows[-1]] = -np.inf
+        rows.append(int(score.argmax()))
+    for row, value in zip(rows, values, strict=False):
         score[row] = value
-    return [row for row, _ in hidden]
+    return rows

@@ -64,7 +64,7 @@ class Service:
 @functools.lru_cache(maxsize=4096)  # Hosts of one model share these, which keeps a large fleet small.
 def _sizes(
     resources: tuple[tuple[str, Inventory], ...], numa: tuple[NumaNode, ...], pci: tuple[Devices, ...]
-) -> tuple[Mapping[Key, int], Mapping[str, int]]:
+) -> tuple[Mapping[Key, int], Mapping[Key, int]]:
     capacity: Amounts = {name: inventory.capacity for name, inventory in resources}
     for index, node in enumerate(numa):
         capacity["numa", "vcpus", index] = node.vcpus

@@ -14,7 +14,6 @@ from scheduler.model import Request, RequestSpec
 
 class OnTopic(Rule, frozen=True):
     topic: str
-    cacheable: ClassVar[bool] = True
     cause: ClassVar[str] = OTHER_TOPIC
 
     def admits(self, hosts: Hosts) -> Mask:
@@ -26,7 +25,6 @@ class OnTopic(Rule, frozen=True):
 
 class InZone(Rule, frozen=True):
     zone: str
-    cacheable: ClassVar[bool] = True
     cause: ClassVar[str] = "zone"
 
     def admits(self, hosts: Hosts) -> Mask:
@@ -57,7 +55,6 @@ class IsForcedHost(Rule, frozen=True):
 
 
 class IsEnabled(Rule, frozen=True):
-    cacheable: ClassVar[bool] = True
     cause: ClassVar[str] = "disabled"
 
     def admits(self, hosts: Hosts) -> Mask:
@@ -72,7 +69,6 @@ class IsEnabled(Rule, frozen=True):
 
 
 class IsUp(Rule, frozen=True):
-    cacheable: ClassVar[bool] = True
     cause: ClassVar[str] = "down"
 
     def admits(self, hosts: Hosts) -> Mask:

@@ -17,7 +17,6 @@ Value = TypeVar("Value")
 class Requires(Rule, frozen=True):
     label: str
     values: tuple[str, ...]
-    cacheable: ClassVar[bool] = True
     cause: ClassVar[str] = "require"
 
     def admits(self, hosts: Hosts) -> Mask:
@@ -36,7 +35,6 @@ class Requires(Rule, frozen=True):
 class Forbids(Rule, frozen=True):
     label: str
     values: tuple[str, ...]
-    cacheable: ClassVar[bool] = True
     cause: ClassVar[str] = "forbid"
 
     def admits(self, hosts: Hosts) -> Mask:

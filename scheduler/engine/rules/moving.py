@@ -23,7 +23,6 @@ class NotTried(Rule, frozen=True):
 
 class InCell(Rule, frozen=True):
     domain: int
-    cacheable: ClassVar[bool] = True
     cause: ClassVar[str] = "cell"
 
     def admits(self, hosts: Hosts) -> Mask:

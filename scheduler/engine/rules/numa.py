@@ -1,5 +1,6 @@
 """Room on enough NUMA nodes."""
 
+from collections.abc import Iterator
 from typing import ClassVar
 
 import numpy as np
@@ -23,15 +24,9 @@ class FitsNuma(Rule, frozen=True):
     cause: ClassVar[str] = "numa"
 
     def admits(self, hosts: Hosts) -> Mask:
-        present = hosts.column("numa_nodes", lambda service: len(service.host.numa))
-        fitting = np.zeros(len(present), np.int8)
-        for node in range(hosts.fleet.numa_width):
-            fits = present > node
-            if self.vcpus:
-                fits &= hosts.free(("numa", "vcpus", node)) >= self.vcpus
-            if self.memory_mb:
-                fits &= hosts.free(("numa", "memory_mb", node)) >= self.memory_mb
-            fitting += fits
+        fitting = np.zeros(len(hosts), np.int8)
+        for fits in fitting_nodes(hosts, self.vcpus, self.memory_mb):
+            fitting += fits.view(np.int8)
         return fitting >= self.nodes
 
     def why_not(self, service: Service) -> str:
@@ -46,6 +41,18 @@ class FitsNuma(Rule, frozen=True):
 
     def relax(self, spec: RequestSpec, service: Service) -> Change:
         return without_numa(spec)
+
+
+def fitting_nodes(hosts: Hosts, vcpus: int, memory_mb: int) -> Iterator[Mask]:
+    """For each node number, the hosts whose node of that number has the room."""
+    for node in range(hosts.fleet.numa_width):
+        if vcpus:
+            fits = hosts.free(("numa", "vcpus", node)) >= vcpus
+        else:
+            fits = hosts.column("numa_nodes", lambda service: len(service.host.numa)) > node
+        if memory_mb:
+            fits &= hosts.free(("numa", "memory_mb", node)) >= memory_mb
+        yield fits
 
 
 def without_numa(spec: RequestSpec) -> Change:

@@ -6,8 +6,9 @@ from msgspec.structs import replace
 
 from scheduler.engine import layout
 from scheduler.engine.criteria import Change, Rule
-from scheduler.engine.fleet import Fleet, Mask
+from scheduler.engine.fleet import Fleet, Mask, Scores
 from scheduler.engine.hosts import Hosts
+from scheduler.engine.rules.numa import fitting_nodes
 from scheduler.engine.service import Service
 from scheduler.model import DeviceSpec, Request, RequestSpec
 
@@ -20,7 +21,14 @@ class HasDevices(Rule, frozen=True):
     cause: ClassVar[str] = "pci"
 
     def admits(self, hosts: Hosts) -> Mask:
-        return hosts.narrow(hosts.column("has_pci", lambda service: bool(service.host.pci), bool), self._fits)
+        fleet = hosts.fleet
+        pools = [("pci", one.kind, node) for one in self.wanted for node in fleet.device_nodes.get(one.kind, ())]
+        alike: list[Scores] = [hosts.free(pool) for pool in pools]
+        if self.nodes:
+            sockets = fleet.coded(("numa", "sockets"), lambda service: tuple(one.socket for one in service.host.numa))
+            alike += [sockets[hosts.rows], *fitting_nodes(hosts, *self.share)]
+        equipped = hosts.column("has_pci", lambda service: bool(service.host.pci), bool)
+        return hosts.narrow(equipped & bool(pools), self._fits, alike)
 
     def why_not(self, service: Service) -> str:
         if short := layout.shortage(service, self.wanted):

@@ -1,7 +1,5 @@
 """Room in every resource."""
 
-from typing import ClassVar
-
 import numpy as np
 from msgspec.structs import replace
 
@@ -19,7 +17,6 @@ class HasRoom(Rule, frozen=True):
 
     resource: str
     amount: int
-    cacheable: ClassVar[bool] = True
 
     @property
     def cause(self) -> str:
