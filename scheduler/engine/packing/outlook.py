@@ -10,37 +10,39 @@ from collections.abc import Mapping
 import numpy as np
 from msgspec import Struct
 
-from scheduler.engine.fleet import Fleet, Mask
+from scheduler.engine.fleet import Mask
+from scheduler.engine.packing.frame import Floats
 from scheduler.engine.packing.mix import Axis, Shape
-from scheduler.engine.packing.states import Floats, States, device_column
+from scheduler.engine.packing.states import States
 from scheduler.engine.packing.yardsticks import Yardsticks
+from scheduler.model import NUMA_RESOURCES
 
 MOST_YARDSTICKS = 24
 MOST_MEASURES = 32  # Resources, kinds of device and confines, over all yardsticks.
 URGENCY = 4  # The power. At 1 every shape counts alike; without bound, only the first to run out counts.
 EVEN_PART = 0.02  # Of the prices, set at power 1, so that one shape that is nearly out cannot hide all the others.
-STATES_AT_ONCE = 1024  # Bounds the size of working arrays.
+SLACK_PRICE = 0.002  # Of an average host's worth of free room: between equal losses, the tighter fit wins.
+STATES_AT_ONCE = 512  # Bounds the size of working arrays.
 
 
 class Outlook(Struct, frozen=True):
     yardsticks: Yardsticks
-    prices: Floats  # Of a copy of each yardstick, such that the average request costs at least 1.
+    states: States
+    prices: Floats  # Of a copy of each yardstick, such that what the average request must use up costs 1.
     stakes: Floats  # Each yardstick's part of that 1.
+    usual: list[float]  # The average request's amount of each axis.
+    slack_prices: Floats  # Of a unit of each axis left free on the host,
+    node_slack_prices: Floats  # and of a vCPU and a megabyte on a NUMA node.
 
     def distance(self, other: "Outlook") -> float:
-        """From 0 for the same prices to 1 for unrelated ones."""
+        """0 for the same prices; about 1 for unrelated ones."""
         if self.yardsticks is not other.yardsticks:
             return 1.0
-        return float((self.stakes * abs(other.prices - self.prices) / np.maximum(self.prices, 1e-300)).sum())
-
-
-def host_sizes(fleet: Fleet, serving: Mask, axis: Axis) -> Floats:
-    column = fleet.total(axis) if isinstance(axis, str) else device_column(fleet, axis[1])
-    return column[serving].astype(float)
+        return float(abs(other.stakes - self.stakes).sum())
 
 
 def choose_yardsticks(shares: Mapping[Shape, float], sizes: Mapping[Axis, float]) -> list[Shape]:
-    """The shapes that ask for most of the fleet, whose `sizes` are given, in an order that does not depend on that."""
+    """The shapes that ask for the greatest parts of a fleet whose average host has `sizes`, in a fixed order."""
 
     def bulk(shape: Shape) -> float:
         return shares[shape] * max(amount / sizes[axis] for axis, amount in shape.amounts)
@@ -57,19 +59,32 @@ def choose_yardsticks(shares: Mapping[Shape, float], sizes: Mapping[Axis, float]
     return sorted(chosen, key=repr)
 
 
-def look_ahead(yardsticks: Yardsticks, shares: Mapping[Shape, float], states: States, serving: Mask) -> Outlook:
-    used_by_each = yardsticks.copies(states.frame.footprints(shares))
-    demand = (used_by_each * np.array(list(shares.values()))).sum(axis=1)
-    supply = np.zeros(len(demand))
+def look_ahead(
+    yardsticks: Yardsticks, states: States, shares: Mapping[Shape, float], serving: Mask, sizes: Mapping[Axis, float]
+) -> Outlook:
+    footprints, weights = states.frame.footprints(shares), np.array(list(shares.values()))
+    demand = (yardsticks.copies(footprints) * weights).sum(axis=1)
+    supply = _supply(yardsticks, states, serving)
+    stakes = np.where(supply > 0, demand / (supply + 1), 0)  # Nothing can be done for a shape that has run out.
+    if stakes.any():
+        urgent = (stakes / stakes.max()) ** URGENCY
+        stakes = (1 - EVEN_PART) * urgent / urgent.sum() + EVEN_PART * stakes / stakes.sum()
+    return Outlook(
+        yardsticks,
+        states,
+        stakes / np.where(demand > 0, demand, 1),
+        stakes,
+        (footprints.free * weights).sum(axis=1).tolist(),
+        np.array([[SLACK_PRICE / sizes[axis]] for axis in states.frame.axes]),
+        np.array([[[SLACK_PRICE / sizes[name] if sizes.get(name) else 0]] for name in NUMA_RESOURCES]),
+    )
+
+
+def _supply(yardsticks: Yardsticks, states: States, serving: Mask) -> Floats:
+    supply = np.zeros(len(yardsticks.shapes))
     hosts = np.bincount(states.by_row()[serving])
     numbers = np.flatnonzero(hosts)
     for start in range(0, len(numbers), STATES_AT_ONCE):
         some = numbers[start : start + STATES_AT_ONCE]
         supply += (yardsticks.copies(states.room(some)) * hosts[some]).sum(axis=1)
-    # Nothing can be done for a shape that has run out already.
-    pressure = np.where(supply > 0, demand / (supply + 1), 0)
-    if not pressure.any():
-        return Outlook(yardsticks, pressure, pressure)
-    urgent = (pressure / pressure.max()) ** URGENCY
-    stakes = (1 - EVEN_PART) * urgent / urgent.sum() + EVEN_PART * pressure / pressure.sum()
-    return Outlook(yardsticks, stakes / np.where(demand > 0, demand, 1), stakes)
+    return supply

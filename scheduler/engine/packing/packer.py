@@ -8,12 +8,12 @@ import numpy as np
 from scheduler.engine.fleet import Fleet, Mask
 from scheduler.engine.hosts import Hosts
 from scheduler.engine.packing.appraisal import Appraisal
+from scheduler.engine.packing.frame import Floats, Frame, total_column
 from scheduler.engine.packing.mix import Mix, Shape
-from scheduler.engine.packing.outlook import MOST_YARDSTICKS, Outlook, choose_yardsticks, host_sizes, look_ahead
-from scheduler.engine.packing.states import Floats, Frame, States
+from scheduler.engine.packing.outlook import MOST_YARDSTICKS, Outlook, choose_yardsticks, look_ahead
+from scheduler.engine.packing.states import States
 from scheduler.engine.packing.yardsticks import Yardsticks
 from scheduler.engine.rules.availability import IsEnabled, IsUp, OnTopic
-from scheduler.model import NUMA_RESOURCES
 
 REAL_MOVE = 0.1  # New prices cost a pass over the fleet for every shape, so ones closer than this are not adopted.
 MOST_SCARCE = 16
@@ -27,8 +27,7 @@ class Packer:
         self.mix = mix
         self.revision = 0  # Rises when scores given earlier no longer hold.
         self.scarce: list[str] = []  # Resources that only some hosts have.
-        self._priced: tuple[Outlook, States] | None = None
-        self._slack: tuple[Floats, Floats] = (np.zeros(0), np.zeros(0))
+        self._outlook: Outlook | None = None
         self._appraisals: dict[Shape, Appraisal] = {}  # Oldest first.
         self._generation = 0
         self._due_count = self._due_version = self._shapes_known = 0
@@ -46,26 +45,27 @@ class Packer:
 
     def scores(self, shape: Shape, hosts: Hosts) -> Floats | None:
         """None until a request that some host could hold has been seen."""
-        if self._priced is None:
+        if self._outlook is None:
             return None
-        numbers = self._priced[1].by_row()[hosts.rows]
-        return self._appraisal(shape, *self._priced).scores(numbers)
+        numbers = self._outlook.states.by_row()[hosts.rows]
+        return self._appraisal(shape, self._outlook).scores(numbers)
 
     def nodes(self, shape: Shape, row: int) -> list[bool]:
         """Whether to take each NUMA node; it may say nothing of some."""
-        if self._priced is None:
+        if self._outlook is None:
             return []
-        number = self._priced[1].by_row().item(row)
-        return self._appraisal(shape, *self._priced).nodes(number)
+        number = self._outlook.states.by_row().item(row)
+        return self._appraisal(shape, self._outlook).nodes(number)
 
-    def _appraisal(self, shape: Shape, outlook: Outlook, states: States) -> Appraisal:
+    def _appraisal(self, shape: Shape, outlook: Outlook) -> Appraisal:
+        states = outlook.states
         if self._generation != states.generation:
             self._generation, self._appraisals = states.generation, {}
         found = self._appraisals.get(shape)
         if found is None:
             while self._appraisals and len(self._appraisals) * max(states.limit, 4096) > MOST_REMEMBERED_CELLS:
                 del self._appraisals[next(iter(self._appraisals))]
-            found = self._appraisals[shape] = Appraisal(shape, outlook, states, *self._slack)
+            found = self._appraisals[shape] = Appraisal(shape, outlook)
         return found
 
     def _reprice(self, shares: Mapping[Shape, float]) -> None:
@@ -73,7 +73,7 @@ class Packer:
         axes = {axis for shape in shares for axis, _ in shape.amounts}
         largest, average = {}, {}
         for axis in axes:
-            sizes = host_sizes(self.fleet, usable, axis)
+            sizes = total_column(self.fleet, axis)[usable].astype(float)
             largest[axis], average[axis] = sizes.max(initial=0), sizes.sum() / max(len(sizes), 1)
         # One absurd request must not pass for a vast demand.
         shares = {
@@ -84,21 +84,17 @@ class Packer:
         if not shares:
             return
         yardsticks, states = self._measures(choose_yardsticks(shares, average))
-        outlook = look_ahead(yardsticks, shares, states, usable)
-        if self._priced is None or self._priced[0].distance(outlook) > REAL_MOVE:
-            self._priced, self._appraisals = (outlook, states), {}
-            self._slack = (
-                np.array([1 / average[axis] for axis in states.frame.axes]),
-                np.array([1 / average[name] if average.get(name) else 0 for name in NUMA_RESOURCES]),
-            )
+        outlook = look_ahead(yardsticks, states, shares, usable, average)
+        if self._outlook is None or self._outlook.distance(outlook) > REAL_MOVE:
+            self._outlook, self._appraisals = outlook, {}
             self.revision += 1
 
     def _measures(self, shapes: list[Shape]) -> tuple[Yardsticks, States]:
         frame = Frame.around(shapes, self.fleet.numa_width)
-        if self._priced is None or self._priced[1].frame != frame:
+        if self._outlook is None or self._outlook.states.frame != frame:
             return Yardsticks(shapes, frame), States(self.fleet, frame)
-        outlook, states = self._priced
-        return outlook.yardsticks if outlook.yardsticks.shapes == tuple(shapes) else Yardsticks(shapes, frame), states
+        kept = self._outlook.yardsticks
+        return kept if kept.shapes == tuple(shapes) else Yardsticks(shapes, frame), self._outlook.states
 
 
 def serving(fleet: Fleet, topic: str) -> Mask:

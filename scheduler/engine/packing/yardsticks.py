@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from scheduler.engine.fleet import Fleet
+from scheduler.engine.fleet import Fleet, Mask
+from scheduler.engine.packing.frame import Floats, Frame, Room
 from scheduler.engine.packing.mix import Shape
-from scheduler.engine.packing.states import Floats, Frame, Room
 
 UNLIMITED = 1e18  # Finite, so that sums and differences of counts stay numbers.
 
@@ -20,40 +20,34 @@ class Yardsticks:
         self._gates = needs.gates[:, :, None]
         self._per_host = _inverse(needs.free)[:, :, None]
         self._per_node = _inverse(np.array([shape.numa_share for shape in shapes], float).T)[:, :, None, None]
-        spans = np.array([shape.numa_nodes for shape in shapes])
-        self._spans = [(span, np.flatnonzero(spans == span)) for span in sorted(set(spans.tolist()) - {0})]
+        spans = np.array([max(shape.numa_nodes, 1) for shape in shapes], float)[:, None]
+        self._per_span = [_inverse(spans - roomiest) for roomiest in range(int(spans.max()))]
 
     def copies(self, room: Room) -> Floats:
-        copies = self.on_host(room.free)
-        if self._spans:
-            copies = np.minimum(copies, self.across_nodes(self.on_each_node(room.nodes)))
-        return np.where((room.gates[:, None] >= self._gates).all(axis=0), copies, 0)
-
-    def on_host(self, free: Floats) -> Floats:
-        # The half keeps an exact fit from rounding down, and lets a resource that is not needed be absent.
-        copies: Floats = np.floor(((free + 0.5)[:, None] * self._per_host).min(axis=0))
+        copies: Floats = self.that_fit(room.free, room.nodes) * self.allowed(room.gates)
         return copies
 
-    def on_each_node(self, nodes: Floats) -> Floats:
-        """By shape, node and state: how many times a node could give its share."""
-        shares = (nodes + 0.5)[:, None] * self._per_node
-        return np.floor(np.minimum(shares[0], shares[1]))
+    def allowed(self, gates: Floats) -> Mask:
+        return np.logical_and.reduce(gates[:, None] >= self._gates)  # type: ignore[no-any-return]
 
-    def across_nodes(self, shares: Floats) -> Floats:
-        """Whole copies from `on_each_node`, given that each takes its shares from distinct nodes."""
-        total = shares.sum(axis=1)
-        copies = np.full(total.shape, UNLIMITED)
-        for span, shapes in self._spans:
-            rest = total[shapes]
-            most = rest / span
-            if span > 1:
-                # A roomy node gives each copy one share at most, so the nodes without it must give the others.
-                own = shares[shapes]
-                roomiest = own.max(axis=1, keepdims=True, initial=0) if span == 2 else -np.sort(-own, axis=1)
-                for taken in range(min(span - 1, roomiest.shape[1])):
-                    rest = rest - roomiest[:, taken]
-                    most = np.minimum(most, rest / (span - 1 - taken))
-            copies[shapes] = np.floor(most)
+    def that_fit(self, free: Floats, nodes: Floats) -> Floats:
+        # The half keeps an exact fit from rounding down, and lets a resource that is not needed be absent.
+        copies: Floats = np.minimum.reduce((free + 0.5)[:, None] * self._per_host)
+        if nodes.size:
+            shares = (nodes + 0.5)[:, None] * self._per_node
+            np.minimum(copies, self._across_nodes(np.floor(np.minimum(shares[0], shares[1]))), out=copies)
+        return np.floor(copies, out=copies)
+
+    def _across_nodes(self, shares: Floats) -> Floats:
+        """From the shares that each node could give. A copy takes its shares from distinct nodes."""
+        rest = np.add.reduce(shares, axis=1)
+        copies: Floats = (rest + 0.5) * self._per_span[0]
+        if len(self._per_span) > 1:
+            # However roomy a node, it gives each copy one share, and the other nodes must give the rest.
+            roomiest = shares.max(axis=1, keepdims=True) if len(self._per_span) == 2 else -np.sort(-shares, axis=1)
+            for taken, per_span in enumerate(self._per_span[1 : roomiest.shape[1] + 1]):
+                rest = np.maximum(rest - roomiest[:, taken], 0)
+                np.minimum(copies, (rest + 0.5) * per_span, out=copies)
         return copies
 
 

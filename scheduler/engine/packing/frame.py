@@ -1,0 +1,109 @@
+"""A host's room as a record of numbers."""
+
+from collections.abc import Iterable
+from typing import TypeAlias
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from scheduler.engine.criteria import Rule
+from scheduler.engine.fleet import Fleet, Ints
+from scheduler.engine.hosts import Hosts
+from scheduler.engine.packing.mix import Axis, Shape
+from scheduler.engine.service import Service
+from scheduler.model import NUMA_RESOURCES, Key
+
+Floats: TypeAlias = NDArray[np.float64]
+
+
+class Room(Struct, frozen=True):
+    """Records, taken apart. The last index of each array is the record."""
+
+    free: Floats  # By axis.
+    gates: Floats  # The most that one placement may take of each axis, then 1 for each confine that the host meets.
+    nodes: Floats  # Free vCPUs and memory, by NUMA node.
+
+
+class Frame(Struct, frozen=True):
+    """What is measured of a host. Nothing else about it matters to the shapes in hand."""
+
+    axes: tuple[Axis, ...]
+    confines: tuple[Rule, ...]
+    nodes: int
+    node_keys: tuple[Key, ...]
+
+    @classmethod
+    def around(cls, shapes: Iterable[Shape], numa_width: int) -> "Frame":
+        axes: set[Axis] = set()
+        confines: set[Rule] = set()
+        nodes = 0
+        for shape in shapes:
+            axes.update(axis for axis, _ in shape.amounts)
+            confines.update(shape.confines)
+            if shape.numa_nodes:
+                nodes = max(numa_width, 1)
+        node_keys = tuple(("numa", name, node) for name in NUMA_RESOURCES for node in range(nodes))
+        return cls(tuple(sorted(axes, key=repr)), tuple(sorted(confines, key=repr)), nodes, node_keys)
+
+    @property
+    def width(self) -> int:
+        return 2 * len(self.axes) + len(self.confines) + len(self.node_keys)
+
+    def amounts(self, shape: Shape) -> list[int]:
+        amounts = dict(shape.amounts)
+        return [amounts.get(axis, 0) for axis in self.axes]
+
+    def footprints(self, shapes: Iterable[Shape]) -> Room:
+        """For each shape, a host with exactly the room that it takes."""
+        records = []
+        for shape in shapes:
+            amounts = self.amounts(shape)
+            met = [confine in shape.confines for confine in self.confines]
+            nodes = [share * (node < shape.numa_nodes) for share in shape.numa_share for node in range(self.nodes)]
+            records.append([*amounts, *amounts, *met, *nodes])
+        return self.unpack(np.array(records, float).T)
+
+    def read(self, fleet: Fleet) -> Floats:
+        """The record of every row, each as a column."""
+        hosts, axes = Hosts(fleet), self.axes
+        free = [hosts.free(axis) if isinstance(axis, str) else _free_device_column(fleet, axis[1]) for axis in axes]
+        most = [hosts.room(axis) if isinstance(axis, str) else left for axis, left in zip(axes, free, strict=True)]
+        met = [confine.admits(hosts) for confine in self.confines]
+        return np.array([*free, *most, *met, *map(hosts.free, self.node_keys)], float).clip(min=0)
+
+    def read_row(self, fleet: Fleet, row: int) -> tuple[int, ...]:
+        """One column of `read`, many times faster."""
+        service = fleet.services[row]
+        if service is None:
+            return (0,) * self.width
+        free, most = [], []
+        for axis in self.axes:
+            amount = service.free(axis) if isinstance(axis, str) else _free_devices(service, axis[1])
+            free.append(amount)
+            most.append(min(amount, service.total.get(axis, 0)) if isinstance(axis, str) else amount)
+        met = [confine.admits(Hosts(fleet, slice(row, row + 1))).item() for confine in self.confines]
+        record = (*free, *most, *met, *map(service.free, self.node_keys))
+        return record if min(record) >= 0 else tuple(max(amount, 0) for amount in record)
+
+    def unpack(self, records: Floats) -> Room:
+        gates, nodes = len(self.axes), 2 * len(self.axes) + len(self.confines)
+        return Room(records[:gates], records[gates:nodes], records[nodes:].reshape(2, self.nodes, records.shape[1]))
+
+
+def total_column(fleet: Fleet, axis: Axis) -> Ints:
+    """How much of an axis each host has, free or not."""
+    if isinstance(axis, str):
+        return fleet.total(axis)
+    return fleet.column(axis, lambda service: sum(pool.count for pool in service.host.pci if pool.kind == axis[1]))
+
+
+def _free_devices(service: Service, kind: str) -> int:
+    return sum(service.free(("pci", kind, pool.numa_node)) for pool in service.host.pci if pool.kind == kind)
+
+
+def _free_device_column(fleet: Fleet, kind: str) -> Ints:
+    free = np.zeros(fleet.size, np.int64)
+    rows = np.flatnonzero(total_column(fleet, ("pci", kind)))
+    free[rows] = [_free_devices(fleet[row], kind) for row in rows.tolist()]
+    return free
