@@ -5,7 +5,12 @@ from argparse import Namespace
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from oslo_config import cfg
+
 from scheduler import conf as configuration
+from scheduler.exception import Unavailable
+from scheduler.frontends.web import access
+from scheduler.frontends.web.client import HttpClient
 from scheduler.model import Json
 
 _PAGE = 10_000
@@ -34,7 +39,20 @@ class Scheduler:
 def connect(options: Namespace) -> Iterator[Scheduler]:
     conf = configuration.load(options.config_files)
     context = {"is_admin": True, "project_id": getattr(options, "project", None)}
-    from scheduler.manager import SchedulerManager
+    if options.url is not None:
+        client = HttpClient(options.url, _token(conf))
+        yield Scheduler(lambda method, args: client.call(method, args, context))
+        return
+    from scheduler.manager import SchedulerManager  # Most of a second, which --url saves.
 
     with contextlib.closing(SchedulerManager.from_config(conf)) as manager:
         yield Scheduler(lambda method, args: manager.call(method, args, context))
+
+
+def _token(conf: cfg.ConfigOpts) -> str:
+    token = access.find_token(conf)
+    if token is None:
+        raise Unavailable(
+            f"--url needs a token: set OS_API__TOKEN or [api] token, as {access.token_file(conf)} has none"
+        )
+    return token

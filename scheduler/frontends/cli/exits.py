@@ -6,6 +6,7 @@ import logging
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Iterator
 
 from scheduler.exception import InvalidRequest, SchedulerError, Unavailable
@@ -45,15 +46,18 @@ def reporting(debug: bool) -> Iterator[Ending]:
 @contextlib.contextmanager
 def short_lived(debug: bool) -> Iterator[None]:
     """For every command but the services, which see to their own logging and signals."""
-    logging.basicConfig(level=logging.DEBUG, handlers=None if debug else [logging.NullHandler()])
-    logging.root.setLevel(logging.DEBUG if debug else logging.CRITICAL)
+    if debug:
+        logging.basicConfig(level=logging.DEBUG)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     # Unwinding removes temporary files, which the default action would leave.
     previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(_BY_SIGNAL + number))
+    logging.disable(logging.NOTSET if debug else logging.CRITICAL)
     try:
-        yield
+        with warnings.catch_warnings(action=None if debug else "ignore"):  # Libraries' warnings are not for operators.
+            yield
     finally:
+        logging.disable(logging.NOTSET)
         signal.signal(signal.SIGTERM, previous)
 
 

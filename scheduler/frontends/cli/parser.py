@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Sequence
 
-from scheduler.frontends.cli.arguments import KINDS, SCOPES, Parser, whole_number
+from scheduler.frontends.cli.arguments import KINDS, SCOPES, Parser, pair, whole_number
 
 _HANDED_OVER = {"agent": "run the host side on this machine", "nova": "run in place of nova-scheduler"}
 _EPILOG = """Start with `scheduler demo`. Exit status: 0 done, 1 refused or a check failed, 2 bad input, 3 a service
@@ -161,7 +161,7 @@ def _add_moves(commands: _Commands) -> None:
     begin = commands.add("begin", "moves:begin", "move or resize one placement, holding both ends")
     begin.add_kind_and_id()
     begin.add_argument("--dest", metavar="HOST", help="default: the best other host")
-    begin.add_argument("--resize", nargs="+", metavar="NAME=N", help="its new resources")
+    begin.add_argument("--resize", type=pair, action="append", metavar="NAME=N", help="a new amount; may be repeated")
     begin.add_flag("--cross-cell", "let it leave its cell")
     begin.add_dry_run()
 

@@ -23,4 +23,6 @@ def import_file(options: Namespace) -> None:
         result = scheduler.call("import_placements", placements=placements.values, options={"dry_run": options.dry_run})
     summary = f"{counted(result['imported'], 'placement')}; {result['unchanged']:,} were there already"
     check = ". `scheduler audit` lists any rule that they break."
-    Output(options.format).report(result, f"Would import {summary}" if options.dry_run else f"Imported {summary}{check}")
+    Output(options.format).report(
+        result, f"Would import {summary}" if options.dry_run else f"Imported {summary}{check}"
+    )

@@ -115,7 +115,9 @@ def _check(root: yaml.Node | None) -> None:
             keys = set()
             for key, value in node.value:
                 if not isinstance(key, yaml.ScalarNode) or key.value in keys:
-                    problem = f"{key.value} is there twice" if isinstance(key, yaml.ScalarNode) else "a key is not a name"
+                    problem = (
+                        f"{key.value} is there twice" if isinstance(key, yaml.ScalarNode) else "a key is not a name"
+                    )
                     raise InvalidRequest(f"line {key.start_mark.line + 1}: {problem}")
                 keys.add(key.value)
                 nodes.append(value)

@@ -1,22 +1,29 @@
 """A placements file: a JSON array of what `import_placements` takes, or CSV."""
 
-from scheduler.frontends.cli.files.requests import MOST_REQUESTS, spec_of_row
+from scheduler.frontends.cli.files.requests import spec_of_row
 from scheduler.frontends.cli.files.source import Entries, Source
 from scheduler.frontends.cli.files.table import Layout, Table, text, word
 from scheduler.model import Json
 
+MOST_PLACEMENTS = 250_000
 _LAYOUT = Layout(
     required=("id", "host"),
-    readers={"kind": word, **dict.fromkeys(("id", "host", "project", "availability_zone"), text)},
-    most_rows=MOST_REQUESTS,
+    readers={"kind": word, **dict.fromkeys(("id", "host", "project", "cluster", "availability_zone"), text)},
+    most_rows=MOST_PLACEMENTS,
 )
 
 
 def read_placements(path: str) -> Entries:
     source = Source.read(path)
-    return source.json_array("placements") if source.is_json else Table(source, _LAYOUT).entries(_placement)
+    placements = source.json_array("placements") if source.is_json else Table(source, _LAYOUT).entries(_placement)
+    placements.refuse_repeats(lambda placement: _name(placement.get("kind") or "instance", placement.get("id")))
+    return placements
+
+
+def _name(kind: object, id_: object) -> str | None:
+    return f"{kind} {id_}" if isinstance(kind, str) and isinstance(id_, str | int) else None
 
 
 def _placement(row: Json) -> Json:
-    named = {name: row[name] for name in ("kind", "id", "host", "project") if name in row}
+    named = {name: row[name] for name in ("kind", "id", "host", "project", "cluster") if name in row}
     return {"kind": "instance", **named, "request_spec": spec_of_row(row)}

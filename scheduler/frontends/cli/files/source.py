@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any
 
-from scheduler.exception import InvalidRequest, NotFound
+from scheduler.exception import InvalidRequest, NotFound, WillNotSchedule
 
 MEBIBYTE = 1024 * 1024
 MOST_BYTES = 256 * MEBIBYTE
@@ -77,14 +77,17 @@ class Entries:
                 raise InvalidRequest(f"{self.file}, {self.position(index)}: {repeated}")
 
     @contextlib.contextmanager
-    def sent_as(self, argument: str) -> Iterator[None]:
-        """The manager checks the values, and speaks of `hosts[11].zone`. People want `hosts.csv, row 13: zone`."""
+    def sent_as(self, argument: str, alone: bool = True) -> Iterator[None]:
+        """The manager checks the values, and speaks of `hosts[11].zone`. People want `hosts.csv, row 13: zone`.
+
+        If they are sent `alone`, any other complaint is about the file too.
+        """
         try:
             yield
-        except (InvalidRequest, NotFound) as error:
-            found = re.search(rf"\b{argument}\[(\d+)\](\.?)", message := str(error))
+        except (InvalidRequest, NotFound, WillNotSchedule) as error:
+            found = re.search(rf"\b{argument}\[(\d+)\](\.|: |)", message := str(error))
             if not found or int(found[1]) >= len(self.values):
-                raise InvalidRequest(f"{self.file}: {message}") from None
+                raise type(error)(f"{self.file}: {message}" if alone else message) from None
             cause = message[: found.start()] + ("" if found[2] else "it") + message[found.end() :]
             raise InvalidRequest(f"{self.file}, {self.position(int(found[1]))}: {cause}") from None
 

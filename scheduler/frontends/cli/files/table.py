@@ -126,7 +126,9 @@ class Table:
 
     def values(self, cells: list[str]) -> Json:
         if any(cells[len(self._columns) :]):
-            raise InvalidRequest("it has more cells than the header; put quotes around a value that holds the separator")
+            raise InvalidRequest(
+                "it has more cells than the header; put quotes around a value that holds the separator"
+            )
         values: Json = {}
         for column, cell in zip(self._columns, cells, strict=False):
             if column and cell:

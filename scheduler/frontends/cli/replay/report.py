@@ -76,7 +76,7 @@ def print_summary(output: Output, summary: Json, first_errors: Sequence[str]) ->
 
 
 def print_comparison(output: Output, summaries: Sequence[Json]) -> None:
-    resources = [name for name, amounts in summaries[0]["resources"].items() if amounts["capacity"]]
+    resources = sorted({name for one in summaries for name, amounts in one["resources"].items() if amounts["used"]})
     rows = [
         summary
         | {"errors": sum(summary["errors"].values())}
@@ -85,10 +85,17 @@ def print_comparison(output: Output, summaries: Sequence[Json]) -> None:
     ]
     figures = ("placed", "refused", "errors", "before_first_refusal", *(f"{name}_%" for name in resources))
     output.show(summaries, rows, ("driver", "policy", *figures, "per_second"))
-    most = max(summary["placed"] for summary in summaries)
-    chart = [{"run": contender(one), "placed": one["placed"], " ": bar(one["placed"], most)} for one in summaries]
+    _chart(output, "placed", {contender(one): one["placed"] for one in summaries})
+    if any(one["refused"] for one in summaries):  # Many small requests can outnumber a better packing of large ones.
+        lasted = (one["requests"] if (first := one["before_first_refusal"]) is None else first for one in summaries)
+        _chart(output, "before_first_refusal", dict(zip(map(contender, summaries), lasted, strict=True)))
+
+
+def _chart(output: Output, title: str, figures: dict[str, int]) -> None:
+    most = max(figures.values())
+    rows = [{"run": run, title: figure, " ": bar(figure, most)} for run, figure in figures.items()]
     output.say()
-    print_table(chart, ("run", "placed", " "), output.for_people)
+    print_table(rows, ("run", title, " "), output.for_people)
 
 
 def _percent(amounts: Json | None) -> float | None:

@@ -1,0 +1,52 @@
+"""`scheduler capacity`."""
+
+import contextlib
+from argparse import Namespace
+
+from scheduler.exception import InvalidRequest
+from scheduler.frontends.cli import exits
+from scheduler.frontends.cli.connection import connect
+from scheduler.frontends.cli.files.hosts import read_hosts
+from scheduler.frontends.cli.output import Output
+from scheduler.frontends.cli.request_spec import request_spec
+from scheduler.frontends.cli.terminal import counted
+from scheduler.model import Json
+
+_VERDICTS = {True: "yes", False: "no", None: "undecided"}
+
+
+def run(options: Namespace) -> int:
+    spec = request_spec(options)
+    if bool(spec or options.kind == "network") == bool(options.survive):
+        raise InvalidRequest("give either a request, such as --vcpus 4 --memory-mb 8192, or --survive SCOPE")
+    added = read_hosts(options.with_file) if options.with_file else None
+    what_if = {"without": options.without, "with": added and added.values}
+    with connect(options) as scheduler, added.sent_as("with", alone=False) if added else contextlib.nullcontext():
+        if options.survive:
+            result = scheduler.call("check_survival", scope=options.survive, **what_if)
+        else:
+            result = scheduler.call("capacity", request_spec=spec, kind=options.kind, **what_if)
+    output = Output(options.format)
+    if options.survive:
+        _show_survival(output, result, options.survive)
+    else:
+        _show_count(output, result)
+    if options.without:
+        displaced = counted(result["displaced"], "placement")
+        output.say(f"That is after restarting {displaced} elsewhere, of which {result['homeless']:,} found no host.")
+    return exits.DONE if result.get("survives", True) else exits.REFUSED
+
+
+def _show_count(output: Output, result: Json) -> None:
+    output.show(
+        result, [{"zone": zone, "count": count} for zone, count in result["by_zone"].items()], ("zone", "count")
+    )
+    output.say(f"{'' if result['exact'] else 'At least '}{result['count']:,} more would fit.")
+
+
+def _show_survival(output: Output, result: Json, scope: str) -> None:
+    domains = result["domains"]
+    rows = [domain | {scope: domain["name"], "survives": _VERDICTS[domain["survives"]]} for domain in domains]
+    output.show(result, rows, (scope, "hosts", "instances", "survives", "reason"))
+    survived = sum(domain["survives"] is True for domain in domains)
+    output.say(f"{survived:,} of {counted(len(domains), scope)} could be lost, one at a time, and all be restarted.")

@@ -1,0 +1,54 @@
+"""`scheduler place` and `release`."""
+
+from argparse import Namespace
+
+from scheduler.exception import NotFound, NoValidHost
+from scheduler.frontends.cli.connection import Scheduler, connect
+from scheduler.frontends.cli.explanation import show_explanation
+from scheduler.frontends.cli.files.requests import PLACING_METHOD
+from scheduler.frontends.cli.output import Output, text_of
+from scheduler.frontends.cli.request_spec import request_spec
+from scheduler.model import Json
+
+
+def place(options: Namespace) -> None:
+    kind, spec, output = options.kind, request_spec(options), Output(options.format)
+    args = {f"{kind}_id": options.id, "request_spec": spec, "options": {"dry_run": options.dry_run}}
+    with connect(options) as scheduler:
+        try:
+            placement = scheduler.call(PLACING_METHOD[kind], **args)
+        except NoValidHost:
+            if options.dry_run:
+                explanation = scheduler.call("explain_request", kind=kind, request_spec=spec) | {"id": options.id}
+            else:
+                explanation = scheduler.call("explain", kind=kind, id=options.id)
+            show_explanation(output, explanation)
+            raise
+    done = "Would place" if options.dry_run else "Placed"
+    output.report(placement, f"{done} {kind} {options.id} on {where(placement)}")
+
+
+def release(options: Namespace) -> None:
+    with connect(options) as scheduler:
+        host = _host_of(scheduler, options.kind, options.id)
+        if not options.dry_run:
+            scheduler.call("release", kind=options.kind, id=options.id)
+    done = "Would release" if options.dry_run else "Released"
+    sentence = f"{done} {options.kind} {options.id}" + (f" from {host}" if host else ", which held nothing")
+    Output(options.format).report({"kind": options.kind, "id": options.id, "host": host}, sentence)
+
+
+def where(placement: Json) -> str:
+    parts = [placement["host"]]
+    if placement["numa_nodes"]:
+        parts.append(f"NUMA node {text_of(placement['numa_nodes'])}")
+    parts += [f"{devices['count']} {devices['kind']}" for devices in placement["pci"]]
+    return ", ".join(parts)
+
+
+def _host_of(scheduler: Scheduler, kind: str, id_: str) -> str | None:
+    try:
+        host: str | None = scheduler.call("explain", kind=kind, id=id_).get("host")
+    except NotFound:
+        return None
+    return host
