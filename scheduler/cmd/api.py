@@ -1,7 +1,6 @@
 """Starts the HTTP API in whichever worker of `scheduler serve` gets its port."""
 
 import errno
-import importlib.util
 import logging
 import threading
 from collections.abc import Callable
@@ -10,6 +9,7 @@ from oslo_config import cfg
 
 from scheduler.exception import InvalidRequest
 from scheduler.frontends.rpc.status import BusStatus
+from scheduler.frontends.web import server
 from scheduler.manager import SchedulerManager
 
 LOG = logging.getLogger(__name__)
@@ -22,12 +22,6 @@ class ApiServer:
     def __init__(self, conf: cfg.ConfigOpts, manager: SchedulerManager, status: BusStatus) -> None:
         self._stop: Callable[[], object] | None = None
         self._closed = threading.Event()
-        if importlib.util.find_spec("scheduler.frontends.web") is None or not importlib.util.find_spec(
-            "scheduler.frontends.web.server"
-        ):
-            return
-        from scheduler.frontends.web import server
-
         self._start = lambda: server.start(conf, manager, status)
         address = f"{conf.api.bind_host}:{conf.api.bind_port}"
         try:

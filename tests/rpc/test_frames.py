@@ -17,7 +17,7 @@ SIZES = [0, 1, 700, FRAME_MAX - 9, FRAME_MAX - 8, FRAME_MAX - 7, 3 * FRAME_MAX]
 def written_by_py_amqp(signature, shape, args, body=None):
     written = bytearray()
     connection = types.SimpleNamespace(frame_max=FRAME_MAX, bytes_sent=0)
-    properties = dict(content_type="application/json", content_encoding="utf-8", delivery_mode=2, priority=0)
+    properties = {"content_type": "application/json", "content_encoding": "utf-8", "delivery_mode": 2, "priority": 0}
     content = None if body is None else amqp.Message(body, application_headers={}, **properties)
     frame_writer(connection, types.SimpleNamespace(write=written.extend))(1, 1, signature, dumps(shape, args), content)
     return bytes(written)

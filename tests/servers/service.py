@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 
-from tests.servers.base import Server
+from tests.servers.base import PATIENCE, Server
 
 PROGRAM = "import sys; from scheduler.cmd.main import main; sys.exit(main())"
 CHECKOUT = Path(__file__).parents[2]
@@ -28,10 +28,10 @@ class Service(Server):
         self._ready_before = 0
         self.workers = options.get("workers", 1)
         self.config_file = self.home / "scheduler.conf"
-        self.config = configparser.ConfigParser(interpolation=None)
-        self.config.read_dict(
-            {"database": {"connection": f"sqlite:///{self.home}/scheduler.db"}, "api": {"bind_port": self.port}}
-        )
+        self.config = configparser.ConfigParser(interpolation=None, default_section="")
+        self.config["DEFAULT"] = {"state_path": self.home}
+        self.config["database"] = {"connection": f"sqlite:///{self.home}/scheduler.db"}
+        self.config["api"] = {"bind_port": self.port}
         for name, value in options.items():
             self.config.read_dict({name: value} if isinstance(value, dict) else {"DEFAULT": {name: value}})
         with self.config_file.open("w") as file:
@@ -46,7 +46,8 @@ class Service(Server):
 
     def cli(self, *words):
         """Run another `scheduler` command under the same configuration, and return the finished process."""
-        return subprocess.run(self._command(*words), cwd=self.home, capture_output=True, text=True, check=False)
+        command = self._command(*words)
+        return subprocess.run(command, cwd=self.home, capture_output=True, text=True, check=False, timeout=PATIENCE)
 
     def prepare(self):
         self.run(*self._command("db", "sync"))

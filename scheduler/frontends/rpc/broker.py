@@ -16,7 +16,7 @@ from scheduler.frontends.rpc.wire import TOPIC
 _GROUP = "oslo_messaging_rabbit"
 
 
-class _Connection(impl_rabbit.Connection):  # type: ignore[misc]
+class _Connection(impl_rabbit.Connection):
     def __init__(self, conf: Any, url: oslo_messaging.TransportURL) -> None:
         self.wanted: list[Any] = []
         super().__init__(conf, url, common.PURPOSE_LISTEN, retry=len(url.hosts) - 1 if url.hosts else 0)
@@ -34,10 +34,19 @@ class Broker:
         self._consumers: list[Any] = []
         self.options = self._conf[_GROUP]
         self.exchange: str = conf.control_exchange
+        self._check_options()
+
+    def _check_options(self) -> None:
+        _ = [self.options[name] for name in self.options]  # oslo.config checks a value when it is first read.
         if self.options.kombu_compression:
             raise InvalidRequest(f"[{_GROUP}] kombu_compression is not supported; unset it here and on every client")
         if self.options.rabbit_quorum_queue and self.options.rabbit_ha_queues:
             raise InvalidRequest(f"[{_GROUP}] rabbit_quorum_queue and rabbit_ha_queues exclude each other; unset one")
+        streams_can_work = self.options.rabbit_qos_prefetch_count > 0 and self.options.rabbit_transient_quorum_queue
+        if self.options.rabbit_stream_fanout and not streams_can_work:
+            raise InvalidRequest(
+                f"[{_GROUP}] rabbit_stream_fanout needs rabbit_qos_prefetch_count and rabbit_transient_quorum_queue"
+            )
 
     @property
     def is_durable(self) -> bool:

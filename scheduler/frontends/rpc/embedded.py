@@ -34,7 +34,7 @@ class _Endpoint:
     handle: Callable[[dict[str, Any], Message], Any]
 
 
-class _EveryMethod(RPCDispatcher):  # type: ignore[misc]
+class _EveryMethod(RPCDispatcher):
     """Sends every message to one endpoint method, so that the manager can store even an unknown one."""
 
     def dispatch(self, incoming: Any) -> Any:
@@ -74,9 +74,8 @@ class OsloBus(Bus):
         try:
             self._dispatcher.decide([])
             while self._sweep_timer.is_due():
-                for parcel in self._manager.outbox.due(
-                    parked=not self._is_embedded
-                ):  # There, agents fetch what is parked.
+                # On the embedded bus, parked casts wait for agents to fetch them.
+                for parcel in self._manager.outbox.due(parked=not self._is_embedded):
                     self._deliver(parcel)
                     self._sweep_timer.expire()
         except Unavailable as error:
@@ -145,8 +144,10 @@ class EmbeddedService:
 @contextmanager
 def embedded_service(conf: cfg.ConfigOpts) -> Iterator[EmbeddedService]:
     """Run the real service in this process, on a database that has its schema."""
+    url = oslo_messaging.TransportURL.parse(conf, EMBEDDED_URL)
+    conf.set_override("transport_url", EMBEDDED_URL)  # For notifications too.
     manager = SchedulerManager.from_config(conf)
-    bus = OsloBus(conf, manager, oslo_messaging.TransportURL.parse(conf, EMBEDDED_URL))
+    bus = OsloBus(conf, manager, url)
     thread = threading.Thread(target=bus.run, name="bus")
     thread.start()
     try:
