@@ -15,6 +15,7 @@ from scheduler.engine.service import Service
 from scheduler.model import NUMA_RESOURCES, Key
 
 Floats: TypeAlias = NDArray[np.float64]
+Record: TypeAlias = tuple[float, ...]
 
 
 class Room(Struct, frozen=True):
@@ -46,6 +47,9 @@ class Frame(Struct, frozen=True):
         node_keys = tuple(("numa", name, node) for name in NUMA_RESOURCES for node in range(nodes))
         return cls(tuple(sorted(axes, key=repr)), tuple(sorted(confines, key=repr)), nodes, node_keys)
 
+    def covers(self, other: "Frame") -> bool:
+        return self.nodes >= other.nodes and {*self.axes, *self.confines} >= {*other.axes, *other.confines}
+
     @property
     def width(self) -> int:
         return 2 * len(self.axes) + len(self.confines) + len(self.node_keys)
@@ -72,17 +76,14 @@ class Frame(Struct, frozen=True):
         met = [confine.admits(hosts) for confine in self.confines]
         return np.array([*free, *most, *met, *map(hosts.free, self.node_keys)], float).clip(min=0)
 
-    def read_row(self, fleet: Fleet, row: int) -> tuple[int, ...]:
-        """One column of `read`, many times faster."""
-        service = fleet.services[row]
-        if service is None:
-            return (0,) * self.width
+    def read_again(self, service: Service, earlier: Record) -> Record:
+        """One column of `read`, many times faster, for a service whose definition is as it was `earlier`."""
         free, most = [], []
         for axis in self.axes:
             amount = service.free(axis) if isinstance(axis, str) else _free_devices(service, axis[1])
             free.append(amount)
             most.append(min(amount, service.total.get(axis, 0)) if isinstance(axis, str) else amount)
-        met = [confine.admits(Hosts(fleet, slice(row, row + 1))).item() for confine in self.confines]
+        met = earlier[2 * len(free) : 2 * len(free) + len(self.confines)]
         record = (*free, *most, *met, *map(service.free, self.node_keys))
         return record if min(record) >= 0 else tuple(max(amount, 0) for amount in record)
 
@@ -103,7 +104,5 @@ def _free_devices(service: Service, kind: str) -> int:
 
 
 def _free_device_column(fleet: Fleet, kind: str) -> Ints:
-    free = np.zeros(fleet.size, np.int64)
-    rows = np.flatnonzero(total_column(fleet, ("pci", kind)))
-    free[rows] = [_free_devices(fleet[row], kind) for row in rows.tolist()]
-    return free
+    pools = (fleet.free(("pci", kind, node)) for node in fleet.device_nodes.get(kind, ()))
+    return sum(pools, np.zeros(fleet.size, np.int64))

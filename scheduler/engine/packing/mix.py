@@ -1,5 +1,6 @@
 """What has been asked for lately."""
 
+import copy
 from collections import Counter
 from typing import TypeAlias
 
@@ -24,23 +25,28 @@ class Shape(Struct, frozen=True, cache_hash=True):
     amounts: tuple[tuple[Axis, int], ...]
     numa_nodes: int
     numa_share: tuple[int, int]
-    confines: tuple[Rule, ...]
+    confines: tuple[Rule, ...] = ()
 
 
-def shape_of(spec: RequestSpec) -> Shape:
+def size_of(spec: RequestSpec) -> Shape:
+    """The shape without its confines, which have no bearing on what it costs on a host that it may use."""
     amounts: list[tuple[Axis, int]] = [(name, amount) for name, amount in spec.resources.items() if amount]
     if spec.pci:
         devices: Counter[Axis] = Counter()
         for wanted in spec.pci:
             devices["pci", wanted.kind] += wanted.count
         amounts += sorted(devices.items())
+    return Shape(tuple(amounts), spec.numa_nodes, spec.numa_share() if spec.numa_nodes else (0, 0))
+
+
+def shape_of(spec: RequestSpec) -> Shape:
     confines: list[Rule] = [InZone(spec.zone)] if spec.zone else []
     for rule, labels in ((Requires, spec.require), (Forbids, spec.forbid)):
         for label, values in labels.items():
             if len(values) <= MOST_LABEL_VALUES:
                 confines.append(rule(label, values))
-    numa_share = spec.numa_share() if spec.numa_nodes else (0, 0)
-    return Shape(tuple(amounts), spec.numa_nodes, numa_share, tuple(confines[:MOST_CONFINES]))
+    size = size_of(spec)
+    return Shape(size.amounts, size.numa_nodes, size.numa_share, tuple(confines[:MOST_CONFINES])) if confines else size
 
 
 class Mix:
@@ -53,6 +59,11 @@ class Mix:
 
     def __len__(self) -> int:
         return len(self._weights)
+
+    def copy(self) -> "Mix":
+        twin = copy.copy(self)
+        twin._weights = dict(self._weights)
+        return twin
 
     def add(self, shape: Shape) -> None:
         self.count += 1

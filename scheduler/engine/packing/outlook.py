@@ -5,7 +5,7 @@ fleet: the inverse of the time until it runs out. A placement should add as litt
 pressures, each raised to a power. The slope of that sum is the price of a copy.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 from msgspec import Struct
@@ -19,6 +19,7 @@ from scheduler.model import NUMA_RESOURCES
 
 MOST_YARDSTICKS = 24
 MOST_MEASURES = 32  # Resources, kinds of device and confines, over all yardsticks.
+SITTING_BONUS = 2  # Keeps yardsticks from changing places by chance.
 URGENCY = 4  # The power. At 1 every shape counts alike; without bound, only the first to run out counts.
 EVEN_PART = 0.02  # Of the prices, set at power 1, so that one shape that is nearly out cannot hide all the others.
 SLACK_PRICE = 0.002  # Of an average host's worth of free room: between equal losses, the tighter fit wins.
@@ -29,23 +30,27 @@ class Outlook(Struct, frozen=True):
     yardsticks: Yardsticks
     states: States
     prices: Floats  # Of a copy of each yardstick, such that what the average request must use up costs 1.
-    stakes: Floats  # Each yardstick's part of that 1.
+    stakes: dict[Shape, float]  # Each yardstick's part of that 1.
     usual: list[float]  # The average request's amount of each axis.
     slack_prices: Floats  # Of a unit of each axis left free on the host,
     node_slack_prices: Floats  # and of a vCPU and a megabyte on a NUMA node.
 
     def distance(self, other: "Outlook") -> float:
         """0 for the same prices; about 1 for unrelated ones."""
-        if self.yardsticks is not other.yardsticks:
+        if self.states is not other.states:
             return 1.0
-        return float(abs(other.stakes - self.stakes).sum())
+        shapes = {**self.stakes, **other.stakes}
+        return sum(abs(self.stakes.get(shape, 0) - other.stakes.get(shape, 0)) for shape in shapes)
 
 
-def choose_yardsticks(shares: Mapping[Shape, float], sizes: Mapping[Axis, float]) -> list[Shape]:
+def choose_yardsticks(
+    shares: Mapping[Shape, float], sizes: Mapping[Axis, float], sitting: Collection[Shape]
+) -> list[Shape]:
     """The shapes that ask for the greatest parts of a fleet whose average host has `sizes`, in a fixed order."""
 
     def bulk(shape: Shape) -> float:
-        return shares[shape] * max(amount / sizes[axis] for axis, amount in shape.amounts)
+        size = max(amount / sizes[axis] for axis, amount in shape.amounts)
+        return shares[shape] * size * (SITTING_BONUS if shape in sitting else 1)
 
     chosen: list[Shape] = []
     measures: set[object] = set()
@@ -62,6 +67,9 @@ def choose_yardsticks(shares: Mapping[Shape, float], sizes: Mapping[Axis, float]
 def look_ahead(
     yardsticks: Yardsticks, states: States, shares: Mapping[Shape, float], serving: Mask, sizes: Mapping[Axis, float]
 ) -> Outlook:
+    def slack_price(axis: Axis) -> float:
+        return SLACK_PRICE / sizes[axis] if sizes.get(axis) else 0
+
     footprints, weights = states.frame.footprints(shares), np.array(list(shares.values()))
     demand = (yardsticks.copies(footprints) * weights).sum(axis=1)
     supply = _supply(yardsticks, states, serving)
@@ -73,10 +81,10 @@ def look_ahead(
         yardsticks,
         states,
         stakes / np.where(demand > 0, demand, 1),
-        stakes,
-        (footprints.free * weights).sum(axis=1).tolist(),
-        np.array([[SLACK_PRICE / sizes[axis]] for axis in states.frame.axes]),
-        np.array([[[SLACK_PRICE / sizes[name] if sizes.get(name) else 0]] for name in NUMA_RESOURCES]),
+        dict(zip(yardsticks.shapes, stakes.tolist(), strict=True)),
+        np.maximum((footprints.free * weights).sum(axis=1), 1).tolist(),
+        np.array([[slack_price(axis)] for axis in states.frame.axes]),
+        np.array([[[slack_price(name)]] for name in NUMA_RESOURCES]),
     )
 
 

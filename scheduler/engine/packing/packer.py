@@ -83,18 +83,18 @@ class Packer:
         }
         if not shares:
             return
-        yardsticks, states = self._measures(choose_yardsticks(shares, average))
-        outlook = look_ahead(yardsticks, states, shares, usable, average)
+        shapes = choose_yardsticks(shares, average, self._outlook.stakes if self._outlook else ())
+        states = self._states_for(shapes)
+        outlook = look_ahead(Yardsticks(shapes, states.frame), states, shares, usable, average)
         if self._outlook is None or self._outlook.distance(outlook) > REAL_MOVE:
             self._outlook, self._appraisals = outlook, {}
             self.revision += 1
 
-    def _measures(self, shapes: list[Shape]) -> tuple[Yardsticks, States]:
+    def _states_for(self, shapes: list[Shape]) -> States:
         frame = Frame.around(shapes, self.fleet.numa_width)
-        if self._outlook is None or self._outlook.states.frame != frame:
-            return Yardsticks(shapes, frame), States(self.fleet, frame)
-        kept = self._outlook.yardsticks
-        return kept if kept.shapes == tuple(shapes) else Yardsticks(shapes, frame), self._outlook.states
+        if self._outlook and self._outlook.states.frame.covers(frame):
+            return self._outlook.states
+        return States(self.fleet, frame)
 
 
 def serving(fleet: Fleet, topic: str) -> Mask:

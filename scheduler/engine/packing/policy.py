@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from scheduler.engine.criteria import Preference
 from scheduler.engine.fleet import Fleet
-from scheduler.engine.packing.mix import Mix, shape_of
+from scheduler.engine.packing.mix import Mix, shape_of, size_of
 from scheduler.engine.packing.packer import Packer
 from scheduler.engine.packing.preferences import KeepsRoomUsable, RoomToGrow, SparesResources
 from scheduler.engine.service import Service
@@ -27,6 +27,13 @@ class Pack:
         self._learn()
         self._deciding = request
 
+    def fork(self) -> "Pack":
+        """An independent policy that has learnt the same."""
+        twin = Pack()
+        twin._mixes.update((topic, mix.copy()) for topic, mix in self._mixes.items())
+        twin._deciding = self._deciding
+        return twin
+
     def preferences(self, request: Request, fleet: Fleet) -> Iterable[Preference]:
         if self._deciding and (self._deciding.id, self._deciding.spec) != (request.id, request.spec):
             self._learn()
@@ -35,20 +42,20 @@ class Pack:
         if packer is None or packer.fleet is not fleet:
             packer = self._packers[topic] = Packer(fleet, topic, self._mixes[topic])
         packer.keep_up()
-        shape = shape_of(spec)
-        preferences: list[Preference] = [KeepsRoomUsable(packer, shape, packer.revision)]
+        size = size_of(spec)
+        preferences: list[Preference] = [KeepsRoomUsable(packer, size, packer.revision)]
         if spared := [name for name in packer.scarce if not spec.resources.get(name)]:
             preferences.append(SparesResources(tuple(spared)))
         for terms in spec.groups:
-            if terms.policy in GATHERING and shape.amounts and (request.project, terms.name) not in fleet.groups:
-                preferences.append(RoomToGrow(terms.scope, shape, topic))
+            if terms.policy in GATHERING and size.amounts and (request.project, terms.name) not in fleet.groups:
+                preferences.append(RoomToGrow(terms.scope, shape_of(spec), topic))
         return preferences
 
     def node_order(self, request: Request, service: Service) -> Iterable[int]:
         packer = self._packers.get(request.topic)
         chosen: list[bool] = []
         if packer and packer.fleet.find(service.name, request.topic) is service:
-            chosen = packer.nodes(shape_of(request.spec), service.row)
+            chosen = packer.nodes(size_of(request.spec), service.row)
         kinds = {devices.kind for devices in request.spec.pci}
         spared = {
             pool.numa_node

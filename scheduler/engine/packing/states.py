@@ -3,7 +3,9 @@
 import numpy as np
 
 from scheduler.engine.fleet import Fleet, Ints
-from scheduler.engine.packing.frame import Floats, Frame, Room
+from scheduler.engine.packing.frame import Floats, Frame, Record, Room
+
+FEW_CHANGES = 64  # Up to this many rows are quicker to read one by one.
 
 
 class States:
@@ -27,11 +29,8 @@ class States:
             self._start_afresh()
         elif self._version != fleet.version:
             changed = fleet.changed_since(self._version)
-            if changed is None:
+            if changed is None or len(changed) > FEW_CHANGES or not all(map(self._follow, set(changed))):
                 self._read_fleet()
-            else:
-                for row in set(changed):
-                    self._by_row[row] = self._number(self.frame.read_row(fleet, row))
         self._version = fleet.version
         return self._by_row
 
@@ -40,21 +39,32 @@ class States:
 
     def _start_afresh(self) -> None:
         self.generation += 1
-        self._numbers: dict[tuple[float, ...], int] = {}
+        self._numbers: dict[Record, int] = {}
+        self._listed: list[Record] = []
         self._records: Floats = np.zeros((self.frame.width, 64))
         self._by_row: Ints = np.full(self.fleet.size, self._number((0,) * self.frame.width))
         self._read_fleet()
 
-    def _number(self, record: tuple[float, ...]) -> int:
+    def _number(self, record: Record) -> int:
         number = self._numbers.get(record)
         if number is None:
             number = self._numbers[record] = len(self._numbers)
+            self._listed.append(record)
             if number == self.limit:
                 self._records = np.hstack([self._records, np.zeros_like(self._records)])
             self._records[:, number] = record
         return number
 
+    def _follow(self, row: int) -> bool:
+        """Take note of a row's usage. False if more than that has changed."""
+        service = self.fleet.services[row]
+        if service is None or service is not self._services[row]:
+            return False
+        self._by_row[row] = self._number(self.frame.read_again(service, self._listed[self._by_row.item(row)]))
+        return True
+
     def _read_fleet(self) -> None:
+        self._services = self.fleet.services.copy()
         records = self.frame.read(self.fleet)
         changed = np.flatnonzero((records != self._records.take(self._by_row, axis=1)).any(axis=0))
         self._by_row[changed] = [self._number(record) for record in zip(*records[:, changed].tolist(), strict=True)]
