@@ -24,7 +24,7 @@ class Clock:
 
 def make_conf(connection, **options):
     """An option given as a dictionary is a whole section."""
-    conf = configuration.load(())
+    conf = configuration.defaults()
     conf.set_override("connection", connection, "database")
     conf.set_override("sqlite_synchronous", False, "database")
     for name, value in options.items():

@@ -1,56 +1,56 @@
 """Configuration. It is never oslo's global object, which belongs to Nova when we run inside it."""
 
-import importlib
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from oslo_config import cfg
 
-from scheduler.conf import core
+from scheduler.conf import api, bus, core, planning
 from scheduler.exception import InvalidRequest
 
-_MODULES = ("core", "bus", "planning", "api")
 
-
-def list_opts() -> list[tuple[str | None, list[cfg.Opt]]]:
-    modules = [importlib.import_module(f"{__name__}.{name}") for name in _MODULES if _exists(name)]
+def list_opts() -> list[tuple[str | None, Sequence[cfg.Opt]]]:
     return [
-        *((getattr(module, "GROUP", None), module.OPTS) for module in modules),
+        (None, [*core.OPTS, *bus.OPTS]),
         ("constraint", core.CONSTRAINT_OPTS),
+        (planning.GROUP, planning.OPTS),
+        (api.GROUP, api.OPTS),
     ]
 
 
-def _exists(name: str) -> bool:
-    return Path(__file__).with_name(f"{name}.py").exists()
+def load(config_files: Sequence[str]) -> cfg.ConfigOpts:
+    """Read and check the files, or with none given, `scheduler.conf` in oslo's usual places."""
+    return _read(config_files, search=not config_files)
 
 
-def load(config_files: Sequence[str] | None = None) -> cfg.ConfigOpts:
-    """Read and check the files, or with none given, `scheduler.conf` in oslo's usual places. `()` reads nothing."""
+def defaults() -> cfg.ConfigOpts:
+    """The configuration with no file read."""
+    return _read((), search=False)
+
+
+def state_path(conf: cfg.ConfigOpts) -> Path:
+    return Path(conf.state_path).expanduser().absolute()
+
+
+def _read(config_files: Sequence[str], search: bool) -> cfg.ConfigOpts:
     from oslo_db import options as database_options
 
     conf = cfg.ConfigOpts()
     groups = [*list_opts(), ("database", database_options.database_opts)]
     for group, options in groups:
         conf.register_opts(options, group)
-    usual_places = config_files is None or config_files == []
     try:
         conf(
-            [f"--config-file={path}" for path in config_files or ()],
+            [f"--config-file={path}" for path in config_files],
             project="scheduler",
-            default_config_files=None if usual_places else [],
-            default_config_dirs=None if usual_places else [],
+            default_config_files=None if search else [],
+            default_config_dirs=None if search else [],
         )
-        conf.set_default(
-            "connection", f"sqlite:///{state_path(conf) / 'scheduler.sqlite'}".replace("$", "$$"), "database"
-        )
+        embedded = f"sqlite:///{state_path(conf) / 'scheduler.sqlite'}"
+        conf.set_default("connection", embedded.replace("$", "$$"), "database")
         for group, options in groups:
             for option in options:
                 _ = (conf[group] if group else conf)[option.dest]  # oslo.config checks a value when it is first read.
     except (cfg.Error, OSError, UnicodeDecodeError) as error:
         raise InvalidRequest(f"bad configuration: {error}") from None
     return conf
-
-
-def state_path(conf: cfg.ConfigOpts) -> Path:
-    return Path(os.path.expanduser(conf.state_path)).absolute()

@@ -19,6 +19,9 @@ class Policy(Protocol):
     def node_order(self, request: Request, service: Service) -> Iterable[int]:
         """All of the chosen service's NUMA nodes, best first."""
 
+    def fork(self) -> "Policy":
+        """An independent policy that has learnt the same, for a search on another thread."""
+
 
 class Spread:
     """The emptiest host, and its emptiest NUMA nodes."""
@@ -34,3 +37,6 @@ class Spread:
             return service.free(("numa", "vcpus", node)), service.free(("numa", "memory_mb", node))
 
         return sorted(range(len(service.host.numa)), key=room, reverse=True)
+
+    def fork(self) -> "Spread":
+        return self
