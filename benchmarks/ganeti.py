@@ -70,7 +70,7 @@ def speed(runner: Runner, args: argparse.Namespace) -> None:
         request = message(nodes, 1, 0)
         runs = [
             (runner.run(args.hail, request), runner.run(args.ours, request, check=nodes <= 100))
-            for _ in range(15 if nodes <= 100 else 3)
+            for _ in range(15 if nodes <= 100 else 3 if nodes <= 400 else 1)
         ]
         if not all(success for pair in runs for success, _ in pair):
             raise SystemExit(f"an allocation on {nodes} nodes was refused")

@@ -21,6 +21,7 @@ class Cluster:
         self.guests = {name: Guest(name, spec, self.scheme) for name, spec in message.instances.items()}
         self.primaries: list[dict[Guest, Homes]] = [{} for _ in self.rows]
         self.homes: dict[Guest, Homes] = {}
+        self.largest_memory = 0  # Of any instance seen.
         self._peers: list[set[int]] = [set() for _ in self.rows]  # Nodes that have mirrored to each node.
 
         held: list[Amounts] = [{} for _ in self.rows]
@@ -61,6 +62,7 @@ class Cluster:
 
     def _register(self, guest: Guest, homes: Homes) -> None:
         self.homes[guest] = self.primaries[homes[0]][guest] = homes
+        self.largest_memory = max(self.largest_memory, guest.spec.memory)
         for secondary in homes[1:]:
             self._peers[secondary].add(homes[0])
 

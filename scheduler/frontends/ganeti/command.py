@@ -1,6 +1,7 @@
 """The command line, which takes the flags that clusters pass to hail."""
 
 import argparse
+import functools
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -22,7 +23,12 @@ class _Parser(argparse.ArgumentParser):
 
 def _parser() -> argparse.ArgumentParser:
     defaults = Options()
-    parser = _Parser(prog="scheduler-iallocator", description="A Ganeti instance allocator, in place of hail.")
+    parser = _Parser(
+        prog="scheduler-iallocator",
+        description="A Ganeti instance allocator, in place of hail.",
+        # To ask the terminal for its width, argparse would import shutil and its compressors on every run.
+        formatter_class=functools.partial(argparse.HelpFormatter, width=100),
+    )
     add = parser.add_argument
     add("file", help="the request that Ganeti wrote, or - for standard input")
     add("--no-capacity-checks", action="store_true", help="check N+1 only as DRBD's memory reserve")

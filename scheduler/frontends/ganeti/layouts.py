@@ -24,8 +24,9 @@ from scheduler.planning.joint import assign
 
 Layout = dict[Guest, Homes]
 
-# The share of a group's nodes that hold its reserve. Few waste least memory, but their disks must hold every mirror.
-_HOLDER_SHARES = (1 / 2, 1 / 3, 1, 2 / 3, 1 / 4, 2 / 5, 1 / 6)
+# A reserve held by few nodes wastes least memory, but their disks must take every mirror and their own primaries.
+# Each try gives it to just enough nodes to have this many times the mirrors' size.
+_DISK_MARGINS = (1.6, 1.35, 2.0, 2.6, 1.15, 4.0, 1000.0)
 _MOST_CELLS = 4_000_000  # Instances by nodes.
 _MOST_EFFORT = 0.25
 _WORTH_SOLVER = 12  # Fewer moves than this are not worth the second that loading CP-SAT takes.
@@ -43,13 +44,13 @@ class Planner:
         if not 0 < len(self._tasks) * len(self._hosts) <= _MOST_CELLS:
             return
         paths = {task.routes[-1].path for task in self._tasks}
-        shares = _HOLDER_SHARES if paths & {Path.CREATE, Path.NEW_PAIR, Path.NEW_PAIR_VIA_SECONDARY} else ()
+        margins = _DISK_MARGINS if paths & {Path.CREATE, Path.NEW_PAIR, Path.NEW_PAIR_VIA_SECONDARY} else ()
         tried = set()
-        for share in (*shares, 0):
+        for margin in (*margins, 0):
             lifted = [(task, self._placer.lift(task)) for task in self._tasks]
-            set_aside = self._set_aside(share)
+            set_aside = self._set_aside(margin)
             # With no reserve to guess, the packing is the whole problem, and CP-SAT may settle it.
-            exact = not shares and len(self._tasks) >= _WORTH_SOLVER
+            exact = not margins and len(self._tasks) >= _WORTH_SOLVER
             layout = None if set_aside.tobytes() in tried else self._lay_out(set_aside, exact)
             tried.add(set_aside.tobytes())
             for task, homes in lifted:
@@ -57,10 +58,10 @@ class Planner:
             if layout:
                 yield layout
 
-    def _set_aside(self, share: float) -> Ints:
+    def _set_aside(self, margin: float) -> Ints:
         """Memory that no primary needs, divided among the nodes of each group that have most disk."""
         hosts, set_aside = self._hosts, np.zeros(len(self._hosts), np.int64)
-        if not share:
+        if not margin:
             return set_aside
         sizes = [task.guest.as_primary.get(MEMORY, 0) for task in self._tasks]
         unit = math.gcd(*sizes) or 1
@@ -69,10 +70,12 @@ class Planner:
             usable |= self._cluster.assessor.assess(primary).eligible
         spare = np.maximum(rules.KeepsReserve(MEMORY, 0).room(hosts), 0) // unit * usable
         unneeded = max(0, 1 - sum(sizes) / unit / max(spare.sum(), 1))
+        mirrors = sum(task.guest.as_secondary.get(DISK, 0) for task in self._tasks if task.guest.mirrored)
         groups, by_disk = hosts.domain("cell"), np.lexsort((-spare, -hosts.free(DISK)))
         for group in np.unique(groups[usable]).tolist():
             members = by_disk[(usable & (groups == group))[by_disk]]
-            holders = members[: math.ceil(share * len(members))]
+            wanted = margin * mirrors * spare[members].sum() / max(spare.sum(), 1)
+            holders = members[: max(2, 1 + np.count_nonzero(hosts.free(DISK)[members].cumsum() < wanted))]
             left = int(spare[members].sum() * unneeded)
             for position, row in enumerate(sorted(holders.tolist(), key=spare.item)):
                 set_aside[row] = min(spare.item(row), left // (len(holders) - position))
@@ -87,7 +90,7 @@ class Planner:
         for guest, homes in layout.items():
             cluster.add(guest, homes)
         mirrored = [(task, row) for task, row in seated if task.guest.mirrored]
-        needs = [tuple(secondary_rules(cluster, task.guest, task.routes[-1], row)) for task, row in mirrored]
+        needs = [tuple(secondary_rules(cluster, task, task.routes[-1], row)) for task, row in mirrored]
         mirrors = self._pack(needs, None, exact)
         for guest in layout:
             cluster.remove(guest)

@@ -76,7 +76,7 @@ class Placer:
             candidates: Sequence[Homes] = [(primary,)]
             if route.secondary is not None:
                 mirrors = assess(
-                    [*map(rules.Only, pinned[1:]), *secondary_rules(self.cluster, guest, route, primary)],
+                    [*map(rules.Only, pinned[1:]), *secondary_rules(self.cluster, task, route, primary)],
                     self._ranking.for_secondary(guest, primary),
                 )
                 candidates = [(primary, row) for row in mirrors.ranked().tolist() if row not in harmful_mirrors]
@@ -120,10 +120,13 @@ class Placer:
         return f"if {name} failed, its instances could not all start elsewhere (--no-capacity-checks waives this)"
 
 
-def secondary_rules(cluster: Cluster, guest: Guest, route: Route, primary: int) -> Iterator[Rule]:
+def secondary_rules(cluster: Cluster, task: Task, route: Route, primary: int) -> Iterator[Rule]:
+    guest = task.guest
     if route.path is not Path.SWAP:
         yield rules.InGroups(frozenset([cluster.group_of(primary)]))
         yield rules.Other(primary)
+    if task.redundant_groups is not None and guest.real:
+        yield rules.AcceptsMigration(cluster.nodes[primary].migration_needs)  # Or it could never fail over.
     yield from route.secondary or ()
     if route.reserves and guest.real:
         yield rules.CanTakeOver(MEMORY, guest.failover_memory, primary)

@@ -77,15 +77,47 @@ class Spare(Preference, frozen=True):
 
 
 class SmallReserve(Preference, frozen=True):
-    """A secondary whose reserve covers the instance already costs no memory at all."""
+    """A secondary that would keep only a small share of its memory in reserve."""
 
     primary: int
     amount: int
-    name = "reserve"
+    name = "small reserve"
 
     def score(self, hosts: Hosts) -> Scores:
-        growth = hosts.used(mirrored_from(self.primary)) + self.amount - hosts.used(RESERVE)
-        return (1 - np.maximum(growth, 0) / max(self.amount, 1)) * SCALE
+        reserve = hosts.used(RESERVE) + np.maximum(_reserve_growth(hosts, self.primary, self.amount), 0)
+        return SCALE - _share(hosts, MEMORY, reserve)
+
+
+class SnugReserve(Preference, frozen=True):
+    """A reserve that covers the instance already costs no memory. Of those, the tightest leaves the wide ones open."""
+
+    primary: int
+    amount: int
+    name = "snug reserve"
+
+    def score(self, hosts: Hosts) -> Scores:
+        growth = _reserve_growth(hosts, self.primary, self.amount) / max(self.amount, 1)
+        return np.where(growth > 0, 1 - growth, 1 + 1 / (1 + np.abs(growth))) * (SCALE / 2)
+
+
+class KeepsLargePlaces(Preference, frozen=True):
+    """The node could still take as many of the cluster's largest instance. Spreading alone leaves room for none."""
+
+    largest: int
+    amount: int
+    primary: int | None = None  # Given for a secondary, which loses only what its reserve grows by.
+    name = "large places"
+    weight = 0.5
+
+    def score(self, hosts: Hosts) -> Scores:
+        taken = self.amount if self.primary is None else _reserve_growth(hosts, self.primary, self.amount)
+        leftover = (hosts.free(MEMORY) - hosts.used(RESERVE)) % max(self.largest, 1)
+        return np.multiply(taken <= leftover, SCALE)
+
+
+def _reserve_growth(hosts: Hosts, primary: int, amount: int) -> Ints:
+    """Negative where the reserve has that much to spare."""
+    return hosts.used(mirrored_from(primary)) + amount - hosts.used(RESERVE)
 
 
 class InLocations(Preference, frozen=True):
@@ -184,6 +216,7 @@ class Ranking:
         found: list[Preference] = [Healthy()]
         if self._sizes is None:
             found += [SpareMemory(spec.memory), Spare(VCPUS, spec.vcpus)]
+            found.append(KeepsLargePlaces(self._cluster.largest_memory, spec.memory))
             found += [Spare(PROMISED_DISK, spec.disk_space_total)] * guest.local
         else:
             found.append(FewLostAllocations(self._sizes, spec.memory, spec.disk_space_total * guest.local, spec.vcpus))
@@ -196,10 +229,11 @@ class Ranking:
         return found
 
     def for_secondary(self, guest: Guest, primary: int) -> list[Preference]:
-        disk = guest.spec.disk_space_total
+        disk, memory = guest.spec.disk_space_total, guest.failover_memory
         found: list[Preference] = [Healthy()]
         if self._sizes is None:
-            found += [SpareMemory(0), Spare(PROMISED_DISK, disk), SmallReserve(primary, guest.failover_memory)]
+            found += [Spare(PROMISED_DISK, disk), SmallReserve(primary, memory), SnugReserve(primary, memory)]
+            found.append(KeepsLargePlaces(self._cluster.largest_memory, memory, primary))
         else:
             found.append(FewLostAllocations(self._sizes, 0, disk, 0))
         if locations := self._cluster.nodes[primary].locations:

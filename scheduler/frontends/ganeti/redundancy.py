@@ -79,9 +79,7 @@ class Redundancy:
         # With this many hosts to choose from, one is always untouched; so more would not help.
         enough = len(homeless) + len(rescue) + 1
         choices = [[row for row in self._hosts_for(guest, lost)[:enough] if row != lost] for guest in homeless]
-        loads = [
-            {key: guest.as_primary[key] for key in HARD_RESOURCES if key in guest.as_primary} for guest in homeless
-        ]
+        loads = [_hard_load(guest) for guest in homeless]
         if not all(choices):
             return None
         return self._first_fit(loads, choices, rescue) or self._search(loads, choices, rescue)
@@ -127,6 +125,10 @@ class Redundancy:
         for load, position in zip(loads, found.tolist(), strict=True):
             _add(failovers, rows[position], load)
         return failovers
+
+
+def _hard_load(guest: Guest) -> Load:
+    return {key: guest.as_primary[key] for key in HARD_RESOURCES if key in guest.as_primary}
 
 
 def _add(rescue: Rescue, row: int, load: Load) -> None:

@@ -225,4 +225,5 @@ class Excludes(Fits, frozen=True):
 def short_of_reserve(hosts: Hosts) -> Mask:
     """Whether, even by its own report, a node has less memory free than it should keep."""
     uncounted = node_column(hosts, "uncounted memory", lambda node: node.uncounted_memory + HELD_BACK)
-    return np.less(hosts.free(MEMORY) + uncounted, hosts.used(RESERVE))
+    short: Mask = hosts.free(MEMORY) + uncounted < hosts.used(RESERVE)
+    return short

@@ -1,0 +1,64 @@
+"""Real hail as the peer, and the brute-force checker as the judge of both."""
+
+import json
+import os
+import sys
+from collections import Counter
+
+import testtools
+
+from tests.ganeti import checker, clusters
+from tests.ganeti.programs import done, ganeti_requests, hail, ours, run_hail, run_ours
+
+CLUSTERS = int(os.environ.get("SCHEDULER_TEST_GANETI_CLUSTERS", 504))
+FLAG_SETS = [(), ("--no-capacity-checks",), ("--ignore-soft-errors",)]
+
+
+class GanetisOwnRequests(testtools.TestCase):
+    def test_the_verdict_is_hails(self):
+        for file in ganeti_requests():
+            data = file.read_bytes()
+            for flags in FLAG_SETS:
+                case = f"{file.name} {flags}"
+                theirs, (status, output, _) = run_hail(data, *flags), run_ours(data, *flags)
+                self.assertEqual(theirs.returncode, status, case)
+                if status == 0:
+                    message, answer = json.loads(data), json.loads(output)
+                    expected = json.loads(theirs.stdout)
+                    self.assertEqual(expected["success"], answer["success"], case)
+                    self.assertEqual(done(message, expected), done(message, answer), case)
+                    checker.check(message, answer, flags)
+
+    def test_exclusive_storage_and_desired_locations_lead_to_hails_nodes(self):
+        for file in ganeti_requests():
+            if "dedicated" in file.name or "desired" in file.name:
+                message = json.loads(file.read_bytes())
+                self.assertEqual(hail(message)["result"], ours(message)["result"], file.name)
+
+
+class RandomClusters(testtools.TestCase):
+    def test_we_succeed_wherever_hail_does_within_the_rules(self):
+        tally = Counter()
+        for seed in range(CLUSTERS):
+            try:
+                tally[self.compare(*clusters.random_case(seed))] += 1
+            except AssertionError as error:
+                raise AssertionError(f"seed {seed}: {error}") from error
+        if "SCHEDULER_TEST_GANETI_CLUSTERS" in os.environ:
+            print(*(f"{count} {outcome}" for outcome, count in sorted(tally.items())), sep="\n", file=sys.stderr)
+        self.assertGreater(min(tally["both place as many"], tally["both refuse"]), CLUSTERS // 5)
+
+    def compare(self, message, flags):
+        theirs, answer = hail(message, *flags), ours(message, *flags)
+        checker.check(message, answer, flags)
+        if message["request"]["type"] == "allocate" and answer["success"]:
+            others = [flag for flag in flags if not flag.startswith("--restrict")]
+            second_opinion = hail(message, *others, "--restrict-allocation-to=" + ",".join(answer["result"]))
+            self.assertTrue(second_opinion["success"], second_opinion["info"])
+        lead = done(message, answer) - done(message, theirs)
+        if lead >= 0:
+            return "we place more" if lead else "both place as many" if done(message, answer) else "both refuse"
+        # hail may be ahead only by an answer that Ganeti would reject, or that loses N+1.
+        broken = self.assertRaises(checker.Broken, checker.check, message, theirs, flags)
+        self.assertIn(broken.args[0], ["node out of service", "N+1"])
+        return f"hail places more, and breaks a rule: {broken.args[0]}"
