@@ -120,7 +120,12 @@ import_placements:
 begin_move:
   summary: Hold room for a migration or resize, and cast move to the destination.
   required: [kind, id]
-  args: {<<: *key, dest: {$ref: Name}, resources: {$ref: Resources}, allow_cross_cell_move: {type: boolean}}
+  args:
+    <<: *key
+    dest: {$ref: Name}
+    resources: {$ref: Resources}
+    allow_cross_cell_move: {type: boolean}
+    options: {$ref: Options}
   returns: {$ref: Placement}
 begin_moves:
   summary: Begin a plan's moves, up to the first that must wait for an earlier one.

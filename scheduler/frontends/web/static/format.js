@@ -1,0 +1,86 @@
+// Numbers, times and the scheduler's words, as people read them.
+
+const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+const short = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
+
+export const number = whole.format;
+export const naturally = new Intl.Collator("en", { numeric: true }).compare;
+export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+export const share = ({ used, capacity }) => (capacity ? used / capacity : Math.min(used, 1));
+
+/** Only what is really empty reads 0%, and only what is really full, 100%. */
+export function percent(part) {
+  const rounded = Math.round(part * 100);
+  return `${part > 0 && part < 1 ? Math.min(Math.max(rounded, 1), 99) : rounded}%`;
+}
+
+export const TOPIC_OF = { instance: "compute", volume: "volume", network: "network" };
+
+const RESOURCES = new Map([
+  ["vcpus", { name: "vCPUs" }],
+  ["memory_mb", { name: "Memory", units: ["MiB", "GiB", "TiB", "PiB"] }],
+  ["disk_gb", { name: "Disk", units: ["GiB", "TiB", "PiB"] }],
+  ["gigabytes", { name: "Storage", units: ["GiB", "TiB", "PiB"] }],
+  ["networks", { name: "Networks" }],
+]);
+
+export const resourceName = (resource) => RESOURCES.get(resource)?.name ?? resource;
+
+/** The well-known resources first. */
+export function inOrder(resources) {
+  const known = [...RESOURCES.keys()].reverse();
+  return Object.entries(resources).sort(([a], [b]) => known.indexOf(b) - known.indexOf(a) || naturally(a, b));
+}
+
+export function amount(resource, value) {
+  const units = RESOURCES.get(resource)?.units;
+  if (!units) return number(value);
+  let step = 0;
+  while (value >= 1024 ** (step + 1) && step + 1 < units.length) step++;
+  return `${short.format(value / 1024 ** step)} ${units[step]}`;
+}
+
+export const usedOf = (resource, { used, capacity }) => `${amount(resource, used)} of ${amount(resource, capacity)}`;
+
+export function size(resources = {}) {
+  const part = ([resource, value]) => {
+    if (resource === "vcpus") return counted(value, "vCPU");
+    if (resource === "networks") return counted(value, "network");
+    if (!RESOURCES.has(resource)) return `${number(value)} ${resource}`;
+    return amount(resource, value) + (resource === "disk_gb" ? " disk" : "");
+  };
+  return inOrder(resources).map(part).join(" · ");
+}
+
+export function ago(seconds) {
+  const age = Math.max(0, Date.now() / 1000 - seconds);
+  const [length, unit] = [[86400, "d"], [3600, "h"], [60, "min"]].find(([least]) => age >= least) ?? [1, "s"];
+  return `${Math.floor(age / length)} ${unit} ago`;
+}
+
+const CAUSES = new Map([
+  ["zone", "In another zone"],
+  ["forced_host", "Not the forced host"],
+  ["disabled", "Disabled"],
+  ["down", "Down"],
+  ["tried", "Already tried"],
+  ["cell", "In another cell"],
+  ["require", "Lack a required label"],
+  ["forbid", "Have a forbidden label"],
+  ["near", "Not near enough"],
+  ["group", "Would break a group rule"],
+  ["numa", "No room on NUMA nodes"],
+  ["pci", "No free PCI device"],
+  ["vcpus", "Too few vCPUs free"],
+  ["memory_mb", "Too little memory free"],
+  ["disk_gb", "Too little disk free"],
+  ["gigabytes", "Too little storage free"],
+  ["networks", "No room for a network"],
+]);
+
+export const causeName = (cause) => CAUSES.get(cause) ?? `Refused by ${cause}`;
+
+/** One word for a POSIX shell, whatever it holds. */
+export const shellWord = (text) => (/^[\w.:/=@-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
+
+export const splitList = (text) => text.split(",").map((item) => item.trim()).filter(Boolean);
