@@ -52,7 +52,5 @@ def connect(options: Namespace) -> Iterator[Scheduler]:
 def _token(conf: cfg.ConfigOpts) -> str:
     token = access.find_token(conf)
     if token is None:
-        raise Unavailable(
-            f"--url needs a token: set OS_API__TOKEN or [api] token, as {access.token_file(conf)} has none"
-        )
+        raise Unavailable(f"there is no token in {access.token_file(conf)}; set OS_API__TOKEN or [api] token")
     return token

@@ -13,6 +13,7 @@ from scheduler.exception import InvalidRequest, SchedulerError, Unavailable
 from scheduler.frontends.cli.terminal import note
 
 DONE, REFUSED, BAD_INPUT, UNREACHABLE = range(4)
+_STATUS_OF: dict[type, int] = {InvalidRequest: BAD_INPUT, Unavailable: UNREACHABLE}
 _BY_SIGNAL = 128  # Plus its number, as shells report it.
 
 
@@ -34,7 +35,7 @@ def reporting(debug: bool) -> Iterator[Ending]:
     except Exception as error:
         if debug:
             raise
-        ending.status = {InvalidRequest: BAD_INPUT, Unavailable: UNREACHABLE}.get(type(error), REFUSED)
+        ending.status = _STATUS_OF.get(type(error), REFUSED)
         try:
             sys.stdout.flush()
         except OSError:

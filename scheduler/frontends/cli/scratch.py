@@ -2,17 +2,14 @@
 
 import contextlib
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from oslo_config import cfg
 
-from scheduler import conf as configuration
-
 
 @contextlib.contextmanager
-def scratch_conf(config_files: Sequence[str]) -> Iterator[cfg.ConfigOpts]:
-    """These files' options, but never their database."""
-    conf = configuration.load(config_files)
+def scratch_conf(conf: cfg.ConfigOpts) -> Iterator[cfg.ConfigOpts]:
+    """Point `conf` at a temporary database."""
     with tempfile.TemporaryDirectory(prefix="scheduler-") as folder:
         conf.set_override("connection", f"sqlite:///{folder}/scratch.sqlite".replace("$", "$$"), "database")
         conf.set_override("connection_parameters", "", "database")

@@ -38,9 +38,8 @@ def run(options: Namespace) -> int:
 
 
 def _show_count(output: Output, result: Json) -> None:
-    output.show(
-        result, [{"zone": zone, "count": count} for zone, count in result["by_zone"].items()], ("zone", "count")
-    )
+    rows = [{"zone": zone, "count": count} for zone, count in result["by_zone"].items()]
+    output.show(result, rows, ("zone", "count"))
     output.say(f"{'' if result['exact'] else 'At least '}{result['count']:,} more would fit.")
 
 

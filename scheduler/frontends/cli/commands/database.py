@@ -29,6 +29,5 @@ def purge(options: Namespace) -> None:
     conf = configuration.load(options.config_files)
     history = f"history from before {moment(time.time() - conf.history_retention)}"
     with closing(SchedulerManager.from_config(conf)) as manager:
-        print(
-            f"Would delete {history}" if options.dry_run else f"Deleted {counted(manager.purge(), 'row')} of {history}"
-        )
+        done = "Would delete" if options.dry_run else f"Deleted {counted(manager.purge(), 'row')} of"
+    print(done, history)

@@ -4,6 +4,7 @@ import functools
 from argparse import Namespace
 from pathlib import Path
 
+from scheduler import conf as configuration
 from scheduler.frontends.cli.commands.requests import where
 from scheduler.frontends.cli.explanation import show_explanation
 from scheduler.frontends.cli.files.hosts import read_hosts
@@ -20,7 +21,7 @@ def run(options: Namespace) -> None:
     hosts = read_hosts(str(_DATA / "fleet.json")).values
     requests = read_requests(str(_DATA / "requests.jsonl"))
     received: list[Json] = []
-    with scratch_conf(()) as conf, embedded_service(conf) as service:
+    with scratch_conf(configuration.defaults()) as conf, embedded_service(conf) as service:
         service.client.call("import_hosts", hosts=hosts, static=True)
         for host in hosts:
             service.attach(host.get("topic", "compute"), host["host"], functools.partial(_receive, received))
@@ -31,9 +32,7 @@ def run(options: Namespace) -> None:
         refused = service.client.call("list_decisions", outcome="refused")["decisions"]
         refusals = [service.client.explain(decision["kind"], decision["id"]) for decision in refused]
     output = Output(options.format)
-    output.say(
-        f"Started the service on the embedded bus with {len(hosts)} hosts, and cast it {len(requests)} requests."
-    )
+    output.say(f"Ran the service on the embedded bus with {len(hosts)} hosts, and cast it {len(requests)} requests.")
     output.say("The hosts received these:")
     output.say()
     output.show({"received": rows, "refused": refusals}, rows, ("cast", "id", "asked_for", "went_to"))

@@ -21,8 +21,7 @@ def import_file(options: Namespace) -> None:
     placements = read_placements(options.file)
     with connect(options) as scheduler, placements.sent_as("placements"):
         result = scheduler.call("import_placements", placements=placements.values, options={"dry_run": options.dry_run})
-    summary = f"{counted(result['imported'], 'placement')}; {result['unchanged']:,} were there already"
-    check = ". `scheduler audit` lists any rule that they break."
-    Output(options.format).report(
-        result, f"Would import {summary}" if options.dry_run else f"Imported {summary}{check}"
-    )
+    summary = counted(result["imported"], "placement")
+    summary += f", beside {result['unchanged']:,} known" if result["unchanged"] else ""
+    imported = f"Imported {summary}. `scheduler audit` lists any rule that they break."
+    Output(options.format).report(result, f"Would import {summary}" if options.dry_run else imported)

@@ -83,7 +83,8 @@ def _carry_out(
             begun = counted(len(plan["moves"]) - waiting, "move")
             output.say(f"Began {begun}; {unconfirmed:,} not yet confirmed (see `scheduler move list`).")
         if waiting:
-            output.say(f"{waiting:,} must wait ({plan['reason']}). Run this again once those are confirmed.")
+            output.say(f"{waiting:,} must wait: {plan['reason']}")
+            output.say("Run this again once the moves under way are confirmed, or use --wait.")
     elif plan["moves"]:
         output.say("Nothing has changed. Add --apply to begin.")
     if options.format == "json":

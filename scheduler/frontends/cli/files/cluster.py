@@ -14,6 +14,7 @@ from scheduler.schema import fields, specs
 MOST_BYTES = MEBIBYTE
 MOST_VALUES = 50_000
 MOST_MEMBERS = 10_000
+_NULL = "tag:yaml.org,2002:null"
 _GROUP_SHORTHANDS = {"apart": "anti-affinity", "together": "affinity"}
 _NODE_FIELDS = ("name", "count", "kind", "volumes", *_GROUP_SHORTHANDS, *specs.FIELDS)
 _VOLUME_FIELDS = ("count", "within", *(name for name in specs.FIELDS if name != "near"))
@@ -26,7 +27,9 @@ def read_cluster(path: str, name: str | None = None) -> tuple[str, Entries]:
     members: list[Json] = []
     origins: list[str] = []
     with located(source.name):
-        given = fields.record(_load(source.text), "the file", ("cluster", "node_groups"))
+        given = fields.record(
+            _load(source.text.replace("\N{NO-BREAK SPACE}", " ")), "the file", ("cluster", "node_groups")
+        )
         cluster = fields.identifier(name or given.get("cluster"), "cluster")
         groups = fields.items(given.get("node_groups"), "node_groups", MOST_MEMBERS)
         if not groups:
@@ -91,6 +94,7 @@ def _spec(part: Json, kind: str, prefix: str) -> Json:
 
 def _load(text: str) -> Any:
     try:
+        _check_depth(text)
         loader = yaml.SafeLoader(text)
         root = loader.get_single_node()
         _check(root)
@@ -101,8 +105,14 @@ def _load(text: str) -> Any:
         raise InvalidRequest(f"not YAML{where}: {error.problem}") from None
     except (yaml.YAMLError, ValueError) as error:
         raise InvalidRequest(f"not YAML: {str(error).splitlines()[0]}") from None
-    except RecursionError:
-        raise InvalidRequest(f"it is nested deeper than the limit of {limits.NESTING} levels") from None
+
+
+def _check_depth(text: str) -> None:
+    depth = 0
+    for event in yaml.parse(text, yaml.SafeLoader):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if depth > limits.NESTING:
+            raise InvalidRequest(f"it is nested deeper than the limit of {limits.NESTING} levels")
 
 
 def _check(root: yaml.Node | None) -> None:
@@ -114,11 +124,12 @@ def _check(root: yaml.Node | None) -> None:
         elif isinstance(node, yaml.MappingNode):
             keys = set()
             for key, value in node.value:
-                if not isinstance(key, yaml.ScalarNode) or key.value in keys:
-                    problem = (
-                        f"{key.value} is there twice" if isinstance(key, yaml.ScalarNode) else "a key is not a name"
-                    )
-                    raise InvalidRequest(f"line {key.start_mark.line + 1}: {problem}")
+                if not isinstance(key, yaml.ScalarNode):
+                    raise InvalidRequest(f"line {key.start_mark.line + 1}: a key must be a plain name")
+                if key.value in keys:
+                    raise InvalidRequest(f"line {key.start_mark.line + 1}: {key.value} is there twice")
+                if value.tag == _NULL:  # Taking it as left out would turn a forgotten count into 1.
+                    raise InvalidRequest(f"line {key.start_mark.line + 1}: {key.value} has no value")
                 keys.add(key.value)
                 nodes.append(value)
         if len(nodes) > MOST_VALUES:

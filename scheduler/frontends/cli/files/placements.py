@@ -25,5 +25,5 @@ def _name(kind: object, id_: object) -> str | None:
 
 
 def _placement(row: Json) -> Json:
-    named = {name: row[name] for name in ("kind", "id", "host", "project", "cluster") if name in row}
+    named: Json = {name: row[name] for name in ("kind", "id", "host", "project", "cluster") if name in row}
     return {"kind": "instance", **named, "request_spec": spec_of_row(row)}

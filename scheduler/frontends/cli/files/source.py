@@ -17,6 +17,7 @@ MEBIBYTE = 1024 * 1024
 MOST_BYTES = 256 * MEBIBYTE
 STANDARD_INPUT = "-"
 _JSON_START = re.compile(r"\s*[\[{]")
+_CODE_FENCE = re.compile(r"^```\w*$", re.MULTILINE)  # Left by a copy from a README. In CSV it would pass for a name.
 _LIKENESS_OF_A_SLIP = 0.72
 
 
@@ -41,7 +42,8 @@ class Source:
         except UnicodeDecodeError as error:
             line = content.count(b"\n", 0, error.start) + 1
             raise InvalidRequest(f"{name}, line {line}: this is not UTF-8 text; save the file as UTF-8") from None
-        return cls(name, text.replace("\r\n", "\n").replace("\r", "\n"))
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+        return cls(name, _CODE_FENCE.sub("", text) if "```" in text else text)
 
     @property
     def is_json(self) -> bool:

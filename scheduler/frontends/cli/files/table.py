@@ -69,7 +69,8 @@ def amount(cell: str, column: str) -> int:
                 return int(number)
         except decimal.InvalidOperation:
             pass
-    raise fields.refuse(column, cell, f"write {RESOURCE_UNITS.get(column, 'a whole number, such as 4')}")
+    advice = f"write {RESOURCE_UNITS.get(column, 'a whole number, such as 4')}"
+    raise fields.refuse(column, cell, advice + (", with no point or comma" if {",", "."} & set(cell) else ""))
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ class Column:
 class Layout:
     """The columns of one kind of file, beside the resource columns that all have."""
 
-    required: tuple[str, ...]  # The first names the row.
+    required: tuple[str, ...]
     readers: Mapping[str, Reader]
     most_rows: int
     takes_labels: bool = False
@@ -125,10 +126,10 @@ class Table:
         return Entries(self._file, values, lambda index: f"row {self.rows[index][0]}")
 
     def values(self, cells: list[str]) -> Json:
+        if cells is self.rows[-1][1] and (first := next(filter(None, cells))).lower().rstrip(":") in _TOTALS:
+            raise InvalidRequest(f"{first!r} looks like a row of totals; delete it")
         if any(cells[len(self._columns) :]):
-            raise InvalidRequest(
-                "it has more cells than the header; put quotes around a value that holds the separator"
-            )
+            raise InvalidRequest("it has more cells than the header; quote any value that holds the separator")
         values: Json = {}
         for column, cell in zip(self._columns, cells, strict=False):
             if column and cell:
@@ -137,8 +138,6 @@ class Table:
         for name in self._layout.required:
             if name not in values:
                 raise InvalidRequest(f"{name} is empty; every row needs one")
-        if cells is self.rows[-1][1] and (name := values[self._layout.required[0]]).lower().rstrip(":") in _TOTALS:
-            raise InvalidRequest(f"{name!r} looks like a row of totals; delete it")
         return values
 
     def _find_header(self, content: str) -> tuple[int, str]:
@@ -151,8 +150,8 @@ class Table:
                 if len(known) > most and known.issuperset(self._layout.required):
                     most, found = len(known), (number, separator)
         if found is None:
-            wanted = " and ".join(self._layout.required)
-            raise InvalidRequest(f"{self._file} has no header row that names the column {wanted}")
+            wanted = " and one called ".join(self._layout.required)
+            raise InvalidRequest(f"{self._file} needs a header row with a column called {wanted}")
         return found
 
     def _split(self, content: str, separator: str, header_row: int) -> Iterator[tuple[int, list[str]]]:

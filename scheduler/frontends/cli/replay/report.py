@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from scheduler.frontends.cli.files.requests import Line
 from scheduler.frontends.cli.output import CsvWriter, Output, bar, json_line, print_table, usage
-from scheduler.frontends.cli.terminal import counted, printable
+from scheduler.frontends.cli.terminal import counted, note, printable
 from scheduler.manager import Outcome
 from scheduler.model import Json
 
@@ -60,6 +60,8 @@ def contender(summary: Json) -> str:
 
 
 def print_summary(output: Output, summary: Json, first_errors: Sequence[str]) -> None:
+    for error in first_errors:
+        note(error)
     output.say(
         f"Replayed {counted(summary['requests'], 'request')} on {counted(summary['hosts'], 'host')} "
         f"({contender(summary)}) in {summary['seconds']:.2f} s: {summary['per_second']:,} a second"
@@ -68,8 +70,6 @@ def print_summary(output: Output, summary: Json, first_errors: Sequence[str]) ->
     output.say(f"refused  {summary['refused']:,}{_parts(summary['refused_by'])}")
     if summary["errors"]:
         output.say(f"errors   {sum(summary['errors'].values()):,}{_parts(summary['errors'])}")
-    for error in first_errors:
-        output.say(f"  {error}")
     if rows := [{"resource": name, **usage(amounts)} for name, amounts in summary["resources"].items()]:
         output.say()
         print_table(rows, ("resource", "used", "capacity", "utilisation"), output.for_people)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from oslo_config import cfg
 
+from scheduler import conf as configuration
 from scheduler.exception import NoValidHost
 from scheduler.frontends.cli.files.requests import Line, Requests
 from scheduler.frontends.cli.files.source import Entries
@@ -44,7 +45,7 @@ class Replay:
     def on(
         cls, hosts: Entries, config_files: Sequence[str], driver: str | None, policy: str | None
     ) -> Iterator["Replay"]:
-        with scratch_conf(config_files) as conf:
+        with scratch_conf(configuration.load(config_files)) as conf:
             conf.set_override("service_down_time", NEVER_DOWN)
             if driver is not None:
                 conf.set_override("scheduler_driver", driver.replace("$", "$$"))
