@@ -104,6 +104,11 @@ class Checker:
         mirrored = [g for g in self.guests.values() if g["nodes"][1:] == [name] and real(g) and state(g) != "offline"]
         return max(sum(g["memory"] for g in mirrored if g["nodes"][0] == peer) for peer in self.nodes)
 
+    def short_of_reserve(self, name):
+        if "allocate" in self.request["type"]:
+            return self.memory_as_reported(name) < self.reserve(name)
+        return self.memory(name) <= self.reserve(name)
+
     def can_migrate(self, source, target):
         offered = self.tags(self.nodes[target], "migration")
         return all(
@@ -129,7 +134,7 @@ class Checker:
         """Put the instance on `homes`. A role is checked as "hard" or "all", or not at all."""
         require(len(set(homes)) == len(homes) == (2 if guest["disk_template"] == "drbd" else 1), "node count", homes)
         self.guests.pop(name, None)
-        was_short = {home: self.memory_as_reported(home) < self.reserve(home) for home in homes}
+        was_short = {home: self.short_of_reserve(home) for home in homes}
         guest = self.guests[name] = guest | {"nodes": list(homes)}
         for home, depth in zip(homes, (primary, secondary), strict=False):
             if depth and real(guest):

@@ -11,6 +11,8 @@ from tests.ganeti import checker, clusters
 from tests.ganeti.programs import done, ganeti_requests, hail, ours, run_hail, run_ours
 
 CLUSTERS = int(os.environ.get("SCHEDULER_TEST_GANETI_CLUSTERS", 504))
+# hail looks for one greedy way to restart a failed node's instances. The checker has by then found another.
+HAIL_MISSES_RESCUE = "hail refuses our nodes, missing an N+1 rescue that exists"
 FLAG_SETS = [(), ("--no-capacity-checks",), ("--ignore-soft-errors",)]
 
 
@@ -47,14 +49,17 @@ class RandomClusters(testtools.TestCase):
         if "SCHEDULER_TEST_GANETI_CLUSTERS" in os.environ:
             print(*(f"{count} {outcome}" for outcome, count in sorted(tally.items())), sep="\n", file=sys.stderr)
         self.assertGreater(min(tally["both place as many"], tally["both refuse"]), CLUSTERS // 5)
+        self.assertLessEqual(tally[HAIL_MISSES_RESCUE], CLUSTERS // 1000)
 
     def compare(self, message, flags):
         theirs, answer = hail(message, *flags), ours(message, *flags)
         checker.check(message, answer, flags)
         if message["request"]["type"] == "allocate" and answer["success"]:
             others = [flag for flag in flags if not flag.startswith("--restrict")]
-            second_opinion = hail(message, *others, "--restrict-allocation-to=" + ",".join(answer["result"]))
-            self.assertTrue(second_opinion["success"], second_opinion["info"])
+            others.append("--restrict-allocation-to=" + ",".join(answer["result"]))
+            if not hail(message, *others)["success"]:
+                self.assertTrue(hail(message, *others, "--no-capacity-checks")["success"])
+                return HAIL_MISSES_RESCUE
         lead = done(message, answer) - done(message, theirs)
         if lead >= 0:
             return "we place more" if lead else "both place as many" if done(message, answer) else "both refuse"

@@ -75,7 +75,7 @@ class Ranking(testtools.TestCase):
     def test_a_refusal_counts_causes_and_names_the_nearest_miss(self):
         message = cluster({"a": node(512), "b": node(1000), "c": node(drained=True)})
         info = allocate(message)["info"]
-        self.assertIn("out of service 1, memory 2. Nearest miss: b (needs 1024 memory, is 25 short", info)
+        self.assertIn("out of service 1, memory 2. Nearest miss: b (needs 1024 MB of memory, is 25 short", info)
 
     def test_a_cluster_that_is_not_redundant_already_is_told_so(self):
         message = cluster({"a": node(), "b": node(2048), "c": node(2048)})
@@ -130,6 +130,10 @@ class Moves(testtools.TestCase):
         ((_, reason),) = checked(self.message, evacuation("primary-only", "vm"))["result"][1]
         self.assertIn("s (is drained)", reason)
 
+    def test_a_failover_may_go_to_a_node_that_is_short_of_its_reserve_already(self):
+        install(self.message, instance("other", memory=16384), "big", "s")
+        self.assertEqual([(MIGRATE, None)], steps(checked(self.message, evacuation("primary-only", "vm"))))
+
     def test_relocation_from_the_wrong_node_is_refused(self):
         answer = checked(self.message, {"type": "relocate", "name": "vm", "required_nodes": 1, "relocate_from": ["p"]})
         self.assertIn("must be its secondary, s", answer["info"])
@@ -148,9 +152,8 @@ class Moves(testtools.TestCase):
 
 class Jointly(testtools.TestCase):
     def assert_beats_hail(self, message, request, *flags):
-        self.assertEqual(
-            len(request["instances"]), done(message | {"request": request}, checked(message, request, *flags))
-        )
+        answer = checked(message, request, "--search-seconds=600", *flags)  # A slow machine must not end the search.
+        self.assertEqual(len(request["instances"]), done(message, answer))
         self.assertLess(done(message, hail(message, *flags)), len(request["instances"]))
 
     def test_an_allocation_that_no_order_by_size_solves(self):
@@ -166,7 +169,7 @@ class Jointly(testtools.TestCase):
 
     def test_a_mixed_cluster_takes_more_than_hail_fits(self):
         message = mixed_cluster(nodes=10, instances=101, seed=3)
-        self.assert_beats_hail(message, message["request"], "--search-seconds=600")
+        self.assert_beats_hail(message, message["request"])
 
     def test_a_batch_is_all_or_nothing(self):
         wanted = [instance(f"vm{n}", memory=6000) for n in range(3)]

@@ -33,9 +33,9 @@ class OneAllocation(testtools.TestCase):
 
     scenarios = [
         ("memory to spare", allowed(a={"memory": 1025})),
-        ("exact memory", case("needs 1024 memory, is 1 short", "memory", a={"memory": 1024})),
+        ("exact memory", case("needs 1024 MB of memory, is 1 short", "memory", a={"memory": 1024})),
         ("disk to spare", allowed(a={"disk": 1025})),
-        ("exact disk", case("needs 1024 disk, is 1 short", "disk", a={"disk": 1024})),
+        ("exact disk", case("needs 1024 MB of disk, is 1 short", "disk", a={"disk": 1024})),
         ("shared storage takes no disk", allowed(a={"disk": 0}, new={"template": "rbd"})),
         ("KVM keeps 4096 MB", case("memory", "memory", a={"memory": 4096}, hypervisor="kvm")),
         ("KVM with 1 MB more", allowed(a={"memory": 4097}, hypervisor="kvm")),

@@ -4,6 +4,7 @@ The order given comes first, since it spreads load best and nearly always does. 
 from the planner. Each attempt is played through the `Placer`, and the one that leaves out fewest is kept.
 """
 
+import math
 import random
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -27,36 +28,31 @@ class Outcome(Struct, frozen=True):
 
 
 class JointSearch:
-    """It leaves the cluster as it found it."""
+    """It leaves the cluster as it found it. The clock starts at the first instance that finds no place."""
 
     def __init__(self, placer: Placer, tasks: Sequence[Task], seconds: float, all_or_none: bool) -> None:
         self._placer = placer
         self._tasks = tasks
+        self._seconds = seconds
         self._all_or_none = all_or_none
-        self._best = self._latest = self._play(tasks, {}, float("inf"))
-        self._deadline = time.monotonic() + seconds
+        self._deadline = math.inf
+        # An answer to a move must account for every instance, however long that takes.
+        self._latest = self._play(tasks, {}, finish=not all_or_none)
 
     def run(self) -> Outcome:
-        hopeless = self._hopeless()
+        best = self._latest
+        if not best.failures or len(self._tasks) == 1 or (self._all_or_none and self._exceeds_all_memory()):
+            return best
+        hopeless = [failure for task, _ in best.failures for failure in self._play([task], {}).failures]
         if hopeless and self._all_or_none:
-            return Outcome(self._best.steps, hopeless)
-        if self._all_or_none and self._exceeds_all_memory():
-            return self._best
+            return Outcome(best.steps, hopeless)
         attempts = self._attempts()
-        while len(self._best.failures) > len(hopeless) and (attempt := next(attempts, None)):
-            outcome = self._play(*attempt, self._deadline)
-            if outcome.timed_out:
-                return Outcome(self._best.steps, self._best.failures, timed_out=True)
-            self._latest = outcome
-            self._best = min(self._best, outcome, key=lambda each: len(each.failures))
-        return self._best
-
-    def _hopeless(self) -> list[tuple[Task, str]]:
-        """The failures that no other task is to blame for."""
-        if len(self._tasks) == 1:
-            return self._best.failures
-        alone = (self._play([task], {}, float("inf")) for task, _ in self._best.failures)
-        return [failure for outcome in alone for failure in outcome.failures]
+        while len(best.steps) + len(hopeless) < len(self._tasks) and (attempt := next(attempts, None)):
+            self._latest = self._play(*attempt)
+            if self._latest.timed_out:
+                return Outcome(best.steps, best.failures, timed_out=True)
+            best = max(best, self._latest, key=lambda outcome: len(outcome.steps))
+        return best
 
     def _exceeds_all_memory(self) -> bool:
         wanted = sum(task.guest.as_primary.get(MEMORY, 0) for task in self._tasks)
@@ -78,14 +74,15 @@ class JointSearch:
             rng.shuffle(others)
             yield stranded + others if rng.random() < 0.5 else rng.sample(self._tasks, len(self._tasks)), {}
 
-    def _play(self, order: Sequence[Task], proposals: Mapping[Guest, Homes], deadline: float) -> Outcome:
+    def _play(self, order: Sequence[Task], proposals: Mapping[Guest, Homes], finish: bool = False) -> Outcome:
         steps, failures = [], []
         for task in order:
-            if time.monotonic() > deadline:
+            if not finish and time.monotonic() >= self._deadline:
                 break
             result = self._placer.place(task, proposals.get(task.guest, ()))
             if isinstance(result, str):
                 failures.append((task, result))
+                self._deadline = min(self._deadline, time.monotonic() + self._seconds)
             else:
                 steps.append(result)
         for step in reversed(steps):

@@ -10,7 +10,7 @@ from scheduler.engine.fleet import Mask
 from scheduler.engine.hosts import Hosts
 from scheduler.engine.service import Service
 from scheduler.frontends.ganeti import guest
-from scheduler.frontends.ganeti.protocol import Group, Message, NodeReport
+from scheduler.frontends.ganeti.protocol import ChangeGroup, Group, Message, NodeEvacuate, NodeReport, Relocate
 from scheduler.frontends.ganeti.tags import TagScheme
 from scheduler.model import Amounts, Host, Inventory
 
@@ -27,7 +27,7 @@ class Node(Host, frozen=True, kw_only=True, gc=False):
     group: Group
     state: str  # "online", "drained", "offline" or "not VM-capable"
     exclusive: bool
-    uncounted_memory: int  # How much more is free by the node's report than by the records.
+    doubtful_memory: int  # Counts as free only when asking whether the node is short of its N+1 reserve already.
     locations: frozenset[str]
     migration_needs: frozenset[str]
     migration_offers: frozenset[str]
@@ -77,6 +77,7 @@ def build_node(message: Message, name: str, scheme: TagScheme, held: Amounts, ow
         state = "drained" if settings.drained else "online"
     else:
         state = "offline" if settings.offline else "not VM-capable"
+    moving = isinstance(message.request, Relocate | NodeEvacuate | ChangeGroup)
     node = Node(
         host=name,
         cell=settings.group,
@@ -84,7 +85,8 @@ def build_node(message: Message, name: str, scheme: TagScheme, held: Amounts, ow
         group=group,
         state=state,
         exclusive=exclusive,
-        uncounted_memory=max(0, report.free_memory - recorded),
+        # For that question hail trusts the node's report, until an instance moves; then it goes by the records.
+        doubtful_memory=0 if moving else max(0, report.free_memory - recorded) + HELD_BACK,
         locations=scheme.locations(settings.tags),
         migration_needs=scheme.migration_needs(settings.tags),
         migration_offers=scheme.migration_offers(settings.tags),

@@ -82,7 +82,8 @@ class Placer:
                 candidates = [(primary, row) for row in mirrors.ranked().tolist() if row not in harmful_mirrors]
                 if not mirrors.eligible_count and not reason:
                     name = self.cluster.nodes[primary].host
-                    reason = f"no primary has a secondary to go with it. For the best, {name}: {_describe(mirrors)}"
+                    others = " or any other primary" if primaries.eligible_count > 1 else ""
+                    reason = f"no node can be its secondary with {name}{others}: {_describe(mirrors)}"
             for homes in candidates:
                 lost = self._try(task, homes)
                 if lost is None:

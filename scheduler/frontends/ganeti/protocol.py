@@ -13,6 +13,7 @@ MAX_MESSAGE_BYTES = 128 * 2**20
 _LARGEST = 2**40
 Amount = Annotated[int, Meta(ge=0, le=_LARGEST)]
 Balance = Annotated[int, Meta(ge=-_LARGEST, le=_LARGEST)]
+Bound = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 Total = Annotated[float, Meta(ge=0, le=_LARGEST)]
 Ratio = Annotated[float, Meta(ge=-(2**20), le=2**20)]
 Name = Annotated[str, Meta(min_length=1)]
@@ -26,11 +27,11 @@ class MalformedMessage(Exception):
 
 
 class Spec(Struct, frozen=True, rename="kebab"):
-    memory_size: int
-    cpu_count: int
-    disk_size: int
-    disk_count: int
-    spindle_use: int
+    memory_size: Bound
+    cpu_count: Bound
+    disk_size: Bound
+    disk_count: Bound
+    spindle_use: Bound
 
 
 class Span(Struct, frozen=True):

@@ -27,6 +27,7 @@ class Redundancy:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self._rescues: dict[int, Rescue] = {}
+        self._planned_for: dict[int, dict[Guest, Homes]] = {}
         self._counted_on: defaultdict[int, set[int]] = defaultdict(set)  # For each row, the plans that may use it.
         self._unproven = set(range(len(cluster.nodes)))
         self._hosts: dict[Rules, list[int]] = {}
@@ -47,14 +48,27 @@ class Redundancy:
         """A node of those groups whose instances could not all start elsewhere, if there is one."""
         for lost in sorted(self._unproven):
             if self._cluster.group_of(lost) in groups:
-                rescue = self._plan(lost)
-                if rescue is None:
+                if not (self._holds(lost) or self._renew(lost)):
                     return lost
                 self._unproven.remove(lost)
-                self._rescues[lost] = rescue
-                for row in rescue:
-                    self._counted_on[row].add(lost)
         return None
+
+    def _holds(self, lost: int) -> bool:
+        """Whether the last plan is good again, as it is once the placement that broke it has been undone."""
+        return (
+            lost in self._rescues
+            and self._cluster.primaries[lost].items() <= self._planned_for[lost].items()
+            and all(self._fits(row, load) for row, load in self._rescues[lost].items())
+        )
+
+    def _renew(self, lost: int) -> bool:
+        rescue = self._plan(lost)
+        if rescue is None:
+            return False
+        self._rescues[lost], self._planned_for[lost] = rescue, dict(self._cluster.primaries[lost])
+        for row in rescue:
+            self._counted_on[row].add(lost)
+        return True
 
     def _fits(self, row: int, load: Load, beside: Mapping[str, int] = {}) -> bool:
         service = self._cluster.fleet[row]

@@ -10,8 +10,8 @@ from scheduler.engine.fleet import Ints, Mask, Scores
 from scheduler.engine.hosts import Hosts
 from scheduler.engine.rules.room import HasRoom
 from scheduler.engine.service import Service
-from scheduler.frontends.ganeti.guest import MEMORY, RESERVE, mirrored_from, tagged
-from scheduler.frontends.ganeti.node import HELD_BACK, Node, node_column, node_mask, node_of
+from scheduler.frontends.ganeti.guest import DISK, MEMORY, RESERVE, mirrored_from, tagged
+from scheduler.frontends.ganeti.node import Node, node_column, node_mask, node_of
 
 
 class NodeRule(Rule, frozen=True):
@@ -165,7 +165,8 @@ class Fits(HasRoom, frozen=True):
         return self.room(hosts) >= self.amount
 
     def why_not(self, service: Service) -> str:
-        return f"needs {self.amount} {self.resource}, is {self.amount - service.free(self.resource)} short"
+        unit = "MB of " if self.resource.endswith((MEMORY, DISK)) else ""
+        return f"needs {self.amount} {unit}{self.resource}, is {self.amount - service.free(self.resource)} short"
 
     def gap(self, hosts: Hosts) -> Scores:
         return np.where(self.admits(hosts), 0, (self.amount - self.room(hosts)) / max(self.amount, 1))
@@ -187,7 +188,7 @@ class KeepsReserve(Fits, frozen=True):
     def why_not(self, service: Service) -> str:
         reserve = service.used.get(RESERVE, 0)
         short = self.amount + reserve - service.free(MEMORY)
-        return f"needs {self.amount} memory beside its N+1 reserve of {reserve}, is {short} short"
+        return f"needs {self.amount} MB of memory beside its N+1 reserve of {reserve}, is {short} short"
 
 
 class CanTakeOver(KeepsReserve, frozen=True):
@@ -205,7 +206,7 @@ class CanTakeOver(KeepsReserve, frozen=True):
     def why_not(self, service: Service) -> str:
         mirrored = service.used.get(mirrored_from(self.primary), 0) + self.amount
         reserve = max(mirrored, service.used.get(RESERVE, 0))
-        return f"needs an N+1 reserve of {reserve} memory, is {reserve - service.free(MEMORY)} short"
+        return f"needs an N+1 reserve of {reserve} MB, is {reserve - service.free(MEMORY)} short"
 
 
 class Excludes(Fits, frozen=True):
@@ -223,7 +224,7 @@ class Excludes(Fits, frozen=True):
 
 
 def short_of_reserve(hosts: Hosts) -> Mask:
-    """Whether, even by its own report, a node has less memory free than it should keep."""
-    uncounted = node_column(hosts, "uncounted memory", lambda node: node.uncounted_memory + HELD_BACK)
-    short: Mask = hosts.free(MEMORY) + uncounted < hosts.used(RESERVE)
+    """Whether a node has less memory free than it should keep."""
+    doubtful = node_column(hosts, "doubtful memory", lambda node: node.doubtful_memory)
+    short: Mask = hosts.free(MEMORY) + doubtful < hosts.used(RESERVE)
     return short
