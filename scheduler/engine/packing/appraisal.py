@@ -42,9 +42,9 @@ class Appraisal:
         new = numbers[scores == UNKNOWN]
         if not len(new):
             return scores
+        new = np.bincount(new).nonzero()[0] if len(new) > 4 * FEW else np.array(list(set(new.tolist())))
         if len(new) > FEW:
             self._scores[new] = 0
-            new = np.flatnonzero(np.bincount(new))
             new = new[(states.room(new).free >= self._amounts).all(axis=0)]
         for start in range(0, len(new), STATES_AT_ONCE):
             self._work_out(new[start : start + STATES_AT_ONCE])
@@ -63,7 +63,7 @@ class Appraisal:
         if self._span:
             cost, self._nodes[numbers] = self._best_layout(room)
         else:
-            cost = self._losses(room, room.nodes[:, :, None].repeat(2, axis=2))[0]
+            cost = self._losses(room, room.nodes[:, :, None])[0]
             cost += np.add.reduce(room.free * outlook.slack_prices)
         self._scores[numbers] = SCALE * self._half_marks_at / (self._half_marks_at + cost)
 
@@ -79,12 +79,16 @@ class Appraisal:
         return costs[best, states], chosen[:, best + 1, states].T
 
     def _losses(self, room: Room, nodes: Floats) -> Floats:
-        """By layout and state, the price of the copies lost. `nodes` has the hosts as they stand, then each layout."""
+        """By layout and state, the price of the copies lost. `nodes` has the hosts as they stand, then any layouts."""
         yardsticks, (_, width, variants, count) = self._outlook.yardsticks, nodes.shape
-        # One call measures them all, since with few states it is the calls that take the time.
-        free = np.concatenate([room.free, *[np.maximum(room.free - self._amounts, 0)] * (variants - 1)], axis=1)
-        copies = yardsticks.that_fit(free, nodes.reshape(2, width, variants * count)).reshape(-1, variants, count)
-        prices = yardsticks.allowed(room.gates) * self._outlook.prices[:, None]
+        # Before and after are measured together, since with few states it is the calls that take the time.
+        free = np.concatenate([room.free, np.maximum(room.free - self._amounts, 0)], axis=1)
+        copies = yardsticks.on_host(free).reshape(-1, 2, count)
+        before, after = copies[:, :1], copies[:, 1:]
+        if width:
+            copies = yardsticks.on_nodes(nodes.reshape(2, width, -1)).reshape(-1, variants, count)
+            before, after = np.minimum(before, copies[:, :1]), np.minimum(after, copies[:, min(1, variants - 1) :])
+        prices = yardsticks.by_size(yardsticks.allowed(room.gates) * self._outlook.prices[:, None])
         # Not a matrix product, whose rounding may differ from one processor to the next.
-        losses: Floats = np.add.reduce((copies[:, :1] - copies[:, 1:]) * prices[:, None])
+        losses: Floats = np.add.reduce((before - after) * prices[:, None])
         return losses

@@ -67,10 +67,14 @@ def choose_yardsticks(
 def look_ahead(
     yardsticks: Yardsticks, states: States, shares: Mapping[Shape, float], serving: Mask, sizes: Mapping[Axis, float]
 ) -> Outlook:
-    def slack_price(axis: Axis) -> float:
-        return SLACK_PRICE / sizes[axis] if sizes.get(axis) else 0
+    # In one dimension the tightest fit wastes next to nothing, and counting copies only adds noise.
+    frame = states.frame
+    price = SLACK_PRICE if len(frame.axes) > 1 or frame.nodes or frame.confines else 1
 
-    footprints, weights = states.frame.footprints(shares), np.array(list(shares.values()))
+    def slack_price(axis: Axis) -> float:
+        return price / sizes[axis] if sizes.get(axis) else 0
+
+    footprints, weights = frame.footprints(shares), np.array(list(shares.values()))
     demand = (yardsticks.copies(footprints) * weights).sum(axis=1)
     supply = _supply(yardsticks, states, serving)
     stakes = np.where(supply > 0, demand / (supply + 1), 0)  # Nothing can be done for a shape that has run out.
@@ -83,7 +87,7 @@ def look_ahead(
         stakes / np.where(demand > 0, demand, 1),
         dict(zip(yardsticks.shapes, stakes.tolist(), strict=True)),
         np.maximum((footprints.free * weights).sum(axis=1), 1).tolist(),
-        np.array([[slack_price(axis)] for axis in states.frame.axes]),
+        np.array([[slack_price(axis)] for axis in frame.axes]),
         np.array([[[slack_price(name)]] for name in NUMA_RESOURCES]),
     )
 

@@ -112,7 +112,7 @@ def scarce_resources(fleet: Fleet, topic: str) -> list[str]:
     holders: Counter[str] = Counter()
     for row, count in zip(np.flatnonzero(rows)[first].tolist(), counts.tolist(), strict=True):
         for name, total in fleet[row].total.items():
-            if total:
+            if total and isinstance(name, str):
                 holders[name] += count
     scarce = sorted((count, name) for name, count in holders.items() if count < len(models))
     return [name for _, name in scarce[:MOST_SCARCE]]

@@ -1,8 +1,10 @@
 """Measures room by how many copies of each common shape would still fit in it."""
 
 from collections.abc import Sequence
+from itertools import groupby
 
 import numpy as np
+from msgspec.structs import replace
 
 from scheduler.engine.fleet import Fleet, Mask
 from scheduler.engine.packing.frame import Floats, Frame, Room
@@ -12,34 +14,49 @@ UNLIMITED = 1e18  # Finite, so that sums and differences of counts stay numbers.
 
 
 class Yardsticks:
-    """Some shapes. In every array of copies the first index is the shape, and the last is the state."""
+    """Some shapes. Neighbours that differ only in their confines are of one size, which is measured once.
+
+    In every array the first index is the shape or the size, and the last is the state.
+    """
 
     def __init__(self, shapes: Sequence[Shape], frame: Frame) -> None:
         self.shapes = tuple(shapes)
-        needs = frame.footprints(shapes)
-        self._gates = needs.gates[:, :, None]
-        self._per_host = _inverse(needs.free)[:, :, None]
-        self._per_node = _inverse(np.array([shape.numa_share for shape in shapes], float).T)[:, :, None, None]
-        spans = np.array([max(shape.numa_nodes, 1) for shape in shapes], float)[:, None]
+        self._gates = frame.footprints(shapes).gates[:, :, None]
+        runs = [(size, len(list(run))) for size, run in groupby(replace(shape, confines=()) for shape in shapes)]
+        sizes = [size for size, _ in runs]
+        self._run_lengths = np.array([length for _, length in runs])
+        self._run_starts = self._run_lengths.cumsum() - self._run_lengths
+        self._per_host = _inverse(frame.footprints(sizes).free)[:, :, None]
+        self._per_node = _inverse(np.array([size.numa_share for size in sizes], float).T)[:, :, None, None]
+        spans = np.array([max(size.numa_nodes, 1) for size in sizes], float)[:, None]
         self._per_span = [_inverse(spans - roomiest) for roomiest in range(int(spans.max()))]
 
     def copies(self, room: Room) -> Floats:
-        copies: Floats = self.that_fit(room.free, room.nodes) * self.allowed(room.gates)
-        return copies
+        """By shape."""
+        copies = self.on_host(room.free)
+        if room.nodes.size:
+            copies = np.minimum(copies, self.on_nodes(room.nodes))
+        return copies.repeat(self._run_lengths, axis=0) * self.allowed(room.gates)
 
     def allowed(self, gates: Floats) -> Mask:
-        return np.logical_and.reduce(gates[:, None] >= self._gates)  # type: ignore[no-any-return]
+        """By shape."""
+        allowed: Mask = np.logical_and.reduce(gates[:, None] >= self._gates)
+        return allowed
 
-    def that_fit(self, free: Floats, nodes: Floats) -> Floats:
+    def by_size(self, by_shape: Floats) -> Floats:
+        """The sums over each size's shapes."""
+        return by_shape if len(self._run_starts) == len(by_shape) else np.add.reduceat(by_shape, self._run_starts)
+
+    def on_host(self, free: Floats) -> Floats:
+        """By size, the copies that fit in the host's own amounts."""
         # The half keeps an exact fit from rounding down, and lets a resource that is not needed be absent.
-        copies: Floats = np.minimum.reduce((free + 0.5)[:, None] * self._per_host)
-        if nodes.size:
-            shares = (nodes + 0.5)[:, None] * self._per_node
-            np.minimum(copies, self._across_nodes(np.floor(np.minimum(shares[0], shares[1]))), out=copies)
-        return np.floor(copies, out=copies)
+        copies: Floats = np.floor(np.minimum.reduce((free + 0.5)[:, None] * self._per_host))
+        return copies
 
-    def _across_nodes(self, shares: Floats) -> Floats:
-        """From the shares that each node could give. A copy takes its shares from distinct nodes."""
+    def on_nodes(self, nodes: Floats) -> Floats:
+        """By size, the copies that fit in the NUMA nodes, when each takes its shares from distinct ones."""
+        shares = (nodes + 0.5)[:, None] * self._per_node
+        shares = np.floor(np.minimum(shares[0], shares[1]))
         rest = np.add.reduce(shares, axis=1)
         copies: Floats = (rest + 0.5) * self._per_span[0]
         if len(self._per_span) > 1:
@@ -48,7 +65,7 @@ class Yardsticks:
             for taken, per_span in enumerate(self._per_span[1 : roomiest.shape[1] + 1]):
                 rest = np.maximum(rest - roomiest[:, taken], 0)
                 np.minimum(copies, (rest + 0.5) * per_span, out=copies)
-        return copies
+        return np.floor(copies)
 
 
 def copies_by_row(fleet: Fleet, shape: Shape) -> Floats:
