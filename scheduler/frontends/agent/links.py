@@ -79,18 +79,30 @@ class BrokerLink:
 
     def listen(self, topic: str, host: str, receive: Receiver, stopping: threading.Event) -> None:
         target = oslo_messaging.Target(topic=topic, server=host)
-        server = oslo_messaging.get_rpc_server(self._transport, target, [_Endpoint(receive)])
+        endpoint = _Endpoint(receive, stopping)
+        server = oslo_messaging.get_rpc_server(self._transport, target, [endpoint])
         server.start(override_pool_size=1)  # One thread keeps the casts in order.
         stopping.wait()
         server.stop()
         server.wait()
+        if endpoint.failure:
+            raise endpoint.failure
 
 
 class _Endpoint:
     """The context is positional only, as a caller may forward an argument of any name."""
 
-    def __init__(self, receive: Receiver) -> None:
-        self._receive = receive
+    def __init__(self, receiver: Receiver, stopping: threading.Event) -> None:
+        self._receiver = receiver
+        self._stopping = stopping
+        self.failure: Exception | None = None
+
+    def _receive(self, method: str, args: Json, context: Json) -> None:
+        try:
+            self._receiver(method, args, context)
+        except Exception as error:  # Such as a full disk. oslo would log it, and go on to lose every later cast.
+            self.failure = error
+            self._stopping.set()
 
     def run_instance(self, context: Json, /, **args: Any) -> None:
         self._receive("run_instance", args, context)

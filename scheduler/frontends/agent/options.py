@@ -5,6 +5,7 @@ import json
 import shutil
 import socket
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -32,8 +33,14 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     add("--label", type=_label, action="append", default=[], metavar="NAME=VALUE", help="a label; may be repeated")
     add("--host-file", type=Path, metavar="FILE", help="a host object in JSON, laid over what is discovered")
     add("--disk", type=Path, default=Path("/"), metavar="PATH", help="the file system to offer (default: /)")
-    add("--jobs", type=_positive, default=4, metavar="N", help="commands to run at once (default: 4)")
-    add("--timeout", type=_positive, default=3600, metavar="SECONDS", help="for each command (default: 3600)")
+    add("--jobs", type=partial(_positive, 256), default=4, metavar="N", help="commands to run at once (default: 4)")
+    add(
+        "--timeout",
+        type=partial(_positive, 1_000_000),
+        default=3600,
+        metavar="SECONDS",
+        help="for each command (default: 3600)",
+    )
     add("--dry-run", action="store_true", help="print the host object, and register nothing")
     add("command", nargs="*", metavar="COMMAND", help="exit status 0 means done, and any other, failed")
     options = parser.parse_args(arguments)
@@ -85,7 +92,7 @@ def _label(text: str) -> tuple[str, str]:
     return name, value
 
 
-def _positive(text: str) -> int:
-    if not (text.isdecimal() and 0 < int(text) <= 1_000_000):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 to 1000000")
+def _positive(most: int, text: str) -> int:
+    if not (text.isdecimal() and 0 < int(text) <= most):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 to {most}")
     return int(text)

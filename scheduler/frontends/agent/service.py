@@ -14,13 +14,12 @@ from scheduler.frontends.agent import presence
 from scheduler.frontends.agent.hook import Hook
 from scheduler.frontends.agent.journal import Journal
 from scheduler.frontends.agent.links import open_link
-from scheduler.frontends.agent.worker import Worker
+from scheduler.frontends.agent.worker import LEAVING_SECONDS, Worker
 from scheduler.model import Json
 
 LOG = logging.getLogger(__name__)
 
 _HEARTBEATS_A_DOWN_TIME = 6
-_LEAVING_SECONDS = 10
 
 
 def run(conf: cfg.ConfigOpts, host: Json, command: Sequence[str], timeout: float, jobs: int) -> None:
@@ -58,6 +57,6 @@ def run(conf: cfg.ConfigOpts, host: Json, command: Sequence[str], timeout: float
         begin(stay_registered)
         stopping.wait()
         LOG.info("Stopping, once the commands that are running have ended")
-        listener.join(_LEAVING_SECONDS)
+        listener.join(LEAVING_SECONDS)
     if failures:
         raise failures[0]

@@ -1,32 +1,27 @@
 """Takes each cast from its arrival to its report."""
 
 import logging
+import queue
 import threading
+import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import msgspec
-from msgspec import Struct
 from oslo_context.context import RequestContext
 
-from scheduler.exception import NotFound, NoValidHost, SchedulerError, Unavailable
+from scheduler.exception import InvalidRequest, NotFound, NoValidHost, SchedulerError, Unavailable
 from scheduler.frontends.agent.hook import Hook
 from scheduler.frontends.agent.journal import Job, Journal
 from scheduler.frontends.agent.links import Link
-from scheduler.model import Json
+from scheduler.model import TOPIC_OF, Json
+from scheduler.schema import fields
 
 LOG = logging.getLogger(__name__)
 
 ADMIN: Json = {"is_admin": True}
 RETRY_SECONDS = 2.0
+LEAVING_SECONDS = 5.0
 _LOCKS = 1024
-
-
-class _Placement(Struct):
-    kind: str
-    id: str
-    generation: int
 
 
 class _Stopping(Exception):
@@ -40,27 +35,41 @@ class Worker:
         self._journal = journal
         self._hook = hook
         self._stopping = stop
-        self._pool = ThreadPoolExecutor(jobs, "job")
+        self._waiting: queue.Queue[Job | None] = queue.Queue()
+        self._commands = threading.Semaphore(jobs)
         self._locks = [threading.Lock() for _ in range(_LOCKS)]
         for job in journal.unfinished():
-            self._pool.submit(self._work, job)
+            self._waiting.put(job)
+        # Daemons, as oslo.messaging waits for a broker without end.
+        self._threads = [threading.Thread(target=self._take_jobs, daemon=True) for _ in range(jobs)]
+        for thread in self._threads:
+            thread.start()
 
     def receive(self, method: str, args: Json, context: Json) -> None:
         """Returns once the cast is on disk."""
         try:
-            placement = msgspec.convert(args.get("placement"), _Placement)
-        except msgspec.ValidationError as error:
-            LOG.warning("Ignored a %r cast without a proper placement: %s", method, error)
+            job = Job(*_identity(args.get("placement")), method, args, context)
+        except InvalidRequest as error:
+            LOG.warning("Ignored a %r cast: %s", method, error)
             return
-        job = Job(placement.kind, placement.id, placement.generation, method, args, context)
-        if not self._journal.add(job):
+        if self._journal.add(job):
+            self._waiting.put(job)
+        else:
             LOG.info("Ignored a duplicate: %s", job)
-        elif not self._stopping.is_set():
-            self._pool.submit(self._work, job)
 
     def close(self) -> None:
-        """Wait for the commands that are running."""
-        self._pool.shutdown(cancel_futures=True)
+        """Wait for the commands that are running, and a little longer for their reports."""
+        self._stopping.set()
+        for _ in self._threads:
+            self._waiting.put(None)
+            self._commands.acquire()
+        deadline = time.monotonic() + LEAVING_SECONDS
+        for thread in self._threads:
+            thread.join(max(0.0, deadline - time.monotonic()))
+
+    def _take_jobs(self) -> None:
+        while (job := self._waiting.get()) and not self._stopping.is_set():
+            self._work(job)
 
     def _work(self, job: Job) -> None:
         RequestContext(request_id=job.context.get("request_id"))  # For oslo.log, on this thread.
@@ -78,15 +87,21 @@ class Worker:
             if not self._patiently(self._is_current, job):
                 LOG.info("Ignored what has since been released, moved or reverted: %s", job)
                 return
+            self._run(job)
+        if job.failure or job.method == "move":
+            self._patiently(self._report, job)
+
+    def _run(self, job: Job) -> None:
+        with self._commands:
+            if self._stopping.is_set():
+                raise _Stopping
             job.failure = self._hook.run({"method": job.method, "args": job.args, "context": job.context})
             job.has_run = True
             self._journal.save(job)
-            if job.failure:
-                LOG.warning("Failed: %s: %r", job, job.failure)
-            else:
-                LOG.info("Done: %s", job)
-        if job.failure or job.method == "move":
-            self._patiently(self._report, job)
+        if job.failure:
+            LOG.warning("Failed: %s: %r", job, job.failure)
+        else:
+            LOG.info("Done: %s", job)
 
     def _is_current(self, job: Job) -> bool:
         try:
@@ -121,3 +136,13 @@ class Worker:
                 LOG.warning("Waiting for the scheduler, with %s: %s", job, error)
                 if self._stopping.wait(RETRY_SECONDS):
                     raise _Stopping from None
+
+
+def _identity(placement: object) -> tuple[str, str, int]:
+    if not isinstance(placement, dict):
+        raise fields.refuse("placement", placement, "only the scheduler should send this cast")
+    return (
+        fields.choice(placement.get("kind"), "placement.kind", TOPIC_OF),
+        fields.identifier(placement.get("id"), "placement.id"),
+        fields.amount(placement.get("generation"), "placement.generation"),
+    )

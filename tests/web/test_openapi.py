@@ -1,0 +1,139 @@
+"""The OpenAPI document is valid and true, and nothing drawn from its schemas breaks the server.
+
+`SCHEDULER_FUZZ_ROUNDS=300` makes a long run.
+"""
+
+import json
+import os
+import random
+from urllib.parse import urlencode
+
+import jsonschema
+import openapi_spec_validator
+
+from scheduler.operations.registry import OPERATIONS
+from tests.base import host
+from tests.web.base import ApiTestCase
+
+ROUNDS = int(os.environ.get("SCHEDULER_FUZZ_ROUNDS", 40))
+HOSTS = ["h1", "h2", "h3", "h4"]
+IDS = [f"i{number}" for number in range(12)]
+# Names that the fleet knows, so that requests get past the checks and into the scheduler.
+LIKELY = {
+    **dict.fromkeys(("host", "hosts", "dest", "source", "without"), HOSTS),
+    **dict.fromkeys(("id", "instance_id", "volume_id", "network_id", "instance", "volume", "cluster_id"), IDS),
+    **dict.fromkeys(("zone", "availability_zone"), ("nova", "nova:h1")),
+}
+KEYS = ["vcpus", "vcpus", "memory_mb", "gigabytes", "ssd"]
+WORDS = ["a", "b", "é😀", "<b>'\"%s{}\\", "x" * 255]
+WILD = [None, True, -1, 0.5, 10**15 + 1, 10**300, "", "\x00", "x" * 256, [], [[]], [None], {}, {"": {}}, {"a": 1}]
+
+
+class Values:
+    """Draws a value that fits a schema, and with some chance at each part, one that may not."""
+
+    def __init__(self, schemas, generator, wildness):
+        self.schemas, self.random, self.wildness = schemas, generator, wildness
+
+    def draw(self, schema, name=None):
+        choice = self.random.choice
+        if self.random.random() < self.wildness:
+            return choice(WILD)
+        if "$ref" in schema:
+            return self.draw(self.schemas[schema["$ref"].rpartition("/")[2]], name)
+        if "oneOf" in schema:
+            return self.draw(choice(schema["oneOf"]), name)
+        if "enum" in schema:
+            return choice([schema["enum"][0], choice(schema["enum"])])
+        kinds = schema["type"] if isinstance(schema["type"], list) else [schema["type"]]
+        match choice([kinds[0]] * 4 + kinds):
+            case "object":
+                return self.draw_object(schema)
+            case "array":
+                return [self.draw(schema["items"], name) for _ in range(choice([0, 1, 1, 1, 2, 3]))]
+            case "string":
+                return choice(LIKELY.get(name, WORDS))
+            case "integer" | "number":
+                return choice([1, 1, 1, 2, 2, 4, 8, schema.get("minimum", 1), schema.get("maximum", 2**63)])
+            case "boolean":
+                return choice([True, False])
+
+    def draw_object(self, schema):
+        properties = schema.get("properties", {})
+        wanted = [*schema.get("required", ()), "request_spec", "resources"]
+        names = [name for name in properties if name in wanted or self.random.random() < 1 / len(properties)]
+        drawn = {name: self.draw(properties[name], name) for name in names}
+        if isinstance(schema.get("additionalProperties"), dict):
+            drawn |= {key: self.draw(schema["additionalProperties"]) for key in self.random.sample(KEYS, 1)}
+        return drawn
+
+
+class DocumentTest(ApiTestCase):
+    def setUp(self):
+        super().setUp()
+        self.document = self.request("GET", "/openapi.json").json
+
+    def test_is_valid(self):
+        openapi_spec_validator.validate(self.document)
+
+    def test_has_every_method_with_its_arguments(self):
+        described = {
+            item["post"]["operationId"]: set(self.schema_of(item["post"]["requestBody"])["properties"])
+            for path, item in self.document["paths"].items()
+            if "post" in item and path.count("/") == 2
+        }
+        self.assertEqual({name: set(operation.arguments) for name, operation in OPERATIONS.items()}, described)
+
+    def test_drawn_requests_get_no_server_error_and_only_documented_answers(self):
+        paths = self.document["paths"]
+        routes = [(verb, path) for path, item in paths.items() for verb in ("get", "post") if verb in item]
+        routes.remove(("get", "/openapi.json"))
+        generator, succeeded = random.Random(2026), set()
+        for round_ in range(ROUNDS):
+            if round_ % 10 == 0:
+                self.start_afresh()
+            values = Values(self.document["components"]["schemas"], generator, wildness=0.2 * (round_ % 3 == 2))
+            for verb, path in generator.sample(routes, len(routes)):
+                if self.check(verb, path, paths[path][verb], values) == 200:
+                    succeeded.add((verb, path))
+        self.assertEqual(set(), set(routes) - succeeded, "these never got past their checks")
+
+    def start_afresh(self):
+        self.connection = f"sqlite:///{self.folder}/{self.port}.sqlite"
+        self.manager = self.new_manager()
+        self.port = self.serve(self.manager)
+        numa = [{"socket": 0, "vcpus": 16, "memory_mb": 64}] * 2
+        self.add_hosts(*(host(name, 32, numa=numa, pci=[{"kind": "a", "count": 4}]) for name in HOSTS))
+        self.add_hosts(*({"host": name, "topic": topic} for name in HOSTS for topic in ("volume", "network")))
+        for id_ in IDS[:4]:
+            self.call(
+                "schedule_cluster", cluster_id=id_, members=[{"id": id_, "request_spec": {"resources": {"vcpus": 1}}}]
+            )
+        self.park_casts()
+
+    def check(self, verb, path, operation, values):
+        body = None
+        if verb == "post":
+            body = json.dumps(values.draw(self.schema_of(operation["requestBody"]))).encode()
+        else:
+            parameters = operation["parameters"]
+            query = {
+                "properties": {one["name"]: one["schema"] for one in parameters},
+                "required": [one["name"] for one in parameters if one["required"]],
+            }
+            path += "?" + urlencode(values.draw_object(query))
+        answer = self.request(verb.upper(), path, body)
+        self.assertLess(answer.status, 500, (path, body, answer.body))
+        promised = operation["responses"][str(answer.status)]
+        if "$ref" in promised:
+            promised = self.document["components"]["responses"][str(answer.status)]
+        self.assertIn(answer.headers.get_content_type(), promised["content"])
+        if "application/json" in promised["content"]:
+            schema = {**self.schema_of(promised), "components": self.document["components"]}
+            faults = [fault.message for fault in jsonschema.Draft202012Validator(schema).iter_errors(answer.json)]
+            self.assertEqual([], faults, (path, body))
+        return answer.status
+
+    @staticmethod
+    def schema_of(part):
+        return part["content"]["application/json"]["schema"]
