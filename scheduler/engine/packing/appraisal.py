@@ -21,6 +21,7 @@ class Appraisal:
         amounts = frame.amounts(shape)
         self._outlook = outlook
         self._amounts = np.array(amounts, float)[:, None]
+        self._none_or_one = self._amounts[:, None] * [[0], [1]]
         self._span = shape.numa_nodes if shape.numa_nodes <= frame.nodes else 0
         self._share = np.array(shape.numa_share, float)[:, None, None]
         # A layout is a run of nodes in order of tightness. The first run holds no node: it is the host as it stands.
@@ -59,36 +60,35 @@ class Appraisal:
 
     def _work_out(self, numbers: Ints) -> None:
         outlook = self._outlook
-        room = outlook.states.room(numbers)
+        room, prices = outlook.states.room(numbers), outlook.prices_in(numbers)
         if self._span:
-            cost, self._nodes[numbers] = self._best_layout(room)
+            cost, self._nodes[numbers] = self._best_layout(room, prices)
         else:
-            cost = self._losses(room, room.nodes[:, :, None])[0]
+            cost = self._losses(room, prices, room.nodes[:, :, None])[0]
             cost += np.add.reduce(room.free * outlook.slack_prices)
         self._scores[numbers] = SCALE * self._half_marks_at / (self._half_marks_at + cost)
 
-    def _best_layout(self, room: Room) -> tuple[Floats, Mask]:
+    def _best_layout(self, room: Room, prices: Floats) -> tuple[Floats, Mask]:
         left = room.nodes - self._share
         slack = np.add.reduce(room.nodes * self._outlook.node_slack_prices)
         slack[np.minimum(left[0], left[1]) < 0] = np.inf
         rank = slack.argsort(axis=0, kind="stable").argsort(axis=0)
         chosen = self._runs.take(rank, axis=1).swapaxes(0, 1)  # By node, layout and state.
-        costs = self._losses(room, np.where(chosen, np.maximum(left, 0)[:, :, None], room.nodes[:, :, None]))
+        costs = self._losses(room, prices, np.where(chosen, np.maximum(left, 0)[:, :, None], room.nodes[:, :, None]))
         costs += np.add.reduce(np.where(chosen, slack[:, None], 0))[1:]
         best, states = costs.argmin(axis=0), np.arange(costs.shape[1])
         return costs[best, states], chosen[:, best + 1, states].T
 
-    def _losses(self, room: Room, nodes: Floats) -> Floats:
+    def _losses(self, room: Room, prices: Floats, nodes: Floats) -> Floats:
         """By layout and state, the price of the copies lost. `nodes` has the hosts as they stand, then any layouts."""
         yardsticks, (_, width, variants, count) = self._outlook.yardsticks, nodes.shape
         # Before and after are measured together, since with few states it is the calls that take the time.
-        free = np.concatenate([room.free, np.maximum(room.free - self._amounts, 0)], axis=1)
-        copies = yardsticks.on_host(free).reshape(-1, 2, count)
+        free = np.maximum(room.free[:, None] - self._none_or_one, 0)
+        copies = yardsticks.on_host(free.reshape(-1, 2 * count)).reshape(-1, 2, count)
         before, after = copies[:, :1], copies[:, 1:]
         if width:
             copies = yardsticks.on_nodes(nodes.reshape(2, width, -1)).reshape(-1, variants, count)
             before, after = np.minimum(before, copies[:, :1]), np.minimum(after, copies[:, min(1, variants - 1) :])
-        prices = yardsticks.by_size(yardsticks.allowed(room.gates) * self._outlook.prices[:, None])
         # Not a matrix product, whose rounding may differ from one processor to the next.
         losses: Floats = np.add.reduce((before - after) * prices[:, None])
         return losses

@@ -22,7 +22,7 @@ class Room(Struct, frozen=True):
     """Records, taken apart. The last index of each array is the record."""
 
     free: Floats  # By axis.
-    gates: Floats  # The most that one placement may take of each axis, then 1 for each confine that the host meets.
+    gates: Floats  # What usage cannot change: a ceiling on each axis, then 1 for each confine that the host meets.
     nodes: Floats  # Free vCPUs and memory, by NUMA node.
 
 
@@ -72,20 +72,18 @@ class Frame(Struct, frozen=True):
         """The record of every row, each as a column."""
         hosts, axes = Hosts(fleet), self.axes
         free = [hosts.free(axis) if isinstance(axis, str) else _free_device_column(fleet, axis[1]) for axis in axes]
-        most = [hosts.room(axis) if isinstance(axis, str) else left for axis, left in zip(axes, free, strict=True)]
+        most = [_ceiling(fleet, axis) for axis in axes]
         met = [confine.admits(hosts) for confine in self.confines]
         return np.array([*free, *most, *met, *map(hosts.free, self.node_keys)], float).clip(min=0)
 
     def read_again(self, service: Service, earlier: Record) -> Record:
         """One column of `read`, many times faster, for a service whose definition is as it was `earlier`."""
-        free, most = [], []
-        for axis in self.axes:
-            amount = service.free(axis) if isinstance(axis, str) else _free_devices(service, axis[1])
-            free.append(amount)
-            most.append(min(amount, service.total.get(axis, 0)) if isinstance(axis, str) else amount)
-        met = earlier[2 * len(free) : 2 * len(free) + len(self.confines)]
-        record = (*free, *most, *met, *map(service.free, self.node_keys))
+        free = [service.free(axis) if isinstance(axis, str) else _free_devices(service, axis[1]) for axis in self.axes]
+        record = (*free, *self.gates(earlier), *map(service.free, self.node_keys))
         return record if min(record) >= 0 else tuple(max(amount, 0) for amount in record)
+
+    def gates(self, record: Record) -> Record:
+        return record[len(self.axes) : 2 * len(self.axes) + len(self.confines)]
 
     def unpack(self, records: Floats) -> Room:
         gates, nodes = len(self.axes), 2 * len(self.axes) + len(self.confines)
@@ -99,7 +97,16 @@ def total_column(fleet: Fleet, axis: Axis) -> Ints:
     return fleet.column(axis, lambda service: sum(pool.count for pool in service.host.pci if pool.kind == axis[1]))
 
 
+def _ceiling(fleet: Fleet, axis: Axis) -> Floats:
+    """However overcommitted a host, one placement takes no more than its total."""
+    if not isinstance(axis, str):
+        return np.full(fleet.size, np.inf)
+    return np.where(fleet.capacity(axis) > fleet.total(axis), fleet.total(axis), np.inf)
+
+
 def _free_devices(service: Service, kind: str) -> int:
+    if not service.host.pci:
+        return 0
     return sum(service.free(("pci", kind, pool.numa_node)) for pool in service.host.pci if pool.kind == kind)
 
 

@@ -40,13 +40,15 @@ def size_of(spec: RequestSpec) -> Shape:
 
 
 def shape_of(spec: RequestSpec) -> Shape:
+    size = size_of(spec)
+    if not (spec.zone or spec.require or spec.forbid):
+        return size
     confines: list[Rule] = [InZone(spec.zone)] if spec.zone else []
     for rule, labels in ((Requires, spec.require), (Forbids, spec.forbid)):
         for label, values in labels.items():
             if len(values) <= MOST_LABEL_VALUES:
                 confines.append(rule(label, values))
-    size = size_of(spec)
-    return Shape(size.amounts, size.numa_nodes, size.numa_share, tuple(confines[:MOST_CONFINES])) if confines else size
+    return Shape(size.amounts, size.numa_nodes, size.numa_share, tuple(confines[:MOST_CONFINES]))
 
 
 class Mix:

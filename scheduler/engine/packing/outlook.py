@@ -10,7 +10,7 @@ from collections.abc import Collection, Mapping
 import numpy as np
 from msgspec import Struct
 
-from scheduler.engine.fleet import Mask
+from scheduler.engine.fleet import Ints, Mask
 from scheduler.engine.packing.frame import Floats
 from scheduler.engine.packing.mix import Axis, Shape
 from scheduler.engine.packing.states import States
@@ -20,13 +20,13 @@ from scheduler.model import NUMA_RESOURCES
 MOST_YARDSTICKS = 24
 MOST_MEASURES = 32  # Resources, kinds of device and confines, over all yardsticks.
 SITTING_BONUS = 2  # Keeps yardsticks from changing places by chance.
-URGENCY = 4  # The power. At 1 every shape counts alike; without bound, only the first to run out counts.
+URGENCY = 3  # The power. At 1 every shape counts alike; without bound, only the first to run out counts.
 EVEN_PART = 0.02  # Of the prices, set at power 1, so that one shape that is nearly out cannot hide all the others.
-SLACK_PRICE = 0.002  # Of an average host's worth of free room: between equal losses, the tighter fit wins.
+SLACK_PRICE = 0.02  # Of an average host's worth of free room: between equal losses, the tighter fit wins.
 STATES_AT_ONCE = 512  # Bounds the size of working arrays.
 
 
-class Outlook(Struct, frozen=True):
+class Outlook(Struct):
     yardsticks: Yardsticks
     states: States
     prices: Floats  # Of a copy of each yardstick, such that what the average request must use up costs 1.
@@ -34,6 +34,17 @@ class Outlook(Struct, frozen=True):
     usual: list[float]  # The average request's amount of each axis.
     slack_prices: Floats  # Of a unit of each axis left free on the host,
     node_slack_prices: Floats  # and of a vCPU and a megabyte on a NUMA node.
+    _by_kind: Floats | None = None
+    _kinds_priced: tuple[int, int] = (0, 0)
+
+    def prices_in(self, numbers: Ints) -> Floats:
+        """By size and numbered state, the price of a copy: the sum over the size's shapes that the host may take."""
+        states = self.states
+        if self._by_kind is None or self._kinds_priced != (states.generation, len(states.kinds)):
+            self._kinds_priced = (states.generation, len(states.kinds))
+            allowed = self.yardsticks.allowed(np.array(list(states.kinds), float).T)
+            self._by_kind = self.yardsticks.by_size(allowed * self.prices[:, None])
+        return self._by_kind.take(states.kind_of[numbers], axis=1)
 
     def distance(self, other: "Outlook") -> float:
         """0 for the same prices; about 1 for unrelated ones."""

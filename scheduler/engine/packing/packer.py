@@ -15,7 +15,7 @@ from scheduler.engine.packing.states import States
 from scheduler.engine.packing.yardsticks import Yardsticks
 from scheduler.engine.rules.availability import IsEnabled, IsUp, OnTopic
 
-REAL_MOVE = 0.1  # New prices cost a pass over the fleet for every shape, so ones closer than this are not adopted.
+REAL_MOVE = 0.15  # New prices cost a pass over the fleet for every shape, so ones closer than this are not adopted.
 MOST_SCARCE = 16
 MOST_REMEMBERED_CELLS = 2_000_000
 
@@ -37,7 +37,7 @@ class Packer:
         mix, fleet = self.mix, self.fleet
         novel = self._shapes_known < len(mix) <= MOST_YARDSTICKS
         if novel or mix.count >= self._due_count or fleet.version >= self._due_version:
-            interval = 1 + min(mix.count // 8, 16 + fleet.size // 8)
+            interval = 1 + min(mix.count // 4, 16 + fleet.size // 4)
             self._due_count, self._due_version = mix.count + interval, fleet.version + 4 * interval
             self._shapes_known = len(mix)
             self.scarce = scarce_resources(fleet, self.topic)

@@ -40,6 +40,8 @@ class States:
     def _start_afresh(self) -> None:
         self.generation += 1
         self._numbers: dict[Record, int] = {}
+        self.kinds: dict[Record, int] = {}  # The distinct gates, numbered.
+        self.kind_of: Ints = np.zeros(64, np.int64)  # By state.
         self._listed: list[Record] = []
         self._records: Floats = np.zeros((self.frame.width, 64))
         self._by_row: Ints = np.full(self.fleet.size, self._number((0,) * self.frame.width))
@@ -52,7 +54,9 @@ class States:
             self._listed.append(record)
             if number == self.limit:
                 self._records = np.hstack([self._records, np.zeros_like(self._records)])
+                self.kind_of = np.hstack([self.kind_of, np.zeros_like(self.kind_of)])
             self._records[:, number] = record
+            self.kind_of[number] = self.kinds.setdefault(self.frame.gates(record), len(self.kinds))
         return number
 
     def _follow(self, row: int) -> bool:

@@ -45,7 +45,7 @@ class Yardsticks:
 
     def by_size(self, by_shape: Floats) -> Floats:
         """The sums over each size's shapes."""
-        return by_shape if len(self._run_starts) == len(by_shape) else np.add.reduceat(by_shape, self._run_starts)
+        return np.add.reduceat(by_shape, self._run_starts)
 
     def on_host(self, free: Floats) -> Floats:
         """By size, the copies that fit in the host's own amounts."""
