@@ -1,4 +1,4 @@
-"""`scheduler nova serve|check|export`. Nova is imported late: it reads `sys.argv` and picks its threading as it loads."""
+"""`scheduler nova serve|check|export`. Nova is imported late, since it reads `sys.argv` as it loads."""
 
 import argparse
 import importlib.util
@@ -90,12 +90,12 @@ def export(options: argparse.Namespace) -> int:
 
 
 def _load_nova() -> None:
-    """Set Nova up as its scheduler would be, but with no bus, and with its warnings kept out of our output."""
+    """Set Nova up as its scheduler would be, with its warnings kept out of our output."""
     warnings.simplefilter("ignore")
     logging.disable()
     from nova.cmd import scheduler as nova_scheduler
 
-    nova_scheduler.config.parse_args(sys.argv, configure_db=False, init_rpc=False)
+    nova_scheduler.config.parse_args(sys.argv, configure_db=False)
     for group in ("database", "api_database"):  # Say at once that a database is away.
         nova_scheduler.CONF.set_override("max_retries", 1, group)
         nova_scheduler.CONF.set_override("retry_interval", 0, group)

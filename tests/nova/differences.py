@@ -3,8 +3,13 @@
 PRIVATE = "patches a private method of the stock scheduler"
 NOT_COUNTED = {PRIVATE}
 
-CAUSES = {}
+LOG_LINES = "expects debug lines from Nova's weight handler, which we replace; `scheduler explain` shows the weights"
+
+# By the end of the test's name, since subclasses inherit tests.
+CAUSES = {
+    "test_bug_2125935.TestImagePropsWeigher.test_boot": LOG_LINES,
+}
 
 
 def cause(test):
-    return CAUSES.get(test.rpartition(".")[2])
+    return next((cause for ending, cause in CAUSES.items() if test.endswith(f".{ending}")), None)

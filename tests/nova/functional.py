@@ -1,13 +1,12 @@
 """Run Nova's own functional tests, from its installed package, with our manager in place of its scheduler.
 
 Each result is appended to a file as it arrives, so a stopped run resumes where it was. Tests run in a fixed shuffled
-order, which makes any part of a run a fair sample. A test that fails with ours is then run with stock Nova.
+order, with the repeats that subclasses inherit last. A test that fails with ours is then run with stock Nova.
 """
-
-import nova.tests.functional  # isort: split  # Patches the process for eventlet, so it comes first.
 
 import argparse
 import hashlib
+import itertools
 import json
 import os
 import pkgutil
@@ -16,7 +15,7 @@ import sys
 import tempfile
 import time
 import unittest
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from unittest import mock
@@ -47,7 +46,7 @@ MODULES = [
     "libvirt.test_pci_sriov_servers",
     *(f"regressions.{module.name}" for module in pkgutil.iter_modules(regressions.__path__)),
 ]
-QUICK_PER_MODULE = 2
+QUICK_PER_MODULE = 1
 STOCK_DECIDERS = [
     (stock.SchedulerManager, "select_destinations"),
     (stock.SchedulerManager, "_schedule"),
@@ -62,10 +61,16 @@ def load(modules, *, quick):
     names = {test.id().removeprefix(PACKAGE): (type(test), test._testMethodName) for test in iterate_tests(suite)}
     shuffled = sorted(names, key=lambda name: hashlib.sha256(name.encode()).digest())
     if quick:
-        seen = Counter()
-        listed = [name for name in shuffled if not differences.cause(name)]
-        shuffled = [name for name in listed if not seen.update([area(name)]) and seen[area(name)] <= QUICK_PER_MODULE]
-    return {name: names[name] for name in shuffled}
+        turn = turns([name for name in shuffled if not differences.cause(name)], area)
+        return {name: names[name] for name in turn if turn[name] < QUICK_PER_MODULE}
+    turn = turns(shuffled, lambda name: getattr(*names[name]))
+    return {name: names[name] for name in sorted(shuffled, key=turn.get)}
+
+
+def turns(names, kind_of):
+    """For each name, how many of its kind come before it."""
+    counters = defaultdict(itertools.count)
+    return {name: next(counters[kind_of(name)]) for name in names}
 
 
 def area(name):
@@ -130,7 +135,9 @@ def report(tests, results):
     )
     print(f"Ran {len(mine)} of {len(tests)}: {dict(outcomes)}; failures: {dict(kinds)}")
     print(f"Passed {outcomes['passed']} of {counted} counted ({outcomes['passed'] / max(counted, 1):.1%})")
-    print(f"Ours took {requests} requests and made {assessments} assessments; stock Nova was called {stock_calls} times")
+    print(
+        f"Ours took {requests} requests and made {assessments} assessments; stock Nova was called {stock_calls} times"
+    )
     proven = assessments and not stock_calls
     return len(mine) == len(tests) and proven and not kinds["unexplained"] and outcomes["passed"] >= 0.98 * counted
 
@@ -139,7 +146,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pattern", nargs="?", default="", help="run only tests whose name matches")
     parser.add_argument("--results", type=Path, help="the file to keep results in, and resume from")
-    parser.add_argument("--quick", action="store_true", help=f"{QUICK_PER_MODULE} tests of each module")
+    parser.add_argument("--quick", action="store_true", help="a sample of each module")
     parser.add_argument("--retry", action="store_true", help="run again what failed with ours")
     parser.add_argument("--report", action="store_true", help="run nothing")
     parser.add_argument("--module", action="append", help="one of Nova's functional modules, instead of the usual list")

@@ -14,7 +14,7 @@ from sqlalchemy.engine import Engine
 
 
 class SharedStatements(util.LRUCache):
-    """Compiled SQL, kept across tests. Each test makes new SQLite engines, and a key starts with its engine's dialect."""
+    """Compiled SQL, kept across tests. Each test makes new engines, and a key starts with its engine's dialect."""
 
     def get(self, key, default=None):
         return super().get((key[0].name, *key[1:]), default)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import logging
 import time
 from collections.abc import Collection, Sequence
@@ -26,6 +27,7 @@ OVERLAP = timedelta(seconds=10)
 NODES = models.ComputeNode.__table__
 SERVICES = models.Service.__table__
 INSTANCES = models.Instance.__table__
+COMPUTE_SERVICES = SERVICES.select().where(SERVICES.c.binary == "nova-compute", SERVICES.c.deleted == 0)
 # MySQL stamps whole seconds, so two writes in one second are told apart by what they wrote.
 STAMP = ("uuid", "deleted", "host", "updated_at", "free_ram_mb", "free_disk_gb", "vcpus_used", "stats")
 
@@ -63,7 +65,12 @@ class CellReader:
         self._every_service = every_service or CONF.servicegroup_driver != "db"
 
     def read(
-        self, context: nova_context.RequestContext, mappings: Sequence[objects.CellMapping], since: float, *, whole: bool
+        self,
+        context: nova_context.RequestContext,
+        mappings: Sequence[objects.CellMapping],
+        since: float,
+        *,
+        whole: bool,
     ) -> dict[str, News]:
         """Read the cells that nobody has asked since `since`. `whole` compares every row, trusting no clock."""
         now = time.monotonic()
@@ -92,16 +99,15 @@ class CellReader:
 
     def _news(self, context: nova_context.RequestContext, whole: bool) -> News:
         cell = self.cells[context.cell_uuid]
-        now = timeutils.utcnow()
+        now = timeutils.utcnow().replace(microsecond=0)  # Building a query costs more than running it, so reuse them.
         since = None if whole or cell.read_at is None else min(cell.read_at, now) - OVERLAP
         with nova_db.get_context_manager(context).reader.connection.using(context) as connection:
             rows = connection.execute(_node_stamps(since)).all()
             live = {row.uuid: row for row in rows if not row.deleted}
             changed = {uuid: row for uuid, row in live.items() if cell.stamps.get(uuid) != tuple(row)}
-            query = SERVICES.select().where(SERVICES.c.binary == "nova-compute", SERVICES.c.deleted == 0)
             hosts = cell.ailing | {row.host for row in (live if since is None else changed).values()}
-            if since is not None and not self._every_service:
-                query = query.where(_needs_a_look(now, hosts))
+            everyone = since is None or self._every_service
+            query = COMPUTE_SERVICES if everyone else _services_to_look_at(now, frozenset(hosts))
             services = dict.fromkeys(hosts) | {row["host"]: dict(row) for row in connection.execute(query).mappings()}
         looked_for = cell.stamps.keys() if since is None else cell.stamps.keys() & {row.uuid for row in rows}
         computes = objects.ComputeNodeList.get_all_by_uuids(context, list(changed)).objects if changed else []
@@ -109,6 +115,7 @@ class CellReader:
         return News(now, stamps, computes, looked_for - live.keys(), services)
 
 
+@functools.lru_cache(maxsize=8)
 def _node_stamps(since: datetime | None) -> Any:
     query = NODES.select().with_only_columns(*(NODES.c[name] for name in STAMP))
     if since is None:
@@ -116,12 +123,14 @@ def _node_stamps(since: datetime | None) -> Any:
     return query.where((NODES.c.updated_at >= since) | (NODES.c.created_at >= since) | (NODES.c.deleted_at >= since))
 
 
-def _needs_a_look(now: datetime, hosts: Collection[str]) -> Any:
+@functools.lru_cache(maxsize=8)
+def _services_to_look_at(now: datetime, hosts: frozenset[str]) -> Any:
     """Every service that may be disabled or down, which in a healthy cloud is few, and those of `hosts`."""
-    service, grace = SERVICES.c, timedelta(seconds=CONF.service_down_time)
+    service, grace = SERVICES.c, timedelta(seconds=CONF.service_down_time - 1)  # `now` was rounded down.
     silent = service.last_seen_up.is_(None) & (service.created_at < now - grace)
     late = ~service.last_seen_up.between(now - grace, now + grace)
-    return service.disabled.is_(True) | service.forced_down.is_(True) | silent | late | service.host.in_(sorted(hosts))
+    ailing = service.disabled.is_(True) | service.forced_down.is_(True) | silent | late
+    return COMPUTE_SERVICES.where(ailing | service.host.in_(sorted(hosts)) if hosts else ailing)
 
 
 class Whereabouts(NamedTuple):
@@ -152,7 +161,9 @@ def find_instances(
     found: dict[str, Whereabouts] = {}
     if uuids:
         reader = _InstanceReader(list(uuids))
-        for answer in nova_context.scatter_gather_cells(context, mappings, nova_context.CELL_TIMEOUT, reader.read).values():
+        for answer in nova_context.scatter_gather_cells(
+            context, mappings, nova_context.CELL_TIMEOUT, reader.read
+        ).values():
             if not nova_context.is_cell_failure_sentinel(answer):
                 for uuid, where in answer.items():
                     # A cross-cell move leaves a row in both cells: the one with a host, or still moving, counts.
@@ -173,8 +184,6 @@ def read_computes(
     context: nova_context.RequestContext, cell: objects.CellMapping
 ) -> tuple[objects.ComputeNodeList, objects.ServiceList]:
     """All of one cell, for the commands that keep no cache."""
-    cell = cell.obj_clone()
-    cell.transport_url = "none:///"  # They have no use for its bus.
     try:
         with nova_context.target_cell(context, cell) as targeted:
             services = objects.ServiceList.get_by_binary(targeted, "nova-compute", include_disabled=True)

@@ -71,7 +71,7 @@ class Cloud:
         for uuid in news.gone:
             if (service := self.fleet.find(uuid)) and service.host.cell == cell:
                 self.fleet.remove(service.row)
-        for compute in news.computes:
+        for compute in sorted(news.computes, key=lambda it: it.id):  # The order of rows breaks ties.
             if compute.free_disk_gb is None:  # Created, but yet to report.
                 continue
             old = self.node(compute.uuid)
@@ -203,7 +203,9 @@ class Cloud:
     def give_back(self, uuid: str, hold: Hold, amounts: Amounts) -> None:
         with self.lock:
             if node := self.node(uuid):
-                self._rebuild(node, node.compute, node.state.cell_uuid, tuple(it for it in node.holds if it is not hold))
+                self._rebuild(
+                    node, node.compute, node.state.cell_uuid, tuple(it for it in node.holds if it is not hold)
+                )
                 self.fleet.add_used(self.fleet.named(uuid)[0].row, amounts, -1)
 
 

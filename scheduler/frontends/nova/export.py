@@ -46,7 +46,9 @@ class Export:
         self.hosts = [host for cell in cells for host in self._hosts_of(cell)]
 
     def placements(self) -> Iterator[Json]:
-        groups = {member: group for group in objects.InstanceGroupList.get_all(self._context) for member in group.members}
+        groups = {
+            member: group for group in objects.InstanceGroupList.get_all(self._context) for member in group.members
+        }
         for consumer, by_host in sorted(self._held.items()):
             project, zone = self._owner(consumer)
             for number, (host, resources) in enumerate(by_host.items()):
@@ -95,8 +97,13 @@ class Export:
         pools = defaultdict(list)
         for provider in providers:
             for name, it in (self._placement.of_provider(provider, "inventories") or {}).items():
-                pools[our_name(name)].append({"total": it["total"], "reserved": it["reserved"], "ratio": it["allocation_ratio"]})
-        merged = {name: its[0] if len(its) == 1 else sum(Inventory(**it).capacity for it in its) for name, its in pools.items()}
+                pools[our_name(name)].append(
+                    {"total": it["total"], "reserved": it["reserved"], "ratio": it["allocation_ratio"]}
+                )
+        merged = {
+            name: its[0] if len(its) == 1 else sum(Inventory(**it).capacity for it in its)
+            for name, its in pools.items()
+        }
         return {"vcpus": 0} | merged  # A host that states no vCPUs would be given `max_cores`.
 
 

@@ -114,7 +114,9 @@ class SchedulerManager(stock.SchedulerManager):
         self._records.add(decisions)
         summary = decisions[0].summary
         LOG.info("Refused instance %s: %s", decisions[0].id, summary)
-        error: Exception = exception.NoValidHost(reason=f"{NOVAS_REASON} {summary}" if context.is_admin else NOVAS_REASON)
+        error: Exception = exception.NoValidHost(
+            reason=f"{NOVAS_REASON} {summary}" if context.is_admin else NOVAS_REASON
+        )
         if not context.is_admin:
             error.add_note(summary)
         return error

@@ -45,7 +45,7 @@ def read_options(files: Sequence[str], directories: Sequence[str] = (), state_pa
 
 def options_of(novas: cfg.ConfigOpts) -> Options:
     """Our options, from the files that a running Nova has read."""
-    return read_options(getattr(novas, 'config_file', ()), getattr(novas, 'config_dirs', ()), novas.state_path)
+    return read_options(getattr(novas, "config_file", ()), getattr(novas, "config_dirs", ()), novas.state_path)
 
 
 def is_nova_config(files: Sequence[str]) -> bool:

@@ -12,7 +12,7 @@ from nova import objects
 from nova.context import RequestContext
 from nova.scheduler import utils as nova_utils
 from nova.scheduler.client import report
-from openstack.exceptions import SDKException
+from openstack.exceptions import SDKException  # type: ignore[import-not-found, unused-ignore]
 
 from scheduler.exception import Unavailable
 from scheduler.frontends.nova.demand import Allocation, Demand
@@ -69,7 +69,8 @@ class Placement:
         return {name for provider in sharing for name in self.of_provider(provider["uuid"], "inventories") or ()}
 
     def candidates(self, *requests: Demand) -> Candidates:
-        by_provider, summaries = defaultdict(list), {}
+        by_provider = defaultdict(list)
+        summaries: dict[str, Any] = {}
         for request in requests:
             allocations, found, _ = self._client.get_allocation_candidates(self._context, request) or (None,) * 3
             summaries.update(found or {})

@@ -49,9 +49,8 @@ class Delegate:
         self._context, self._cloud, self._spec, self._supply = context, cloud, spec, supply
         self._options: dict[str, Option] = {}
 
-    def next_instance(self, index: int) -> None:
-        """A host that was refused for an earlier instance stays refused, as in Nova."""
-        self.index = index
+    def forget_passes(self) -> None:
+        """Call when the request or its candidates change. A refusal stands until its node changes."""
         self._options = {uuid: option for uuid, option in self._options.items() if option.refused_by}
 
     def judge(self, nodes: Sequence[Node]) -> list[Option]:
@@ -60,7 +59,8 @@ class Delegate:
         if fresh and self.filters.need_every_host:
             fresh = list(nodes)
         states = [self._private_state(node) for node in fresh]
-        passed, causes = states, {}
+        passed = states
+        causes: dict[str, str | None] = {}
         for each in self.filters.delegated:
             # Nova has shown every host to a once-only filter by now. We may have shown it just a few.
             if passed and (each.run_filter_for_index(self.index) or each.run_filter_once_per_request):
@@ -78,6 +78,7 @@ class Delegate:
 
     def _private_state(self, node: Node) -> State:
         state = copy.copy(node.state)
+        state.__dict__.pop("instances", None)
         state.limits = {}
         state.service = ReadOnlyDict(self._cloud.services.get((node.cell, state.host)))
         state.allocation_candidates = self._supply.allocations(node.host) if self._supply else []

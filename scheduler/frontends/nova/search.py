@@ -6,6 +6,7 @@ import copy
 import logging
 import random
 import time
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice
@@ -32,7 +33,8 @@ from scheduler.model import Amounts
 LOG = logging.getLogger(__name__)
 
 MOST_MISSES = 3  # Hosts on which the cache may prove wrong before we stop trusting it for this request.
-MOST_RACES = 8  # Claims taken back for a server group before a lost race counts against the host.
+MOST_RACES = 8  # For one host, between members of a server group, before we give that host up.
+LONGEST_PAUSE = 5.0
 
 
 @dataclass
@@ -69,7 +71,7 @@ class Search:
         self._where: list[Rule] = []
         self._failed: dict[str, str] = {}  # The cause, by node.
         self._is_fresh = False
-        self._races = 0
+        self._races: Counter[str] = Counter()
         self.picks: list[Pick] = []
 
     def run(self, alternates: int, most_cache_age: float) -> list[list[objects.Selection]]:
@@ -85,7 +87,8 @@ class Search:
             for index, instance in enumerate(self._instances):
                 self._spec.instance_uuid = instance  # Filters read it.
                 self._spec.obj_reset_changes(["instance_uuid"])
-                self._delegate.next_instance(index)
+                self._delegate.index = index
+                self._delegate.forget_passes()
                 self._place(instance)
             if alternates:
                 self._find_alternates(alternates)
@@ -142,6 +145,7 @@ class Search:
         self._read_cells(whole=True)
         if self._supply and self._supply.is_cached:
             self._supply.ask_placement()
+            self._delegate.forget_passes()
             self._failed.clear()
         if self._group:
             self._group.look()
@@ -155,9 +159,10 @@ class Search:
         pick = Pick(instance, option, ranking, hold, self._supply.amounts if self._supply and self._claims else {})
         self._cloud.take(node, hold, pick.amounts)  # At once, so that other threads look elsewhere.
         self.picks.append(pick)
+        started = time.monotonic()
         if cause := self._secure(pick):
             self._drop_last_pick()
-            self._note_failure(node, cause)
+            self._note_failure(node, cause, time.monotonic() - started)
             return False
         if self._group:
             self._group.seat(instance, state.host)
@@ -181,10 +186,11 @@ class Search:
         pick.held_before = held
         return "group" if self._group and not self._group.confirms(pick.instance, state.host) else None
 
-    def _note_failure(self, node: str, cause: str) -> None:
-        if self._group and cause == "group" and self._races < MOST_RACES:
-            self._races += 1
-            time.sleep(random.uniform(0, 0.05 * self._races))  # Both may have stepped back.
+    def _note_failure(self, node: str, cause: str, seconds: float) -> None:
+        if self._group and cause == "group" and self._races[node] < MOST_RACES:
+            # Both may have stepped back. A pause on the scale of an attempt lets one of them go first.
+            self._races[node] += 1
+            time.sleep(random.uniform(0, min(seconds * 2 ** self._races[node], LONGEST_PAUSE)))
             self._group.look()
             return
         self._failed[node] = cause
@@ -202,6 +208,8 @@ class Search:
 
     def _find_alternates(self, count: int) -> None:
         """The cell's conductor retries a failed build on these, so they are in the chosen host's cell."""
+        if len(self.picks) > 1:
+            self._delegate.forget_passes()
         ranking = self.picks[0].ranking if len(self.picks) == 1 else self._rank(self._instances[-1])
         chosen = {pick.option.node.host for pick in self.picks}
         by_cell: dict[str | None, list[Option]] = {}

@@ -101,7 +101,9 @@ class Supply:
         rules: list[Rule] = [Among("destination", "host", frozenset([demand.provider]))] if demand.provider else []
         for aggregates, wanted in demand.aggregates:
             members = frozenset[str]().union(*(cloud.members(self._placement, it) for it in aggregates))
-            rules.append(Among("zone" if wanted and self._is_zone(aggregates) else "aggregate", "host", members, wanted))
+            rules.append(
+                Among("zone" if wanted and self._is_zone(aggregates) else "aggregate", "host", members, wanted)
+            )
         own = {our_name(name): amount for name, amount in demand.resources.items() if name not in cloud.elsewhere}
         self.amounts = dict(own.items())
         # Memory comes first: of a host that has none free, we may know nothing else.

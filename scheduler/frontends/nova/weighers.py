@@ -78,7 +78,9 @@ class Weighers:
         name, spec = type(weigher).__name__, self._spec
         if name in CACHED:
             return hosts.column(
-                (weigher, "value"), lambda it: weigher.weigh_objects([WeighedHost(node_of(it).state, 0)], None)[0], float
+                (weigher, "value"),
+                lambda it: weigher.weigh_objects([WeighedHost(node_of(it).state, 0)], None)[0],
+                float,
             )
         if name in SOFT_POLICIES:
             policy, sign = SOFT_POLICIES[name]
