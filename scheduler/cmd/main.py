@@ -1,6 +1,8 @@
 """`scheduler`. Only the chosen command is imported: `--help` must be quick, and `serve` may have to patch first."""
 
 import argparse
+import gc
+import os
 import pkgutil
 import sys
 from collections.abc import Sequence
@@ -9,6 +11,7 @@ from scheduler.frontends.cli import exits
 from scheduler.frontends.cli.parser import parse
 
 _WITH_OWN_ARGUMENTS = {"nova": "scheduler.cmd.nova:main", "agent": "scheduler.frontends.agent.command:main"}
+_ALLOCATIONS_A_COLLECTION = 100_000  # At Python's default, collecting takes an eighth of a replay and frees little.
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -22,8 +25,11 @@ def _run(options: argparse.Namespace, rest: list[str]) -> int:
     if options.command == "serve":
         from scheduler.cmd import serve
 
+        if options.debug:
+            os.environ["OS_DEFAULT__DEBUG"] = "true"  # oslo.log's option.
         return serve.main(options.config_files)
     if options.command in _WITH_OWN_ARGUMENTS:
         return int(pkgutil.resolve_name(_WITH_OWN_ARGUMENTS[options.command])(rest, options.config_files))
+    gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
     with exits.short_lived(options.debug):
         return int(pkgutil.resolve_name(f"scheduler.frontends.cli.commands.{options.run}")(options) or exits.DONE)

@@ -45,6 +45,7 @@ BAD_HOSTS = [
     ("h.csv", "host,enabled\na,maybe", "enabled is 'maybe'"),
     ("h.csv", "host\n" + "a\n" * 250_001, "more rows than the limit"),
     ("h.csv", "host\na\n".encode("utf-16"), "save the file as UTF-8"),
+    ("h.csv", "host\n" + "," * 1_000_001, "a line longer than the limit"),
     ("h.csv", "\n", "h.csv is empty"),
     ("h.json", '[\n{"host": "a"},\n]', "h.json: not JSON at line 3, column 1"),
     ("h.json", {"host": "a"}, "must hold an array"),

@@ -37,10 +37,9 @@ def parse(argv: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
     options, rest = parser.parse_known_args(argv or ["--help"])
     if rest and options.command not in _HANDED_OVER:
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
-    if options.url and options.command == "agent":
-        rest = ["--url", options.url, *rest]
-    elif options.url and not options.remote:
-        parser.error(f"{options.command} runs on this machine, and takes no --url")
+    if options.url is not None and not options.remote:
+        advice = "set [api] url" if options.command == "agent" else "it runs on this machine"
+        parser.error(f"{options.command} takes no --url; {advice}")
     options.config_files = (options.config_files or []) + getattr(options, "later_config_files", [])
     return options, rest
 

@@ -27,9 +27,7 @@ def read_cluster(path: str, name: str | None = None) -> tuple[str, Entries]:
     members: list[Json] = []
     origins: list[str] = []
     with located(source.name):
-        given = fields.record(
-            _load(source.text.replace("\N{NO-BREAK SPACE}", " ")), "the file", ("cluster", "node_groups")
-        )
+        given = fields.record(_load(source.text), "the file", ("cluster", "node_groups"))
         cluster = fields.identifier(name or given.get("cluster"), "cluster")
         groups = fields.items(given.get("node_groups"), "node_groups", MOST_MEMBERS)
         if not groups:
@@ -93,8 +91,9 @@ def _spec(part: Json, kind: str, prefix: str) -> Json:
 
 
 def _load(text: str) -> Any:
+    text = text.replace("\N{NO-BREAK SPACE}", " ")  # Web pages have them, and YAML takes one for a letter.
     try:
-        _check_depth(text)
+        _check_size(text)
         loader = yaml.SafeLoader(text)
         root = loader.get_single_node()
         _check(root)
@@ -107,12 +106,14 @@ def _load(text: str) -> Any:
         raise InvalidRequest(f"not YAML: {str(error).splitlines()[0]}") from None
 
 
-def _check_depth(text: str) -> None:
+def _check_size(text: str) -> None:
     depth = 0
-    for event in yaml.parse(text, yaml.SafeLoader):
+    for count, event in enumerate(yaml.parse(text, yaml.SafeLoader)):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         if depth > limits.NESTING:
             raise InvalidRequest(f"it is nested deeper than the limit of {limits.NESTING} levels")
+        if count > 4 * MOST_VALUES:  # A value takes three events at most. This stops before the slow part.
+            raise InvalidRequest(f"it has more values than the limit of {MOST_VALUES}")
 
 
 def _check(root: yaml.Node | None) -> None:

@@ -33,7 +33,7 @@ class Source:
         try:
             with open(sys.stdin.fileno() if piped else path, "rb", closefd=not piped) as file:
                 size = os.fstat(file.fileno()).st_size
-                content = b"" if size > most_bytes else file.read(most_bytes + 1)  # A pipe states no size.
+                content = b"" if size > most_bytes else file.read(size or most_bytes + 1)  # A pipe states no size.
             if max(size, len(content)) > most_bytes:
                 raise InvalidRequest(f"{name} is larger than the limit of {most_bytes // MEBIBYTE} MiB")
             text = content.decode("utf-8-sig")

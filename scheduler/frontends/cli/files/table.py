@@ -20,6 +20,7 @@ from scheduler.schema import fields
 SEPARATORS = ",;\t|"
 MOST_TITLE_ROWS = 20
 MOST_COLUMNS = 2000
+LONGEST_LINE = 1_000_000
 RESOURCE_UNITS = {
     "vcpus": "a whole number, such as 8",
     "memory_mb": "whole megabytes, such as 16384",
@@ -145,7 +146,7 @@ class Table:
         most, found = 0, None
         for number, line in enumerate(content.split("\n", MOST_TITLE_ROWS + 1)[: MOST_TITLE_ROWS + 1], 1):
             for separator in SEPARATORS:
-                titles = line.split(separator, MOST_COLUMNS)
+                titles = line[:LONGEST_LINE].split(separator, MOST_COLUMNS)
                 known = {one.title for title in titles if (one := self._layout.column(title.strip().strip('"')))}
                 if len(known) > most and known.issuperset(self._layout.required):
                     most, found = len(known), (number, separator)
@@ -155,7 +156,7 @@ class Table:
         return found
 
     def _split(self, content: str, separator: str, header_row: int) -> Iterator[tuple[int, list[str]]]:
-        lines = itertools.islice(io.StringIO(content), header_row - 1, None)
+        lines = map(self._not_too_long, itertools.islice(io.StringIO(content), header_row - 1, None))
         number = header_row
         try:
             for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True):
@@ -164,6 +165,11 @@ class Table:
                 number += 1
         except csv.Error as error:
             raise InvalidRequest(f"{self._file}, row {number}: not CSV ({error}); check its quotes") from None
+
+    def _not_too_long(self, line: str) -> str:
+        if len(line) > LONGEST_LINE:
+            raise InvalidRequest(f"{self._file} has a line longer than the limit of {LONGEST_LINE} characters")
+        return line
 
     def _read_header(self, number: int, titles: list[str]) -> list[Column | None]:
         where = f"{self._file}, row {number}"
