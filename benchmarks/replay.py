@@ -1,6 +1,6 @@
 """How fast `scheduler replay` places requests, timed from outside as a whole process.
 
-    python -m benchmarks.replay [--hosts 10000] [--requests 50000] [--trace FOLDER]
+    python -m benchmarks.replay [--hosts 10000] [--requests 50000] [--trace FOLDER] [--driver NAME]
 
 FOLDER holds the Huawei trace's hosts.csv and C1.csv. Each run ends with an audit, which must be clean.
 """
@@ -42,9 +42,11 @@ def cpu_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def measure(title: str, hosts: Path, requests: Path) -> None:
+def measure(title: str, hosts: Path, requests: Path, only: str | None) -> None:
     print(f"\n{title}\n{'':20}{'placed':>8}{'seconds':>9}{'CPU s':>8}{'a second':>10}{'a CPU s':>9}")
     for driver, policy in CONTENDERS:
+        if only not in (None, driver):
+            continue
         words = ["replay", str(hosts), str(requests), "--driver", driver, "--policy", policy, "--format", "json"]
         started, cpu_before = time.perf_counter(), cpu_seconds()
         printed = subprocess.run([sys.executable, "-c", PROGRAM, *words], capture_output=True, check=True).stdout
@@ -62,17 +64,18 @@ def main() -> None:
     parser.add_argument("--hosts", type=int, default=10_000)
     parser.add_argument("--requests", type=int, default=50_000)
     parser.add_argument("--trace", type=Path, metavar="FOLDER")
+    parser.add_argument("--driver", choices=sorted(dict(CONTENDERS)), help="default: all")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         hosts, requests, chance = Path(folder, "hosts.csv"), Path(folder, "requests.jsonl"), random.Random(1)
         if options.requests:
             write_hosts(hosts, options.hosts)
             write_requests(requests, [(f"vm-{number}", *chance.choice(SHAPES)) for number in range(options.requests)])
-            measure(f"{options.requests:,} requests on {options.hosts:,} hosts", hosts, requests)
+            measure(f"{options.requests:,} requests on {options.hosts:,} hosts", hosts, requests, options.driver)
         if options.trace:
             rows = [row.split(",") for row in (options.trace / "C1.csv").read_text().split()[1:]]
             write_requests(requests, [(id_, int(vcpus), int(memory_mb)) for id_, vcpus, memory_mb in rows])
-            measure("The Huawei trace, C1", options.trace / "hosts.csv", requests)
+            measure("The Huawei trace, C1", options.trace / "hosts.csv", requests, options.driver)
 
 
 if __name__ == "__main__":
