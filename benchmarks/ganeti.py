@@ -2,6 +2,7 @@
 
 python -m benchmarks.ganeti speed    one DRBD allocation, by cluster size
 python -m benchmarks.ganeti fill     the longest multi-allocate that succeeds
+python -m benchmarks.ganeti request  print the request that `speed` uses
 """
 
 import argparse
@@ -118,12 +119,15 @@ def fill(runner: Runner, args: argparse.Namespace) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("measure", choices=["speed", "fill"])
+    parser.add_argument("measure", choices=["speed", "fill", "request"])
     parser.add_argument("--nodes", type=int, nargs="+", help="cluster sizes")
     parser.add_argument("--seeds", type=int, default=5, help="clusters of each size to fill")
     parser.add_argument("--hail", default="/usr/lib/ganeti/iallocators/hail")
     parser.add_argument("--ours", default=str(Path(sysconfig.get_path("scripts"), "scheduler-iallocator")))
     args = parser.parse_args()
+    if args.measure == "request":
+        print(json.dumps(message(args.nodes[0] if args.nodes else 5, 1, 0)))
+        return
     with tempfile.TemporaryDirectory() as folder:
         {"speed": speed, "fill": fill}[args.measure](Runner(Path(folder)), args)
 

@@ -2,15 +2,20 @@
 
 import gc
 import os
+import sys
+from typing import NoReturn
 
 
-def main() -> int:
+def main() -> NoReturn:
     # NumPy would start a thread pool for linear algebra, which nothing here uses.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports make many objects and no garbage. Frozen, they are not scanned later or at exit either.
+    # Imports make many objects and no garbage. Frozen, they are not scanned later either.
     gc.disable()
     from scheduler.frontends.ganeti.command import run
 
     gc.freeze()
     gc.enable()
-    return run()
+    status = run()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)  # Nothing else is open, and taking the interpreter apart would add a tenth to the run.

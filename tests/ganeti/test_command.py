@@ -13,13 +13,7 @@ from tests.ganeti.programs import ours, run_ours
 
 load_tests = testscenarios.load_tests_apply_scenarios
 
-PROGRAM = """
-import sys
-from scheduler.cmd.iallocator import main
-status = main()
-print(*sys.modules, file=sys.stderr)
-sys.exit(status)
-"""
+PROGRAM = "from scheduler.cmd.iallocator import main; main()"
 ABSENT = object()
 
 
@@ -30,7 +24,7 @@ def valid():
 
 
 def start(message):
-    command = [sys.executable, "-c", PROGRAM, "-"]
+    command = [sys.executable, "-X", "importtime", "-c", PROGRAM, "-"]
     return subprocess.run(command, input=json.dumps(message), capture_output=True, text=True, check=False)
 
 

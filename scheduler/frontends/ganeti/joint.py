@@ -5,7 +5,6 @@ from the planner. Each attempt is played through the `Placer`, and the one that 
 """
 
 import math
-import random
 import time
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -59,7 +58,9 @@ class JointSearch:
         return wanted > int(self._placer.cluster.fleet.free(MEMORY).clip(0).sum())
 
     def _attempts(self) -> Iterator[Attempt]:
-        from scheduler.frontends.ganeti.layouts import Planner  # The planner loads only when it is needed.
+        import random  # These load only when they are needed.
+
+        from scheduler.frontends.ganeti.layouts import Planner
 
         largest_first = sorted(self._tasks, key=lambda task: -task.guest.spec.memory)
         yield largest_first, {}
