@@ -19,12 +19,11 @@ def _drains(cloud: rig.Cloud, options: argparse.Namespace, name: str) -> list[ri
 
 def _report(name: str, runs: list[rig.Drained], baseline: float | None = None) -> float:
     rate = median(run.per_second for run in runs)
-    print(
-        f"{name:<34}{rate:>7,.0f} a second{f' ({rate / baseline:.0%})' if baseline else '':<8}"
-        f"{median(run.scheduler_cpu_us for run in runs):>5.0f} us of processor time each,"
-        f" {max(run.resident_mb for run in runs):.0f} MB, first cast after {max(run.start_seconds for run in runs):.1f} s",
-        flush=True,
-    )
+    share = f"({rate / baseline:.0%})" if baseline else ""
+    cpu, resident = median(run.scheduler_us for run in runs), max(run.resident_mb for run in runs)
+    start = max(run.start_seconds for run in runs)
+    details = f"{cpu:.0f} us of processor time each, {resident:.0f} MB, first cast after {start:.1f} s"
+    print(f"{name:<36}{rate:>7,.0f} a second {share:<7}{details}", flush=True)
     return rate
 
 

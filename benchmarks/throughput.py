@@ -19,14 +19,15 @@ def measure(options: argparse.Namespace, hosts: int) -> None:
         with rig.cloud(options, hosts) as cloud:
             ours.append(cloud.drain(rig.placing(options.requests, options.mix)))
             cloud.run("audit")
-        with rig.cloud(options, 0, prelude=_NO_SCHEDULING) as cloud:
+        with rig.cloud(options, hosts, prelude=_NO_SCHEDULING) as cloud:
             ceilings.append(cloud.drain(rig.placing(options.requests, options.mix)))
         if options.kube_bin:
             peers.append(kube_peer.measure(options.kube_bin, hosts, options.pods))
     print(f"{hosts:,} hosts; {min(run.placed for run in ours):,} of {options.requests:,} placed; audit clean")
     for name, runs in (("scheduler", ours), ("ceiling", ceilings)):
-        cpu = median(run.scheduler_cpu_us for run in runs)
-        print(f"{_rates(name, [run.per_second for run in runs])}, {cpu:.0f} us of processor time each")
+        own, broker = median(run.scheduler_us for run in runs), median(run.broker_us for run in runs)
+        rates = _rates(name, [run.per_second for run in runs])
+        print(f"{rates}; processor time for each: {own:.0f} us, and {broker:.0f} us in the broker")
     if peers:
         print(_rates("kube-scheduler", peers))
         print(f"  {median(run.per_second for run in ours) / median(peers):.1f} times kube-scheduler")

@@ -22,6 +22,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--queues", choices=["durable", "quorum"], default="durable")
     parser.add_argument("--policy", choices=["spread", "pack"], default="spread")
     parser.add_argument("--mix", choices=load.MIXES, default="plain", help="rich adds groups, NUMA, PCI and labels")
+    parser.add_argument("--host-queues", action="store_true", help="also deliver to a queue for each host")
     parser.add_argument("--workers", type=int, default=1)
 
 
@@ -32,8 +33,9 @@ class Drained:
     start_seconds: float
     """From launching the process to the first onward cast."""
     resident_mb: float
-    scheduler_cpu_us: float
+    scheduler_us: float
     """The workers' processor time for each placement."""
+    broker_us: float
 
 
 @dataclass(frozen=True)
@@ -50,24 +52,25 @@ class Cloud:
         launched = time.monotonic()
         self.service.start()
         wait_until(lambda: self.queues.depth(ONWARD), "the first onward cast", interval=0.01)
-        workers = self.service.worker_processes()
-        cpu_before = sum(sum(worker.cpu_times()[:2]) for worker in workers)
+        servers = (self.service, RabbitMQ.shared())
+        cpu_before = [server.cpu_seconds() for server in servers]
         first_count = count = self.queues.depth(ONWARD)
         first_time = last_time = time.monotonic()
         while count < wanted and (time.monotonic() - last_time < _QUIET_SECONDS or self.queues.depth("scheduler")):
             time.sleep(0.02)
             if (depth := self.queues.depth(ONWARD)) > count:
                 count, last_time = depth, time.monotonic()
-        cpu = sum(sum(worker.cpu_times()[:2]) for worker in workers) - cpu_before
-        resident = max(worker.memory_info().rss for worker in workers)
+        cpu = [server.cpu_seconds() - before for server, before in zip(servers, cpu_before, strict=True)]
+        resident = max(worker.memory_info().rss for worker in self.service.worker_processes())
         self.service.stop()
         self.queues.channel.queue_purge(ONWARD)
         if count - first_count < wanted / 2:
-            raise SystemExit(f"only {count - first_count} of {wanted} casts were timed:\n{self.service.log[-2000:]}")
+            raise SystemExit(
+                f"only {count - first_count} of {wanted} casts were timed; ask for more --requests:\n{self.service.log[-2000:]}"
+            )
         timed = count - first_count
-        return Drained(
-            timed / (last_time - first_time), count, first_time - launched, resident / 1e6, cpu / timed * 1e6
-        )
+        rate = timed / (last_time - first_time)
+        return Drained(rate, count, first_time - launched, resident / 1e6, *(1e6 * seconds / timed for seconds in cpu))
 
     def run(self, *command: object) -> None:
         if (done := self.service.cli(*command)).returncode:
@@ -95,6 +98,8 @@ def cloud(options: argparse.Namespace, hosts: int, *, static: bool = True, **mor
         made = Cloud(service, stack.enter_context(Queues(url, options.queues)), url)
         made.queues.declare("scheduler")
         made.queues.declare(ONWARD, "compute.#")
+        for index in range(hosts if options.host_queues else 0):
+            made.queues.declare(f"compute.host-{index}")
         service.prepare()
         if hosts:
             (service.home / "hosts.json").write_text(json.dumps(list(load.hosts(hosts, options.mix))))

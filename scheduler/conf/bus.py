@@ -12,7 +12,7 @@ OPTS = [
         default="threading",
         choices=[
             ("threading", "Native threads."),
-            ("eventlet", "Green threads. A search holds up placements until it ends."),
+            ("eventlet", "Green threads, which OpenStack has deprecated."),
         ],
         help="How one worker does several things at once.",
     ),

@@ -7,6 +7,7 @@ from pathlib import Path
 from unittest import mock
 
 from scheduler.db import fleet
+from scheduler.exception import Unavailable
 from scheduler.frontends.rpc.link import Link
 from scheduler.manager import SchedulerManager
 
@@ -59,6 +60,17 @@ def hold(*methods):
         while any(message.method in methods for message in messages) and not Path("go").exists():
             Path("holding").touch()
             time.sleep(0.02)
+        return handle()
+
+    _wrap_handle(wrapper)
+
+
+def lose_the_database():
+    """Until the test makes the file `go`."""
+
+    def wrapper(handle, messages):
+        if not Path("go").exists():
+            raise Unavailable("the database is away")
         return handle()
 
     _wrap_handle(wrapper)

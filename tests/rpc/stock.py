@@ -2,7 +2,9 @@
 
 import logging
 import queue
+import sqlite3
 import threading
+from contextlib import closing
 
 import oslo_messaging
 from oslo_config import cfg
@@ -20,6 +22,11 @@ for noisy in ("amqp", "oslo_messaging", "oslo.messaging"):
 
 def spec(vcpus=1, **more):
     return {"resources": {"vcpus": vcpus}, **more}
+
+
+def stored(service, query):
+    with closing(sqlite3.connect(service.home / "scheduler.db")) as connection:
+        return connection.execute(query).fetchone()[0]
 
 
 def in_background(*steps):

@@ -7,7 +7,8 @@ import unittest
 
 import psutil
 
-from tests.rpc.stock import Cloud, spec
+from tests.rpc import sabotage
+from tests.rpc.stock import Cloud, spec, stored
 from tests.servers import RabbitMQ, Service, free_port, wait_until
 from tests.servers.service import READY
 
@@ -72,13 +73,41 @@ class ConnectionTest(unittest.TestCase):
         wait_until(lambda: service.log.count(READY) == 2, "the queue to be declared again")
         self.assert_places("first")
 
-        erlang = [one for one in psutil.Process(self.broker.process.pid).children() if "beam" in one.name()][0]
+        erlang = next(one for one in psutil.Process(self.broker.process.pid).children() if "beam" in one.name())
         erlang.suspend()
         try:
             wait_until(lambda: "missed its heartbeats" in service.log, "the silence to be noticed")
         finally:
             erlang.resume()
         self.assert_places("second")
+
+    def test_a_broker_that_blocks_publishers_delays_a_cast_and_gets_it_once(self):
+        service = self.cloud.serve(prelude=sabotage.prelude(sabotage.hold, "run_instance"))
+        queues = self.cloud.queues()
+        queues.declare("compute.h1")
+        self.cloud.register("h1")
+        self.cloud.cast("run_instance", instance_id="vm", request_spec=spec())
+        wait_until((service.home / "holding").exists, "the request to be in hand")
+        self.broker.evaluate("vm_memory_monitor:set_vm_memory_high_watermark(0)")
+        try:
+            wait_until(lambda: "memory" in self.broker.evaluate("rabbit_alarm:get_alarms()"), "the alarm")
+            (service.home / "go").touch()
+            wait_until(lambda: "blocked the connection" in service.log, "the block")
+            lease = "SELECT max(due_at) FROM outbox"
+            first = stored(service, lease)
+            wait_until(lambda: stored(service, lease) != first, "a sweep to find the parcel")
+        finally:
+            self.broker.evaluate("vm_memory_monitor:set_vm_memory_high_watermark(0.4)")
+
+        self.assertEqual(1, self.cloud.used("h1"))
+        self.assertEqual(1, len(queues.take("compute.h1", 1)))
+
+    def test_fanout_through_a_stream(self):
+        self.cloud = Cloud(self.addCleanup, "stream", self.broker)
+        self.cloud.serve()
+        self.cloud.register("h1")
+        self.cloud.rpc.prepare(fanout=True).cast({}, "run_instance", instance_id="vm", request_spec=spec())
+        wait_until(lambda: self.cloud.used("h1"), "the placement")
 
     def test_a_stock_server_can_share_its_queues(self):
         for kind in ("classic", "durable", "quorum"):

@@ -1,16 +1,14 @@
 """No request is lost and no host overbooked, on classic and on quorum queues."""
 
 import collections
-import sqlite3
 import unittest
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import testscenarios
 
 from scheduler.exception import NoValidHost
 from tests.rpc import sabotage
-from tests.rpc.stock import ADMIN, MEMBER, Cloud, spec
+from tests.rpc.stock import ADMIN, MEMBER, Cloud, spec, stored
 from tests.servers import PostgreSQL, wait_until
 from tests.servers.queues import envelope
 
@@ -19,11 +17,6 @@ load_tests = testscenarios.load_tests_apply_scenarios
 
 def placing(ids):
     return [envelope("run_instance", {"instance_id": each, "request_spec": spec()}, MEMBER) for each in ids]
-
-
-def stored(service, query):
-    with closing(sqlite3.connect(service.home / "scheduler.db")) as connection:
-        return connection.execute(query).fetchone()[0]
 
 
 class SafetyTest(unittest.TestCase):
@@ -161,6 +154,19 @@ class SlowWorkTest(unittest.TestCase):
         service.start()
 
         self.assertEqual(["h1"], [host["host"] for host in search.result()["hosts"]])
+
+    def test_large_messages_stay_in_the_broker_while_a_batch_cannot_be_committed(self):
+        service = self.cloud.serve(prelude=sabotage.prelude(sabotage.lose_the_database))
+        queues, [worker] = self.cloud.queues(), service.worker_processes()
+        before, count = worker.memory_info().rss, 200
+        args = {"request_spec": spec(), "note": "x" * 1_000_000}
+
+        queues.send(envelope("run_instance", {"instance_id": index, **args}, MEMBER) for index in range(count))
+
+        with self.assertRaises(TimeoutError):
+            wait_until(lambda: worker.memory_info().rss - before > 120e6, "it to hold most of the 200 MB", 2)
+        (service.home / "go").touch()
+        wait_until(lambda: stored(service, "SELECT count(*) FROM placements") == count, "every outcome")
 
     def test_a_waiting_caller_and_the_broker_both_get_heartbeats(self):
         service = self.serve_holding("run_instance", oslo_messaging_rabbit={"heartbeat_timeout_threshold": 2})

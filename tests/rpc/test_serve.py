@@ -4,12 +4,18 @@ import queue
 import socket
 import tempfile
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import oslo_messaging
+
 from scheduler import conf as configuration
+from scheduler.client import SchedulerClient
 from scheduler.exception import InvalidRequest, NoValidHost
 from scheduler.frontends.rpc.embedded import embedded_service
-from tests.rpc.stock import spec
+from scheduler.frontends.rpc.transports import open_bus
+from scheduler.manager import SchedulerManager
+from tests.rpc.stock import ADMIN, StandIn, in_background, spec
 from tests.servers import PostgreSQL, Service, wait_until
 from tests.servers.service import READY
 
@@ -70,11 +76,15 @@ class ServeTest(unittest.TestCase):
         self.assertNotIn(READY, service.log)
 
 
+def temporary_configuration(test):
+    conf = configuration.defaults()
+    conf.set_override("connection", f"sqlite:///{test.enterContext(tempfile.TemporaryDirectory())}/db", "database")
+    return conf
+
+
 class EmbeddedBusTest(unittest.TestCase):
     def setUp(self):
-        conf = configuration.load(())
-        conf.set_override("connection", f"sqlite:///{self.enterContext(tempfile.TemporaryDirectory())}/db", "database")
-        self.service = self.enterContext(embedded_service(conf))
+        self.service = self.enterContext(embedded_service(temporary_configuration(self)))
         self.client = self.service.client
 
     def test_casts_keep_their_order_and_reach_an_attached_host(self):
@@ -108,3 +118,24 @@ class EmbeddedBusTest(unittest.TestCase):
             self.client.cast("cast")
             self.service.drain()
         self.assertEqual(["cast"], [one["method"] for one in self.client.call("list_set_aside")["messages"]])
+
+
+class OtherTransportTest(unittest.TestCase):
+    def test_onward_casts_travel_on_any_transport_of_oslo(self):
+        conf = temporary_configuration(self)
+        transport = oslo_messaging.get_rpc_transport(conf, "kombu+memory:////", ["scheduler.exception"])
+        conf.set_override("transport_url", "kombu+memory:////")
+        host = StandIn()
+        server = oslo_messaging.get_rpc_server(transport, oslo_messaging.Target(topic="compute", server="h1"), [host])
+        server.start()
+        self.addCleanup(in_background, server.stop, server.wait, transport.cleanup)
+        bus = self.enterContext(closing(open_bus(conf, self.enterContext(closing(SchedulerManager.from_config(conf))))))
+        self.enterContext(ThreadPoolExecutor()).submit(bus.run)
+        self.addCleanup(bus.stop)
+        wait_until(lambda: bus.status.ready, "the service")
+        client = SchedulerClient(transport, ADMIN)
+
+        self.assertRaises(NoValidHost, client.run_instance, "vm", spec())
+        client.register_host({"host": "h1"})
+
+        self.assertEqual(client.run_instance("vm", spec()), host.next()[2]["placement"])

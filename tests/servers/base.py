@@ -114,6 +114,14 @@ class Server:
         self.process.kill()
         self.process.wait()
 
+    def cpu_seconds(self):
+        process = psutil.Process(self.process.pid)
+        total = 0
+        for each in (process, *process.children(recursive=True)):
+            with contextlib.suppress(psutil.NoSuchProcess):
+                total += each.cpu_times().user + each.cpu_times().system
+        return total
+
     def restart(self):
         self.stop()
         self.start()

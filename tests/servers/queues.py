@@ -14,6 +14,7 @@ QUEUE_OPTIONS = {
     "classic": {},
     "durable": {"amqp_durable_queues": True},
     "quorum": {"rabbit_quorum_queue": True, "rabbit_transient_quorum_queue": True},
+    "stream": {"rabbit_transient_quorum_queue": True, "rabbit_stream_fanout": True, "rabbit_qos_prefetch_count": 1},
 }
 """`[oslo_messaging_rabbit]` for each kind of queue."""
 

@@ -50,7 +50,8 @@ class Service(Server):
         return subprocess.run(command, cwd=self.home, capture_output=True, text=True, check=False, timeout=PATIENCE)
 
     def prepare(self):
-        self.run(*self._command("db", "sync"))
+        if not self.config["database"]["connection"].startswith("sqlite"):  # That gets its schema by itself.
+            self.run(*self._command("db", "sync"))
 
     def launch(self):
         self.log_file.touch()

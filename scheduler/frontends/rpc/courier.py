@@ -15,17 +15,19 @@ _REPLY_EXCHANGE = b""
 
 
 class Courier:
-    """A parcel that is unconfirmed when a link breaks stays in the outbox, and the sweep sends it again."""
-
     def __init__(self, manager: SchedulerManager, exchange: str, reply_patience: float) -> None:
         self._outbox = manager.outbox
         self._exchange = exchange.encode()
         self._reply_patience = reply_patience
+        self._on_their_way: set[str] = set()
         self._sent: list[str] = []
         self._undelivered: list[Cast] = []
         self._returned_replies: list[tuple[bytes, bytes, float]] = []
 
     def send(self, link: Link, parcel: Parcel) -> None:
+        if parcel.id in self._on_their_way:  # The sweep found our own, as the broker is slow to confirm it.
+            return
+        self._on_their_way.add(parcel.id)
         messages: list[tuple[bytes, bytes]] = []
         undelivered: list[Cast] = []
         in_flight: dict[int, Cast] = {}  # By the identity of the body, which spares hashing it.
@@ -51,8 +53,13 @@ class Courier:
             self._done(parcel, undelivered)
 
     def _done(self, parcel: Parcel, undelivered: list[Cast]) -> None:
+        self._on_their_way.remove(parcel.id)
         self._sent.append(parcel.id)
         self._undelivered += undelivered
+
+    def forget_unconfirmed(self) -> None:
+        """The link broke. Those parcels are still in the outbox, and a sweep will send them again."""
+        self._on_their_way.clear()
 
     def settle(self) -> None:
         """Take what the broker has confirmed out of the outbox, many parcels in one transaction."""

@@ -42,7 +42,7 @@ class Session:
         self.link = link
         self.inbox: deque[Delivery] = deque()
         self.searches: dict[Future[Handled], Delivery] = {}
-        self.watched: dict[wire.Caller, float] = {}  # When each waiting caller is next owed a sign of life.
+        self.watched: dict[wire.Caller, Timer] = {}  # Callers that want signs of life while they wait.
         self.held_bytes = 0
 
     @property
@@ -93,6 +93,7 @@ class RabbitBus(Bus):
             self._finish(session)
         finally:
             self._session = None
+            self._courier.forget_unconfirmed()
             for search in session.searches:
                 search.cancel()
             link.close()
@@ -118,11 +119,15 @@ class RabbitBus(Bus):
             self._sleep(TICK / 2)
         for search in [search for search in session.searches if search.done()]:
             self._finish_search(session, search)
+        if self._depth_timer.is_due():
+            session.link.ask_queue_depth()
+        self.status.queue_depth = session.link.queue_depth
         if not self._can_work(session):
             return
         try:
             if session.inbox:
                 self._decide_batch(session)
+                time.sleep(0)  # Nothing else lets other green threads run during a backlog.
             self._do_chores(session)
         except Unavailable as error:
             self._database_away_until = time.monotonic() + TICK
@@ -144,7 +149,9 @@ class RabbitBus(Bus):
             delivery = Delivery(tag, len(body), message, caller)
             session.held_bytes += delivery.size
             if caller and caller.patience:
-                session.watched[caller] = time.monotonic() + caller.patience / 2 - TICK / 2
+                timer = Timer(caller.patience / 3)
+                timer.restart()
+                session.watched[caller] = timer
             if is_search(message.method) and not session.inbox:
                 self._start_search(session, delivery)
             else:
@@ -206,9 +213,6 @@ class RabbitBus(Bus):
 
     def _do_chores(self, session: Session) -> None:
         link = session.link
-        if self._depth_timer.is_due():
-            self.status.queue_depth = link.queue_depth
-            link.ask_queue_depth()
         if self._settle_timer.is_due():
             self._courier.retry_replies(link)
             self._courier.settle()
@@ -223,12 +227,7 @@ class RabbitBus(Bus):
 
     def _keep_alive(self) -> None:
         """From another thread, as the broker and callers must hear from us while the database keeps us waiting."""
-        if not (session := self._session):
-            return
-        now = time.monotonic()
-        owed = [caller for caller, due in session.watched.copy().items() if due <= now]
-        for caller in owed:
-            if caller in session.watched and caller.patience:
-                session.watched[caller] = now + caller.patience / 2 - TICK / 2
-        self._courier.reassure(session.link, owed)
-        session.link.keep_alive()
+        if session := self._session:
+            owed = [caller for caller, timer in session.watched.copy().items() if timer.is_due()]
+            self._courier.reassure(session.link, owed)
+            session.link.keep_alive()

@@ -10,12 +10,15 @@ import msgspec
 
 from scheduler import limits
 from scheduler.datastore.outbox import Cast
+from scheduler.exception import InvalidRequest, SchedulerError
 from scheduler.manager import Message, Outcome
 
 TOPIC = "scheduler"
 VERSION = "1.0"
 _CONTEXT = "_context_"
 _MAX_QUEUE_NAME = 255
+_MAX_PATIENCE = 3600
+MAX_REPLY_BYTES = 16 << 20  # RabbitMQ 4 closes the channel of whoever publishes more.
 _UNREADABLE = (ValueError, RecursionError, msgspec.DecodeError)
 
 
@@ -93,10 +96,11 @@ def _flaw(value: object, path: str, depth: int = 1) -> str | None:
 
 
 def _caller(fields: Mapping[str, Any]) -> Caller | None:
-    call_id, queue, patience = fields["_msg_id"], fields.get("_reply_q"), fields.get("_timeout")
+    call_id, queue, patience = fields["_msg_id"], fields.get("_reply_q"), fields.get("_timeout", 0)
     if not (isinstance(call_id, str) and isinstance(queue, str) and len(queue.encode()) <= _MAX_QUEUE_NAME):
         return None
-    return Caller(call_id, queue.encode(), patience if isinstance(patience, int | float) and patience > 0 else None)
+    is_monitored = isinstance(patience, int | float) and patience > 0
+    return Caller(call_id, queue.encode(), min(patience, _MAX_PATIENCE) if is_monitored else None)
 
 
 def to_message(fields: Mapping[str, Any], context: dict[str, Any], *, is_call: bool, fault: str | None) -> Message:
@@ -119,8 +123,20 @@ def encode_cast(cast: Cast) -> bytes:
 
 
 def encode_reply(caller: Caller, outcome: Outcome) -> bytes:
+    """Never raises, as the call would then be delivered again for ever."""
     failure = None if outcome.error is None else _failure(outcome.error)
-    return _seal({"result": outcome.result, "failure": failure, "ending": True, "_msg_id": caller.id})
+    fields = {"result": outcome.result, "failure": failure, "ending": True, "_msg_id": caller.id}
+    try:
+        body = _seal(fields)
+    except (TypeError, ValueError) as unfit:
+        error = SchedulerError(f"the answer cannot be written as JSON: {unfit}")
+    else:
+        if len(body) <= MAX_REPLY_BYTES:
+            return body
+        error = InvalidRequest(
+            f"the answer has {len(body):,} bytes, past the limit of {MAX_REPLY_BYTES:,}; ask for less"
+        )
+    return _seal(fields | {"result": None, "failure": _failure(error)})
 
 
 def encode_sign_of_life(caller: Caller) -> bytes:
