@@ -8,16 +8,7 @@ from scheduler.frontends.web.client import HttpClient
 from tests.base import host
 from tests.web.base import TOKEN, ApiTestCase
 
-WRONG = [
-    None,
-    "Bearer",
-    "Bearer wrong",
-    f"Bearer {TOKEN}x",
-    f"Bearer {TOKEN[:-1]}",
-    f"Basic {TOKEN}",
-    TOKEN,
-    "Bearer é",
-]
+WRONG = [None, TOKEN, f"Basic {TOKEN}", *(f"Bearer {word}" for word in ("", "wrong", f"{TOKEN}x", TOKEN[:-1], "é"))]
 
 
 class GateTest(ApiTestCase):

@@ -11,6 +11,7 @@ from urllib.parse import urlencode
 import jsonschema
 import openapi_spec_validator
 
+from scheduler.model import MAIN_RESOURCE
 from scheduler.operations.registry import OPERATIONS
 from tests.base import host
 from tests.web.base import ApiTestCase
@@ -27,13 +28,15 @@ LIKELY = {
 KEYS = ["vcpus", "vcpus", "memory_mb", "gigabytes", "ssd"]
 WORDS = ["a", "b", "é😀", "<b>'\"%s{}\\", "x" * 255]
 WILD = [None, True, -1, 0.5, 10**15 + 1, 10**300, "", "\x00", "x" * 256, [], [[]], [None], {}, {"": {}}, {"a": 1}]
+# How many optional fields an object gets, and the chance that a part is drawn from WILD.
+MOODS = [(0, 0), (1, 0), (2, 0), (1, 0.2)]
 
 
 class Values:
     """Draws a value that fits a schema, and with some chance at each part, one that may not."""
 
-    def __init__(self, schemas, generator, wildness):
-        self.schemas, self.random, self.wildness = schemas, generator, wildness
+    def __init__(self, schemas, generator, optionals, wildness):
+        self.schemas, self.random, self.optionals, self.wildness = schemas, generator, optionals, wildness
 
     def draw(self, schema, name=None):
         choice = self.random.choice
@@ -61,7 +64,9 @@ class Values:
     def draw_object(self, schema):
         properties = schema.get("properties", {})
         wanted = [*schema.get("required", ()), "request_spec", "resources"]
-        names = [name for name in properties if name in wanted or self.random.random() < 1 / len(properties)]
+        names = [
+            name for name in properties if name in wanted or self.random.random() < self.optionals / len(properties)
+        ]
         drawn = {name: self.draw(properties[name], name) for name in names}
         if isinstance(schema.get("additionalProperties"), dict):
             drawn |= {key: self.draw(schema["additionalProperties"]) for key in self.random.sample(KEYS, 1)}
@@ -92,7 +97,7 @@ class DocumentTest(ApiTestCase):
         for round_ in range(ROUNDS):
             if round_ % 10 == 0:
                 self.start_afresh()
-            values = Values(self.document["components"]["schemas"], generator, wildness=0.2 * (round_ % 3 == 2))
+            values = Values(self.document["components"]["schemas"], generator, *MOODS[round_ % len(MOODS)])
             for verb, path in generator.sample(routes, len(routes)):
                 if self.check(verb, path, paths[path][verb], values) == 200:
                     succeeded.add((verb, path))
@@ -103,8 +108,8 @@ class DocumentTest(ApiTestCase):
         self.manager = self.new_manager()
         self.port = self.serve(self.manager)
         numa = [{"socket": 0, "vcpus": 16, "memory_mb": 64}] * 2
-        self.add_hosts(*(host(name, 32, numa=numa, pci=[{"kind": "a", "count": 4}]) for name in HOSTS))
-        self.add_hosts(*({"host": name, "topic": topic} for name in HOSTS for topic in ("volume", "network")))
+        sizes = {"resources": dict.fromkeys(KEYS, 32), "numa": numa, "pci": [{"kind": "a", "count": 4}]}
+        self.add_hosts(*(host(name, topic=topic, **sizes) for name in HOSTS for topic in MAIN_RESOURCE))
         for id_ in IDS[:4]:
             self.call(
                 "schedule_cluster", cluster_id=id_, members=[{"id": id_, "request_spec": {"resources": {"vcpus": 1}}}]
