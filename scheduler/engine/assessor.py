@@ -1,7 +1,7 @@
 """Judges the whole fleet against rules and preferences.
 
 Rules and preferences combine into countless request shapes, but there are few of them. So each one's answers are
-kept by themselves, redone for the rows that changed, and combined afresh: combining masks costs next to nothing.
+kept by themselves, redone for the rows that changed, and then combined.
 """
 
 from collections.abc import Mapping, Sequence
@@ -16,6 +16,7 @@ from scheduler.engine.fleet import Fleet, Ints, Mask, Scores
 from scheduler.engine.hosts import Hosts
 
 MOST_KEPT_CELLS = 12_000_000  # At most 100 MB.
+MOST_STEADY_PARTS = 128
 OTHER_TOPIC = "topic"  # The cause of a row that is no candidate at all, and so is not counted.
 
 
@@ -24,23 +25,28 @@ class Assessment:
 
     __slots__ = ("_counts", "_masks", "eligible", "eligible_count", "fleet", "preferences", "rules", "scores")
 
-    def __init__(self, fleet: Fleet, rules: Sequence[Rule], masks: list[Mask]) -> None:
+    def __init__(
+        self, fleet: Fleet, eligible: Mask, eligible_count: int, masks: list[Mask], counts: dict[str, int]
+    ) -> None:
         self.fleet = fleet
-        self.rules = rules
+        self.eligible = eligible
+        self.eligible_count = eligible_count
+        self.rules: Sequence[Rule] = ()
         self.preferences: Sequence[Preference] = ()
         self.scores: list[Scores] = []  # Weighted, one array a preference.
         self._masks = masks
-        self._counts: list[tuple[Rule, int]] = []
-        left = fleet.size
-        eligible = np.ones(left, bool)
-        for rule, mask in zip(rules, masks, strict=True):
-            eligible &= mask
-            passing = int(np.count_nonzero(eligible))
-            if passing < left:
-                self._counts.append((rule, left - passing))
-                left = passing
-        self.eligible: Mask = eligible
-        self.eligible_count = left
+        self._counts = counts
+
+    def copy(self) -> "Assessment":
+        return Assessment(self.fleet, self.eligible.copy(), self.eligible_count, [*self._masks], {**self._counts})
+
+    def apply(self, rule: Rule, admitted: Mask) -> None:
+        self._masks.append(admitted)
+        self.eligible &= admitted
+        refused = self.eligible_count - int(np.count_nonzero(self.eligible))
+        self.eligible_count -= refused
+        if refused and (cause := rule.cause) != OTHER_TOPIC:
+            self._counts[cause] = self._counts.get(cause, 0) + refused
 
     @property
     def verdicts(self) -> NDArray[np.int16]:
@@ -53,11 +59,7 @@ class Assessment:
 
     def refused_by(self) -> dict[str, int]:
         """Each refused service of the topic, counted once, under its first cause."""
-        counts: dict[str, int] = {}
-        for rule, count in self._counts:
-            if (cause := rule.cause) != OTHER_TOPIC:
-                counts[cause] = counts.get(cause, 0) + count
-        return counts
+        return self._counts
 
     def first_refusal(self, row: int) -> Rule | None:
         return next((rule for rule, mask in zip(self.rules, self._masks, strict=True) if not mask[row]), None)
@@ -88,16 +90,36 @@ class Assessor:
         self.weights = weights or {}
         self._everyone = Hosts(fleet)
         self._kept: dict[Rule | Preference, tuple[NDArray[Any], int]] = {}  # Least recently used first.
+        self._steady: dict[tuple[Rule, ...], Assessment] = {}
+        self._steady_version = fleet.steady_version
 
     def assess(self, rules: Sequence[Rule], preferences: Sequence[Preference] = ()) -> Assessment:
         """A host's cause is the first of `rules` to refuse it. Some rule must refuse empty rows, as `OnTopic` does."""
-        hosts = self._everyone
-        masks = [self._recall(rule) if rule.cacheable else rule.admits(hosts) for rule in rules]
-        assessment = Assessment(self.fleet, rules, masks)
+        hosts, leading = self._everyone, 0
+        for rule in rules:
+            if not rule.steady:
+                break
+            leading += 1
+        assessment = self._steady_part(tuple(rules[:leading])).copy()
+        for rule in rules[leading:]:
+            assessment.apply(rule, self._recall(rule) if rule.cacheable else rule.admits(hosts))
+        assessment.rules = rules
         if assessment.eligible_count:
             assessment.preferences = preferences
             assessment.scores = [self._recall(one) if one.cacheable else self._ask(one, hosts) for one in preferences]
         return assessment
+
+    def _steady_part(self, rules: tuple[Rule, ...]) -> Assessment:
+        fleet = self.fleet
+        if self._steady_version != fleet.steady_version or len(self._steady) > MOST_STEADY_PARTS:
+            self._steady, self._steady_version = {}, fleet.steady_version
+        part = self._steady.get(rules)
+        if part is None:
+            part = Assessment(fleet, np.ones(fleet.size, bool), fleet.size, [], {})
+            for rule in rules:
+                part.apply(rule, rule.admits(self._everyone))
+            self._steady[rules] = part
+        return part
 
     def _recall(self, criterion: Rule | Preference) -> NDArray[Any]:
         fleet = self.fleet

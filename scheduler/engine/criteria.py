@@ -28,6 +28,9 @@ class Rule(Struct, frozen=True):
     # The engine then keeps the verdicts, and asks again only about rows that change. A single comparison of a
     # column is quicker without.
     cacheable: ClassVar[bool] = False
+    # True when its verdicts follow from hosts' definitions, liveness and `Fleet.has_room` alone. Those seldom change,
+    # so the engine keeps the joint verdict of a request's leading steady rules.
+    steady: ClassVar[bool] = False
 
     @property
     def cause(self) -> str:

@@ -13,9 +13,10 @@ from scheduler.engine.hosts import Hosts
 from scheduler.engine.layout import lay_out
 from scheduler.engine.policies import Policy, Spread
 from scheduler.engine.registry import SOURCES
-from scheduler.model import Claim, Request
+from scheduler.model import Claim, Request, RequestSpec
 
 RUNNERS_UP = 2
+MOST_USUAL_SPECS = 2048
 
 
 class Engine:
@@ -33,6 +34,7 @@ class Engine:
         self.plugins = plugins
         self.assessor = Assessor(fleet, weights)
         self._sources = (*SOURCES, *plugins)
+        self._usual: dict[tuple[object, ...], tuple[RequestSpec, tuple[list[Rule], list[Preference]]]] = {}
 
     def on(self, fleet: Fleet, policy: Policy | None = None) -> "Engine":
         """The same weights and plug-ins on another fleet. A policy learns, so threads must not share one."""
@@ -58,7 +60,7 @@ class Engine:
         return self.assessor.assess(self.rules(request))
 
     def assess(self, request: Request) -> Assessment:
-        rules, preferences = self.criteria(request)
+        rules, preferences = self._usual_criteria(request)
         return self.assessor.assess(rules, [*self.policy.preferences(request, self.fleet), *preferences])
 
     def choose(self, request: Request) -> Choice:
@@ -83,3 +85,16 @@ class Engine:
         if found is None:
             raise ValueError(f"{service.name} lacks the NUMA nodes or devices for {request.kind} {request.id}")
         return Claim(request.kind, request.id, service.name, spec.resources, request.project, *found, spec.groups)
+
+    def _usual_criteria(self, request: Request) -> tuple[list[Rule], list[Preference]]:
+        """`criteria`, remembered for a request that points at no other placement or host."""
+        spec, fleet = request.spec, self.fleet
+        if self.plugins or spec.groups or spec.near or request.avoid or request.stay_in_cell_of:
+            return self.criteria(request)
+        # Parsing gives one object for a spec that it has seen. The entry holds it, so its id cannot be reused.
+        key = (id(spec), request.kind, fleet.penalised, fleet.has_devices)
+        if key not in self._usual:
+            if len(self._usual) == MOST_USUAL_SPECS:
+                self._usual.clear()
+            self._usual[key] = (spec, self.criteria(request))
+        return self._usual[key][1]

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from scheduler.engine.group import Group, Member
+from scheduler.engine.room import Room
 from scheduler.engine.service import Service
 from scheduler.model import Amounts, Claim, GroupSpec, Host, Key, held_by_host
 
@@ -36,13 +37,14 @@ class Fleet:
         self.numa_width = 0
         self.device_nodes: dict[str, set[int | None]] = {}  # For each kind, the NUMA nodes where any host has some.
         self.version = 0  # Rises with each change to a row.
+        self.steady_version = 0  # Rises only with the changes that can alter a steady rule's verdicts.
         self._journal: list[int] = []
         self._by_name: dict[str, dict[str, Service]] = {}
         self._next_row = 0
         self._codes: defaultdict[tuple[str, str], dict[Hashable, int]] = defaultdict(dict)
         self._derived: dict[Hashable, tuple[NDArray[Any], Callable[[Service], Any], Any]] = {}
         self._free: dict[Key, Ints] = {}
-        self._room: dict[Key, Ints] = {}
+        self._room: dict[Key, Room] = {}
         hosts = list(hosts)
         self.reserve(len(hosts))
         for host in hosts:
@@ -167,9 +169,9 @@ class Fleet:
             free = service.capacity.get(key, 0) - after
             if key in self._free:
                 self._free[key][row] = free
-            if key in self._room:
-                self._room[key][row] = min(free, service.total.get(key, 0))
-        self.touch(row)
+            if key in self._room and self._room[key].set(row, min(free, service.total.get(key, 0))):
+                self.steady_version += 1
+        self._log(row)
 
     def set_used(self, row: int, amounts: Amounts) -> None:
         used = self[row].used
@@ -180,6 +182,10 @@ class Fleet:
 
     def touch(self, row: int) -> None:
         """Note that whatever was worked out for this row is stale."""
+        self.steady_version += 1
+        self._log(row)
+
+    def _log(self, row: int) -> None:
         self.version += 1
         self._journal.append(row)
         if len(self._journal) > 2048 + len(self.services):
@@ -221,10 +227,13 @@ class Fleet:
 
     def room(self, resource: str) -> Ints:
         """The most that one more placement may take: however overcommitted, never more than the host's total."""
-        found = self._room.get(resource)
-        if found is None:
-            found = self._room[resource] = np.minimum(self.free(resource), self.total(resource))
-        return found
+        return self._room_in(resource).values
+
+    def has_room(self, resource: str, amount: int) -> Mask:
+        room = self._room.get(resource) or self._room_in(resource)
+        if amount not in room.masks and room.watch(amount):
+            self.steady_version += 1
+        return room.masks[amount]
 
     def used(self, key: Key) -> Ints:
         return self.capacity(key) - self.free(key)
@@ -254,6 +263,11 @@ class Fleet:
         codes = self._codes[key]
         return self.column(key, lambda service: codes.setdefault(function(service), len(codes)), empty=-1)
 
+    def _room_in(self, resource: str) -> Room:
+        if resource not in self._room:
+            self._room[resource] = Room(np.minimum(self.free(resource), self.total(resource)))
+        return self._room[resource]
+
     def _hold(self, claims: tuple[Claim, ...], sign: int) -> None:
         held = {claims[0].host: claims[0].amounts()} if len(claims) == 1 else held_by_host(claims)
         for host, amounts in held.items():
@@ -266,7 +280,7 @@ class Fleet:
         for key, free in self._free.items():
             free[row] = service.free(key) if service else 0
         for key, room in self._room.items():
-            room[row] = min(service.free(key), service.total.get(key, 0)) if service else 0
+            room.set(row, min(service.free(key), service.total.get(key, 0)) if service else 0)
         self.touch(row)
 
     def _overwrite(self, column: NDArray[Any], values: NDArray[Any]) -> None:
@@ -288,6 +302,7 @@ class Fleet:
         self._derived.clear()
         self._free.clear()
         self._room.clear()
+        self.steady_version += 1
         # Groups are indexed by domain number, so those numbers must last.
         for key in [key for key in self._codes if key[0] != "domain"]:
             del self._codes[key]

@@ -15,6 +15,7 @@ from scheduler.model import Request, RequestSpec
 class OnTopic(Rule, frozen=True):
     topic: str
     cause: ClassVar[str] = OTHER_TOPIC
+    steady: ClassVar[bool] = True
 
     def admits(self, hosts: Hosts) -> Mask:
         return hosts.column(self, lambda service: service.host.topic == self.topic, bool)
@@ -26,6 +27,7 @@ class OnTopic(Rule, frozen=True):
 class InZone(Rule, frozen=True):
     zone: str
     cause: ClassVar[str] = "zone"
+    steady: ClassVar[bool] = True
 
     def admits(self, hosts: Hosts) -> Mask:
         return hosts.matches("zone", (self.zone,))
@@ -56,6 +58,7 @@ class IsForcedHost(Rule, frozen=True):
 
 class IsEnabled(Rule, frozen=True):
     cause: ClassVar[str] = "disabled"
+    steady: ClassVar[bool] = True
 
     def admits(self, hosts: Hosts) -> Mask:
         return hosts.column("enabled", lambda service: service.host.enabled, bool)
@@ -70,6 +73,7 @@ class IsEnabled(Rule, frozen=True):
 
 class IsUp(Rule, frozen=True):
     cause: ClassVar[str] = "down"
+    steady: ClassVar[bool] = True
 
     def admits(self, hosts: Hosts) -> Mask:
         return hosts.fleet.up[hosts.rows]

@@ -18,6 +18,7 @@ class Requires(Rule, frozen=True):
     label: str
     values: tuple[str, ...]
     cause: ClassVar[str] = "require"
+    steady: ClassVar[bool] = True
 
     def admits(self, hosts: Hosts) -> Mask:
         return hosts.matches(self.label, self.values)
@@ -36,6 +37,7 @@ class Forbids(Rule, frozen=True):
     label: str
     values: tuple[str, ...]
     cause: ClassVar[str] = "forbid"
+    steady: ClassVar[bool] = True
 
     def admits(self, hosts: Hosts) -> Mask:
         return ~hosts.matches(self.label, self.values)

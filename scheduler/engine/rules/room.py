@@ -1,5 +1,7 @@
 """Room in every resource."""
 
+from typing import ClassVar
+
 import numpy as np
 from msgspec.structs import replace
 
@@ -17,13 +19,14 @@ class HasRoom(Rule, frozen=True):
 
     resource: str
     amount: int
+    steady: ClassVar[bool] = True
 
     @property
     def cause(self) -> str:
         return self.resource
 
     def admits(self, hosts: Hosts) -> Mask:
-        return hosts.room(self.resource) >= self.amount
+        return hosts.fleet.has_room(self.resource, self.amount)[hosts.rows]
 
     def why_not(self, service: Service) -> str:
         room = service.room(self.resource)
