@@ -13,7 +13,6 @@ from scheduler.schema import fields, specs
 
 MOST_BYTES = MEBIBYTE
 MOST_VALUES = 50_000
-MOST_MEMBERS = 10_000
 _NULL = "tag:yaml.org,2002:null"
 _GROUP_SHORTHANDS = {"apart": "anti-affinity", "together": "affinity"}
 _NODE_FIELDS = ("name", "count", "kind", "volumes", *_GROUP_SHORTHANDS, *specs.FIELDS)
@@ -29,7 +28,7 @@ def read_cluster(path: str, name: str | None = None) -> tuple[str, Entries]:
     with located(source.name):
         given = fields.record(_load(source.text), "the file", ("cluster", "node_groups"))
         cluster = fields.identifier(name or given.get("cluster"), "cluster")
-        groups = fields.items(given.get("node_groups"), "node_groups", MOST_MEMBERS)
+        groups = fields.items(given.get("node_groups"), "node_groups", limits.CLUSTER_MEMBERS)
         if not groups:
             raise InvalidRequest("node_groups is empty")
     for position, (group, _) in enumerate(groups, 1):
@@ -39,8 +38,8 @@ def read_cluster(path: str, name: str | None = None) -> tuple[str, Entries]:
             for member in _members(cluster, fields.record(group, "it", _NODE_FIELDS)):
                 members.append(member)
                 origins.append(origin)
-                if len(members) > MOST_MEMBERS:
-                    raise InvalidRequest(f"the cluster has more members than the limit of {MOST_MEMBERS}")
+                if len(members) > limits.CLUSTER_MEMBERS:
+                    raise InvalidRequest(f"the cluster has more members than the limit of {limits.CLUSTER_MEMBERS}")
     entries = Entries(source.name, members, origins.__getitem__)
     entries.refuse_repeats(lambda member: f"{member['kind']} {member['id']}")
     return cluster, entries
@@ -69,17 +68,17 @@ def _members(cluster: str, group: Json) -> Iterator[Json]:
 def _volumes(listed: object) -> Iterator[tuple[Json, Json]]:
     """Each volume of one node: its spec, and how near it must be."""
     total = 0
-    for item, where in fields.items(listed, "volumes", MOST_MEMBERS):
+    for item, where in fields.items(listed, "volumes", limits.CLUSTER_MEMBERS):
         volume = fields.record(item, where, _VOLUME_FIELDS)
         within = {"within": fields.choice(volume["within"], f"{where}.within", SCOPES)} if "within" in volume else {}
         count = _count(volume, f"{where}.count")
-        if (total := total + count) > MOST_MEMBERS:
-            raise InvalidRequest(f"a node has more volumes than the limit of {MOST_MEMBERS}")
+        if (total := total + count) > limits.CLUSTER_MEMBERS:
+            raise InvalidRequest(f"a node has more volumes than the limit of {limits.CLUSTER_MEMBERS}")
         yield from [(_spec(volume, "volume", f"{where}."), within)] * count
 
 
 def _count(part: Json, field: str) -> int:
-    return fields.amount(part.get("count", 1), field, most=MOST_MEMBERS)
+    return fields.amount(part.get("count", 1), field, most=limits.CLUSTER_MEMBERS)
 
 
 def _spec(part: Json, kind: str, prefix: str) -> Json:

@@ -1,15 +1,15 @@
 """A placements file: a JSON array of what `import_placements` takes, or CSV."""
 
+from scheduler import limits
 from scheduler.frontends.cli.files.requests import spec_of_row
 from scheduler.frontends.cli.files.source import Entries, Source
 from scheduler.frontends.cli.files.table import Layout, Table, text, word
 from scheduler.model import Json
 
-MOST_PLACEMENTS = 250_000
 _LAYOUT = Layout(
     required=("id", "host"),
     readers={"kind": word, **dict.fromkeys(("id", "host", "project", "cluster", "availability_zone"), text)},
-    most_rows=MOST_PLACEMENTS,
+    most_rows=limits.PLACEMENTS_IN_FILE,
 )
 
 
