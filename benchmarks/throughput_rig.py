@@ -64,11 +64,9 @@ class Cloud:
         resident = max(worker.memory_info().rss for worker in self.service.worker_processes())
         self.service.stop()
         self.queues.channel.queue_purge(ONWARD)
-        if count - first_count < wanted / 2:
-            raise SystemExit(
-                f"only {count - first_count} of {wanted} casts were timed; ask for more --requests:\n{self.service.log[-2000:]}"
-            )
         timed = count - first_count
+        if timed < wanted / 2:
+            raise SystemExit(f"{self.service.log[-2000:]}\nOnly {timed} of {wanted} casts were timed.")
         rate = timed / (last_time - first_time)
         return Drained(rate, count, first_time - launched, resident / 1e6, *(1e6 * seconds / timed for seconds in cpu))
 

@@ -3,7 +3,9 @@
 import socket
 import subprocess
 import tempfile
+import time
 import unittest
+from contextlib import contextmanager
 
 import psutil
 
@@ -37,6 +39,15 @@ class ConnectionTest(unittest.TestCase):
         self.assertEqual(
             "h1", self.cloud.call("run_instance", instance_id=instance_id, request_spec=spec(), **more)["host"]
         )
+
+    @contextmanager
+    def frozen_broker(self):
+        erlang = next(one for one in psutil.Process(self.broker.process.pid).children() if "beam" in one.name())
+        erlang.suspend()
+        try:
+            yield
+        finally:
+            erlang.resume()
 
     def over_tls(self, authority):
         url = self.cloud.url.replace(f":{self.broker.port}/", f":{self.tls_port}/")
@@ -73,13 +84,16 @@ class ConnectionTest(unittest.TestCase):
         wait_until(lambda: service.log.count(READY) == 2, "the queue to be declared again")
         self.assert_places("first")
 
-        erlang = next(one for one in psutil.Process(self.broker.process.pid).children() if "beam" in one.name())
-        erlang.suspend()
-        try:
+        with self.frozen_broker():
             wait_until(lambda: "missed its heartbeats" in service.log, "the silence to be noticed")
-        finally:
-            erlang.resume()
         self.assert_places("second")
+
+    def test_hosts_are_not_taken_for_dead_after_the_broker_froze_with_its_connections_open(self):
+        self.cloud.serve(service_down_time=5)
+        self.cloud.register("h1", monitored=True)
+        with self.frozen_broker():
+            time.sleep(6)
+        self.assertEqual("h1", self.cloud.call("run_instance", instance_id="vm", request_spec=spec())["host"])
 
     def test_a_broker_that_blocks_publishers_delays_a_cast_and_gets_it_once(self):
         service = self.cloud.serve(prelude=sabotage.prelude(sabotage.hold, "run_instance"))

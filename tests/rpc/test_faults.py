@@ -44,11 +44,10 @@ class Storm:
         self.database, self.broker, self.queue_kind = database, broker, queue_kind
         self.bus_url, database_url = broker.fresh_url(), database.fresh_url()
         self.engine = sqlalchemy.create_engine(database_url, poolclass=sqlalchemy.NullPool)
-        self.hosts = {
-            f"{topic}-{index}": {"topic": topic, "rack": f"r{index % RACKS}", "resources": {resource: room * CASTS // 1000}}
-            for _, topic, resource, count, room in KINDS.values()
-            for index in range(count)
-        }  # fmt: skip
+        self.hosts = {}
+        for _, topic, resource, count, room in KINDS.values():
+            host = {"topic": topic, "resources": {resource: room * CASTS // 1000}}
+            self.hosts |= {f"{topic}-{index}": {**host, "rack": f"r{index % RACKS}"} for index in range(count)}
         self.asked = dict(self._request(index) for index in range(CASTS * 95 // 100))
         rabbit = QUEUE_OPTIONS[queue_kind] | {"rabbit_interval_max": 2}
         options = {"database": {"connection": database_url}, "oslo_messaging_rabbit": rabbit}

@@ -62,6 +62,10 @@ class Link:
     def unconfirmed(self) -> int:
         return len(self._unconfirmed)
 
+    @property
+    def silent_seconds(self) -> float:
+        return time.monotonic() - self._last_heard
+
     def write(self, data: bytes = b"") -> None:
         """Send as much as the socket takes now. `receive` sends the rest."""
         with self._lock:
@@ -114,7 +118,7 @@ class Link:
                     self._on_method(channel, method, body)
         if self._write_error:  # Only now, as what the broker sent before it hung up says why.
             raise self._write_error
-        if 0 < 2 * self._connection.heartbeat < time.monotonic() - self._last_heard:
+        if 0 < 2 * self._connection.heartbeat < self.silent_seconds:
             raise TimeoutError("the broker missed its heartbeats")
 
     def _wait(self, timeout: float) -> None:

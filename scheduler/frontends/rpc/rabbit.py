@@ -218,7 +218,8 @@ class RabbitBus(Bus):
             self._courier.settle()
         if self._stopping:
             return
-        if self._idle_timer.is_due():
+        # A live broker tells us the queue's depth each second. A frozen one also holds back the hosts' heartbeats.
+        if link.silent_seconds < 3 * TICK and self._idle_timer.is_due():
             self._dispatcher.decide([])
         if self._sweep_timer.is_due():
             for parcel in self._manager.outbox.due():
