@@ -19,11 +19,11 @@ from scheduler.exception import InvalidRequest, NotFound, WillNotSchedule
 from scheduler.model import Claim, Devices, Json, Request
 from scheduler.operations import deciding
 from scheduler.operations.base import Operation, Runtime
-from scheduler.operations.clusters import read_dry_run, read_key
+from scheduler.operations.clusters import read_key
+from scheduler.operations.moves import read_dry_run
 from scheduler.schema import fields
 from scheduler.schema.specs import parse_spec
 
-MOST_PLACEMENTS = 250_000
 MOST_USED = limits.AMOUNT * limits.RATIO  # Usage must stay within 64 bits.
 FIELDS = ("kind", "id", "host", "project", "request_spec", "numa_nodes", "pci", "generation", "cluster")
 IMPORTED = Decision(note="it was imported where it already ran")
@@ -47,7 +47,7 @@ class ImportPlacements(Operation):
     def read(self, args: Json) -> None:
         self.dry_run = read_dry_run(args)
         self.entries: dict[RecordKey, Entry] = {}
-        for item, where in fields.items(args.get("placements"), "placements", MOST_PLACEMENTS):
+        for item, where in fields.items(args.get("placements"), "placements", limits.PLACEMENTS_IN_FILE):
             entry = self._read_entry(item, where)
             kind, id_ = entry.claim.kind, entry.claim.id
             if (first := self.entries.setdefault((kind, id_), entry)) is not entry:

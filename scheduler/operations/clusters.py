@@ -5,6 +5,7 @@ from typing import ClassVar, NamedTuple
 
 from msgspec.structs import replace
 
+from scheduler import limits
 from scheduler.datastore.ledger import Ledger
 from scheduler.datastore.record import PLACED, REFUSED, RELEASED, Record, placement_of
 from scheduler.engine.decision import Decision
@@ -13,7 +14,8 @@ from scheduler.exception import InvalidRequest, NotFound, NoValidHost, Scheduler
 from scheduler.model import TOPIC_OF, Claim, Json, Request, RequestSpec
 from scheduler.operations import deciding
 from scheduler.operations.base import Operation, Runtime, own_record
-from scheduler.operations.snapshots import Snapshot, groups_of, short_turn
+from scheduler.operations.moves import read_dry_run
+from scheduler.operations.snapshots import Snapshot, groups_of, search_budget, short_turn
 from scheduler.planning.budget import Budget
 from scheduler.planning.cluster import arrange
 from scheduler.planning.greedy import Greedy
@@ -21,7 +23,6 @@ from scheduler.planning.members import Members
 from scheduler.schema import fields
 from scheduler.schema.specs import parse_spec
 
-MOST_MEMBERS = 10_000
 SEARCHES = 4
 
 
@@ -29,11 +30,6 @@ class Member(NamedTuple):
     spec: RequestSpec
     given_spec: object
     field: str
-
-
-def read_dry_run(args: Json) -> bool:
-    options = fields.record(args.get("options", {}), "options", ("dry_run",))
-    return fields.flag(options.get("dry_run", False), "options.dry_run")
 
 
 def read_key(given: Json, field: str) -> tuple[str, str]:
@@ -64,7 +60,7 @@ class ScheduleCluster(OnCluster):
         super().read(args)
         self.dry_run = read_dry_run(args)
         self.members: dict[tuple[str, str], Member] = {}
-        for item, where in fields.items(args.get("members"), "members", MOST_MEMBERS):
+        for item, where in fields.items(args.get("members"), "members", limits.CLUSTER_MEMBERS):
             given = fields.record(item, where, ("kind", "id", "request_spec"))
             key = kind, id_ = read_key(given, where)
             spec = parse_spec(given.get("request_spec"), kind, f"{where}.request_spec")
@@ -87,11 +83,9 @@ class ScheduleCluster(OnCluster):
                 if not requests:
                     return self._commit(ledger, [], [])
                 snapshot = Snapshot(ledger, groups_of(requests))
-            members, budget = Members(requests), Budget(runtime.conf.planning.effort)
+            members, budget = Members(requests), search_budget(runtime.conf)
             try:
-                claims: Sequence[Claim] | None = arrange(
-                    snapshot.engine(), members, Budget(runtime.conf.planning.effort)
-                )
+                claims: Sequence[Claim] | None = arrange(snapshot.engine(), members, budget)
             except (NoValidHost, Undecided) as error:
                 raise self._refuse(ledger, requests, error) from None
             with short_turn(ledger):
@@ -196,7 +190,7 @@ class ReleaseCluster(OnCluster):
         super().read(args)
         self.named: dict[tuple[str, str], None] | None = None
         if "members" in args:
-            listed = fields.items(args["members"], "members", MOST_MEMBERS)
+            listed = fields.items(args["members"], "members", limits.CLUSTER_MEMBERS)
             known = ("kind", "id", "request_spec")
             self.named = dict.fromkeys(read_key(fields.record(item, where, known), where) for item, where in listed)
 

@@ -23,6 +23,11 @@ from scheduler.schema.specs import parse_spec, spec_to_json
 MOST_MOVES = 10_000
 
 
+def read_dry_run(args: Json) -> bool:
+    options = fields.record(args.get("options", {}), "options", ("dry_run",))
+    return fields.flag(options.get("dry_run", False), "options.dry_run")
+
+
 def read_cross_cell(args: Json) -> bool:
     return fields.flag(args.get("allow_cross_cell_move", False), "allow_cross_cell_move")
 
@@ -37,12 +42,13 @@ class OnPlacement(OnRecord):
 
 
 class BeginMove(OnPlacement):
-    arguments = ("kind", "id", "dest", "resources", "allow_cross_cell_move")
+    arguments = ("kind", "id", "dest", "resources", "allow_cross_cell_move", "options")
 
     def read(self, args: Json) -> None:
         super().read(args)
         self.dest = fields.name(args["dest"], "dest") if "dest" in args else None
         self.cross_cell = read_cross_cell(args)
+        self.dry_run = read_dry_run(args)
         self.resources = None
         if "resources" in args:
             given = fields.mapping(args["resources"], "resources", limits.RESOURCES)
@@ -73,8 +79,10 @@ class BeginMove(OnPlacement):
         if choice.claim is None:
             raise NoValidHost(f"No valid host to move {self.kind} {self.id} to: {choice.decision.summary()}")
         move = Move(choice.claim, record.generation + 1, ledger.now, choice.decision)
-        ledger.records.save(replace(record, move=move))
         placement = placement_of(move.claim, move.generation)
+        if self.dry_run:
+            return placement
+        ledger.records.save(replace(record, move=move))
         args = {"kind": self.kind, "id": self.id, "source": source.host, "placement": placement}
         args["request_spec"] = spec_to_json(request.spec)
         ledger.records.send(Cast(source.topic, move.claim.host, "move", args, self.caller.context, ledger.now))
@@ -138,6 +146,10 @@ class BeginMoves(Operation):
             begin["allow_cross_cell_move"] = read_cross_cell(args)
             try:
                 fields.name(given.get("dest"), "dest")
+                if "source" in given:
+                    fields.name(given["source"], "source")
+                if not isinstance(given.get("reason", ""), str):
+                    raise fields.refuse("reason", given["reason"], "give a string")
                 self.moves.append((given, BeginMove("begin_move", begin, self.caller)))
             except InvalidRequest as error:
                 raise InvalidRequest(f"{where}.{error}") from None

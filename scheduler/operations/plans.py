@@ -15,7 +15,7 @@ from scheduler.model import MAIN_RESOURCE, SCOPES, TOPIC_OF, Json, Request
 from scheduler.operations import deciding
 from scheduler.operations.base import Operation, Runtime
 from scheduler.operations.moves import MOST_MOVES, read_cross_cell
-from scheduler.operations.snapshots import Snapshot, groups_of, short_turn, take_census
+from scheduler.operations.snapshots import Snapshot, groups_of, search_budget, short_turn, take_census
 from scheduler.planning import rebalance, survival
 from scheduler.planning.budget import Budget
 from scheduler.planning.capacity import count_room
@@ -54,12 +54,12 @@ class PlanEvacuation(Question):
 
     def run(self, runtime: Runtime) -> Json:
         """Most drains need no bystander, and so no census of the whole fleet."""
-        for rows_wanted, effort in ((self._rows, 0), (None, runtime.conf.planning.effort)):
+        for rows_wanted, share in ((self._rows, 0), (None, 1)):
             engine, residents = take_census(runtime.ledger, rows_wanted)
             rows = self._rows(engine.fleet)
             topics = {engine.fleet[row].host.topic for row in rows}
             residents = [resident for resident in residents if resident.claim.topic in topics]
-            draft = Draft(engine, residents, Budget(effort), self.cross_cell)
+            draft = Draft(engine, residents, search_budget(runtime.conf).part(share), self.cross_cell)
             plan = evacuate(draft, rows)
             if plan.optimal:
                 break
@@ -104,7 +104,7 @@ class PlanRebalance(Question):
 
     def run(self, runtime: Runtime) -> Json:
         newcomers = [self.pointed(runtime.ledger, self.fit)] if self.fit else []
-        draft = Draft(*take_census(runtime.ledger, newcomers=newcomers), Budget(runtime.conf.planning.effort))
+        draft = Draft(*take_census(runtime.ledger, newcomers=newcomers), search_budget(runtime.conf))
         if newcomers:
             steps, complete, row = rebalance.fit(draft, newcomers[0], self.max_moves)
             found: Json = {"fits": row is not None, "host": None if row is None else draft.fleet[row].name}
@@ -155,7 +155,7 @@ class Capacity(WhatIf):
         self.request = self.read_request(args, "request_spec")
 
     def run(self, runtime: Runtime) -> Json:
-        ledger, budget = runtime.ledger, Budget(runtime.conf.planning.effort)
+        ledger, budget = runtime.ledger, search_budget(runtime.conf)
         request, residents = self.pointed(ledger, self.request), list[Resident]()
         if self.without:
             engine, residents = take_census(ledger, self.rows_without, [request])
@@ -176,7 +176,7 @@ class CheckSurvival(WhatIf):
         self.scope = fields.choice(args.get("scope", "rack"), "scope", SCOPES)
 
     def run(self, runtime: Runtime) -> Json:
-        budget = Budget(runtime.conf.planning.effort)
+        budget = search_budget(runtime.conf)
         engine, census = take_census(runtime.ledger)
         residents, supposed = self.suppose(engine, census, budget)
         domains = list(survival.survey(engine, residents, self.scope, budget, set(self.without)))

@@ -1,9 +1,11 @@
 """Private copies of the fleet, for searches to work on while placements go on."""
 
 import contextlib
+import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 
 import msgspec
+from oslo_config import cfg
 
 from scheduler.datastore.ledger import Ledger
 from scheduler.datastore.record import Record, decode_record
@@ -14,6 +16,7 @@ from scheduler.engine.engine import Engine
 from scheduler.engine.fleet import Fleet
 from scheduler.exception import SchedulerError, Unavailable
 from scheduler.model import GroupSpec, Request
+from scheduler.planning.budget import Budget
 from scheduler.planning.draft import Resident
 
 _decode_terms = msgspec.json.Decoder(GroupSpec).decode
@@ -35,6 +38,15 @@ def short_turn(ledger: Ledger) -> Iterator[None]:
         raise error
 
 
+def search_budget(conf: cfg.ConfigOpts) -> Budget:
+    """A search that pauses often lets placements run at once, under threads as under eventlet."""
+    return Budget(conf.planning.effort, pause=_pause)
+
+
+def _pause() -> None:
+    time.sleep(0)  # Looked up each time, as eventlet may replace it.
+
+
 def groups_of(requests: Iterable[Request]) -> list[GroupKey]:
     return sorted({(request.project, terms.name) for request in requests for terms in request.spec.groups})
 
@@ -45,7 +57,7 @@ class Snapshot:
     def __init__(self, ledger: Ledger, groups: Collection[GroupKey]) -> None:
         ledger.records.load_groups(groups)
         fleet = ledger.fleet
-        self._engine = ledger.engine
+        self._engine, self._policy = ledger.engine, ledger.engine.policy.fork()
         self._services = [(service.row, service.host, dict(service.used)) for service in fleet]
         self._up, self._penalty = fleet.up.copy(), fleet.penalty.copy()
         self._seats = [(key[0], fleet.groups[key].seats()) for key in groups if key in fleet.groups]
@@ -53,14 +65,14 @@ class Snapshot:
     def engine(self) -> Engine:
         fleet = Fleet(defaults=self._engine.fleet.defaults)
         fleet.reserve(len(self._up))
-        for row, host, used in self._services:
+        for row, host, used in Budget(0, pause=_pause).paced(self._services, 8):
             fleet.put(host, row).used.update(used)
         fleet.set_up(self._up)
         fleet.set_penalties(self._penalty)
         for project, seats in self._seats:
             for seat in seats:
                 fleet.seat(project, *seat)
-        return self._engine.on(fleet)
+        return self._engine.on(fleet, self._policy)
 
 
 def take_census(
@@ -69,6 +81,7 @@ def take_census(
     """The fleet with the residents of some rows, or of all, from one consistent read that holds up no writer."""
     with ledger.turn():
         live, up, penalty = ledger.engine, ledger.fleet.up.copy(), ledger.fleet.penalty.copy()
+        policy = live.policy.fork()
     services = ledger.empty_services()
     fleet = services.fleet
     with ledger.database.reading() as connection:
@@ -76,14 +89,15 @@ def take_census(
         bodies = (
             placements.on_services(connection, rows_wanted(fleet)) if rows_wanted else placements.standing(connection)
         )
-        residents = _pointed(connection, fleet, [_resident(record) for record in map(decode_record, bodies)])
+        records = map(decode_record, Budget(0, pause=_pause).paced(bodies, 15))
+        residents = _pointed(connection, fleet, [_resident(record) for record in records])
         groups = groups_of([*newcomers, *(resident.request for resident in residents)])
         for id_, kind, _, row, project, terms in sorted(placements.members_of(connection, groups)):
             fleet.seat(project, (kind, id_), _decode_terms(terms), row)
     known = min(fleet.size, len(up))
     fleet.up[:known], fleet.penalty[:known] = up[:known], penalty[:known]
     fleet.set_penalties(fleet.penalty)
-    return live.on(fleet), residents
+    return live.on(fleet, policy), residents
 
 
 def _resident(record: Record) -> Resident:

@@ -105,9 +105,9 @@ def _in_the_way(draft: Draft, subject: Subject, row: int) -> list[int] | None:
     draft.budget.charge(100 + 10 * len(numbers))
     here = draft.rows[numbers] == row
     lack = _lack(fleet, request.spec, lambda key: fleet.free(key)[[row]])
-    left = _lack(fleet, request.spec, lambda key: fleet.free(key)[row] + draft.held(key)[numbers] * here)
-    size = np.sum([draft.held(name)[numbers] / amount for name, amount in request.spec.resources.items()], axis=0)
-    followed = [number in draft.followed for number in numbers.tolist()]
+    left = _lack(fleet, request.spec, lambda key: fleet.free(key)[row] + draft.held(key, numbers) * here)
+    size = np.sum([draft.held(name, numbers) / amount for name, amount in request.spec.resources.items()], axis=0)
+    followed = np.array([number in draft.followed for number in numbers.tolist()])
     order = np.lexsort((size, followed, left.round(9)))
     if not group_rule and lack[0] > 0:
         order = order[left[order] < lack[0]]

@@ -1,10 +1,13 @@
 """Places many members at once, or proves that they cannot all be placed."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 
 from scheduler.engine.engine import Engine
+from scheduler.engine.layout import lay_out
 from scheduler.exception import NoValidHost, Undecided
 from scheduler.model import Claim
 from scheduler.planning import bounds, joint
@@ -13,6 +16,7 @@ from scheduler.planning.exact import Exact
 from scheduler.planning.greedy import Greedy, cost_of_choosing
 from scheduler.planning.layouts import LaidOut, has_layout
 from scheduler.planning.members import Members, Refusal
+from scheduler.planning.nodes import solve_by_node
 from scheduler.planning.problem import Ints, Problem
 from scheduler.planning.statement import MOST_CELLS, Conflict, Statement
 
@@ -58,10 +62,13 @@ class _Search:
     def run(self, start: dict[int, Claim]) -> dict[int, Claim]:
         problem, rows = self.problem, self.statement.rows_of(start)
         is_whole = not self.engine.plugins and not any(map(has_layout, self.members.requests))
-        budget = self.budget if is_whole else self.budget.part(0.6)
-        outcome = joint.solve(problem, budget, rows, lambda: Exact(self.problem))
+        has_numa = any(request.spec.numa_nodes for request in self.members.requests if request.topic == "compute")
+        budget = self.budget if is_whole else self.budget.part(0.75)
+        outcome = joint.solve(problem, budget.part(0.25 if has_numa else 1), rows, lambda: Exact(self.problem))
         if outcome.verdict is False:
             raise self._conflict()
+        if has_numa and (by_node := self._by_node(budget.part(0.8))):
+            return by_node
         for _ in range(DETOURS):
             if not outcome.verdict or outcome.rows is None:
                 break
@@ -75,8 +82,17 @@ class _Search:
             outcome = joint.solve(problem, budget.part(0.25), outcome.rows)
         return self._solve_whole()
 
-    def _lay_out(self, rows: Ints, budget: Budget) -> tuple[dict[int, Claim], list[int]]:
-        """The claims of an arrangement, or the items that the engine refuses there."""
+    def _by_node(self, budget: Budget) -> dict[int, Claim] | None:
+        found = solve_by_node(self.statement, self.problem, budget.part(1, most=self.problem.items**2 / 250))
+        if found is None:
+            return None
+        claims, refused = self._lay_out(found[0], budget, found[1])
+        return None if refused else claims
+
+    def _lay_out(
+        self, rows: Ints, budget: Budget, nodes: Mapping[int, list[int]] | None = None
+    ) -> tuple[dict[int, Claim], list[int]]:
+        """The claims of an arrangement, or the items that the engine refuses there. `nodes` are taken if they serve."""
         engine, members, item_of = self.engine, self.members, self.statement.item_of
         budget.charge(len(members) * 200)
         claims: dict[int, Claim] = {}
@@ -88,6 +104,8 @@ class _Search:
                 refused.setdefault(row, []).append(item_of[member])
             else:
                 claims[member] = engine.claim_on(request, service.row)
+                if nodes and member in nodes and (layout := lay_out(service, request.spec, nodes[member])):
+                    claims[member] = msgspec.structs.replace(claims[member], numa_nodes=layout[0], pci=layout[1])
                 engine.fleet.take(claims[member])
         for claim in claims.values():
             engine.fleet.give_back(claim)
@@ -139,10 +157,11 @@ class _Search:
         plain = self.statement.problem
 
         def is_impossible(problem: Problem, items: list[int]) -> bool:
+            budget.charge(problem.rows + 10 * len(items))
             return not budget.spent and LaidOut(self.statement, problem, items).solve(budget.part(0.5)) is False
 
         chunk = len(items)
-        while chunk := chunk // 2:
+        while (chunk := chunk // 2) and not budget.spent:
             for first in range(len(items) - chunk, -chunk, -chunk):
                 rest = items[: max(first, 0)] + items[first + chunk :]
                 if rest and is_impossible(plain, rest):

@@ -14,7 +14,7 @@ from scheduler.engine.criteria import Rule
 from scheduler.engine.engine import Engine
 from scheduler.engine.fleet import Fleet, Ints, Mask
 from scheduler.engine.hosts import Hosts
-from scheduler.model import Claim, Key, Request
+from scheduler.model import Amounts, Claim, Key, Request
 from scheduler.planning.budget import Budget
 from scheduler.planning.greedy import cost_of_choosing
 from scheduler.planning.moving import as_move, claim_at
@@ -48,7 +48,7 @@ class Draft:
         self.budget = budget
         self.steps: list[Step] = []
         self.claims = [resident.claim for resident in residents]
-        self.rows: Ints = np.array([self.row_of(claim) for claim in self.claims], np.int64)
+        self.rows: Ints = np.array([self.row_of(claim) for claim in budget.paced(self.claims, 4)], np.int64)
         self.number = {(claim.kind, claim.id): number for number, claim in enumerate(self.claims)}
         self.on_row: defaultdict[int, set[int]] = defaultdict(set)
         self.target: dict[int, int] = {}  # Of each resident whose `near` names another.
@@ -61,7 +61,10 @@ class Draft:
         self.movable: Mask = np.array([not resident.moving_to for resident in residents], bool)
         self.movable &= self.fleet.up[self.rows]  # Silence alone moves nothing.
         self._cross_cell = cross_cell
-        self._held: dict[Key, Ints] = {}
+        self._size_numbers: dict[Hashable, int] = {}
+        self._amounts: list[Amounts] = []  # Of each distinct size: there are far fewer sizes than residents.
+        self._held: dict[Key, Ints] = {}  # The same, by key.
+        self._sizes: Ints = np.array([self._size_of(claim) for claim in budget.paced(self.claims, 4)], np.int64)
 
     def row_of(self, claim: Claim) -> int:
         service = self.fleet.find(claim.host, claim.topic)
@@ -77,14 +80,12 @@ class Draft:
         self.movable[leaving] = [not self.residents[number].moving_to for number in leaving]
         return leaving
 
-    def held(self, key: Key) -> Ints:
-        """By each resident."""
-        if key not in self._held:
-            self.budget.charge(len(self.claims) / 2)
-            plain = isinstance(key, str)
-            amounts = [(claim.resources if plain else claim.amounts()).get(key, 0) for claim in self.claims]  # type: ignore[arg-type]
-            self._held[key] = np.array(amounts, np.int64)
-        return self._held[key]
+    def held(self, key: Key, numbers: Ints | slice = slice(None)) -> Ints:
+        """By each of these residents."""
+        sizes = self._sizes[numbers]
+        if len(self._held.get(key, ())) < len(self._amounts):
+            self._held[key] = np.array([amounts.get(key, 0) for amounts in self._amounts], np.int64)
+        return self._held[key][sizes] if self._amounts else sizes
 
     def likeness(self, number: int) -> Hashable:
         """Equal for two residents of one host when moving either comes to the same."""
@@ -171,9 +172,7 @@ class Draft:
         self.on_row[self.rows.item(number)].remove(number)
         self.claims[number], self.rows[number] = claim, self.row_of(claim)
         self.on_row[self.rows.item(number)].add(number)
-        amounts = claim.amounts()
-        for key, column in self._held.items():
-            column[number] = amounts.get(key, 0)
+        self._sizes[number] = self._size_of(claim)
 
     def undo_to(self, count: int) -> None:
         while len(self.steps) > count:
@@ -223,6 +222,14 @@ class Draft:
         if not self.replace_steps(self.steps):
             raise RuntimeError("a rule refused a move that it had admitted on the same fleet")
         return self.steps
+
+    def _size_of(self, claim: Claim) -> int:
+        size = self._size_numbers.setdefault(
+            (*claim.resources.items(), claim.numa_nodes, claim.pci), len(self._amounts)
+        )
+        if size == len(self._amounts):
+            self._amounts.append(claim.amounts())
+        return size
 
     @functools.cached_property
     def _bare(self) -> Engine:

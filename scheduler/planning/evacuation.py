@@ -1,6 +1,6 @@
 """Empties hosts: as few left behind as can be, and then as few moves."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -53,21 +53,23 @@ class _Planner:
         hopeful = [number for number in self.leaving if draft.could_ever_host(number).any()]
         least_left = len(self.leaving) - self._most_with_room(hopeful)
         ideal = (least_left, len(self.leaving) - least_left)
-        ways = (
-            (0.35, lambda: self._send_jointly(hopeful)),
-            (0.7, lambda: self._send(hopeful, CHAIN, snug=True)),
-            (0.3, lambda: self._send(hopeful[::-1], CHAIN, snug=True)),
-        )
-        for share, way in ways:
-            if self.score > ideal and not self.budget.spent:
-                draft.budget = self.budget.part(share)
-                way()
-                self._drop_needless_moves()
-                self._keep_if_best()
-        draft.budget = self.budget
+        if self.score > ideal:
+            self._try(0.35, lambda: self._send_jointly(hopeful))
+        if self.score > ideal:
+            self._try(0.8, lambda: self._send(hopeful, CHAIN, snug=True))
+        if self.score[0] > least_left:  # When not all can leave, more do if the smallest go first.
+            self._try(0.5, lambda: self._send(hopeful[::-1], CHAIN, snug=True))
         optimal = self.score == ideal or self._prove(least_left)
         draft.redo(self.best)
         return optimal
+
+    def _try(self, share: float, way: Callable[[], None]) -> None:
+        if not self.budget.spent:
+            self.draft.budget = self.budget.part(share)
+            way()
+            self.draft.budget = self.budget
+            self._drop_needless_moves()
+            self._keep_if_best()
 
     def _left(self) -> int:
         return sum(row in self.closed for row in self.draft.rows[self.leaving].tolist())
@@ -136,7 +138,7 @@ class _Planner:
         open_rows = draft.fleet.up & draft.fleet.column("enabled", lambda service: service.host.enabled, bool)
         for resource in dict.fromkeys(name for number in hopeful for name in draft.claims[number].resources):
             room = sum(draft.fleet.free(resource)[open_rows].clip(0).tolist())
-            sizes = np.sort(draft.held(resource)[hopeful]).cumsum(dtype=object)
+            sizes = np.sort(draft.held(resource, np.array(hopeful))).cumsum(dtype=object)
             most = min(most, int(np.count_nonzero(sizes <= room)))
         return most
 

@@ -42,6 +42,7 @@ class Greedy:
     def place_all(self, budget: Budget) -> None:
         """One pass is always made, and leaves out the units that found no place. Only second tries are budgeted."""
         for unit in self.members.units:
+            budget.note(len(unit) * cost_of_choosing(self.engine.fleet))
             if not self._place(unit, ()) and unit[0] in self._ties:
                 self._try_elsewhere(unit, budget)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from scheduler.planning.budget import Budget
 from scheduler.planning.exact import Exact
+from scheduler.planning.fills import solve_by_fills
 from scheduler.planning.local import LocalSearch, is_searchable
 from scheduler.planning.problem import LEFT_OUT, Ints, Mask, Problem, copies_that_fit
 
@@ -35,6 +36,8 @@ def solve(
     model = exact() if exact else None
     if model and (outcome := _solve_exactly(model, budget.part(0.08))).verdict is not None:
         return outcome
+    if model and (rows := solve_by_fills(problem, budget.part(0.45))) is not None:
+        return Outcome(True, rows)
     searching = budget.part(0.7 if model else 1)
     for restart in range(RESTARTS):
         if restart and not searching.spent:

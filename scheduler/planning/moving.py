@@ -4,7 +4,6 @@ from msgspec.structs import replace
 
 from scheduler.engine.engine import Engine
 from scheduler.engine.layout import lay_out
-from scheduler.engine.policies import Spread
 from scheduler.model import Claim, Request
 
 
@@ -24,6 +23,7 @@ def claim_at(engine: Engine, request: Request, row: int, old: Claim) -> Claim:
     if not spec.numa_nodes and not spec.pci:
         return engine.claim_on(request, row)
     own = old.numa_nodes if old.host == service.name else ()
-    layout = lay_out(service, spec, sorted(Spread().node_order(request, service), key=lambda node: node not in own))
+    untaught = type(engine.policy)()
+    layout = lay_out(service, spec, sorted(untaught.node_order(request, service), key=lambda node: node not in own))
     assert layout
     return Claim(request.kind, request.id, service.name, spec.resources, request.project, *layout, spec.groups)

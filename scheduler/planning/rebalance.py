@@ -25,7 +25,7 @@ class Rebalancing(NamedTuple):
 
 class Fitting(NamedTuple):
     steps: list[Step]
-    complete: bool  # Whether it is proven that no shorter plan makes room, or none at all within `max_moves`.
+    complete: bool  # False when no room was found, but without proof that `max_moves` cannot make any.
     row: int | None
 
 
@@ -67,7 +67,8 @@ def fit(draft: Draft, request: Request, max_moves: int) -> Fitting:
         )
         if not (shorter and draft.replace_steps(shorter)):
             draft.redo(steps)
-    return Fitting(draft.replayed(), proven, draft.best_row(request))
+    steps, row = draft.replayed(), draft.best_row(request)
+    return Fitting(steps, proven or row is not None, row)
 
 
 def _move_only(draft: Draft, topics: Collection[str]) -> None:

@@ -35,10 +35,9 @@ class Repair:
                 for domain in sorted(draft.fleet.groups[key].domains):
                     self._part(key, domain)
         for service in draft.fleet:
-            while (breach := next(breaches.over_capacity(service), None)) and self._is_open():
-                if not self._any_of(
-                    [[number] for number in self._offenders(service.row)], f"{service.name} {breach.detail}"
-                ):
+            while (excess := next(breaches.over_capacity(service), None)) and self._is_open():
+                options = [[number] for number in self._offenders(service.row)]
+                if not self._any_of(options, f"{service.name} {excess.detail}"):
                     break
 
     def remaining(self) -> list[str]:
@@ -57,6 +56,7 @@ class Repair:
     def _misplaced(self) -> Iterator[tuple[int, breaches.Breach]]:
         draft = self.draft
         for number, (resident, row) in enumerate(zip(draft.residents, draft.rows.tolist(), strict=True)):
+            draft.budget.note(5)
             if breach := next(breaches.misplaced(draft.fleet[row], resident.request.spec, draft.claims[number]), None):
                 yield number, breach
 

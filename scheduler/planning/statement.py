@@ -15,7 +15,7 @@ from scheduler import limits
 from scheduler.engine.engine import Engine
 from scheduler.engine.service import Service
 from scheduler.exception import Undecided
-from scheduler.model import NUMA_RESOURCES, SCOPES, Claim, GroupSpec, Request
+from scheduler.model import NUMA_RESOURCES, SCOPES, Claim, GroupSpec, Key, Request
 from scheduler.planning.members import Members, connected, group_name
 from scheduler.planning.problem import LEFT_OUT, Apart, Ints, Limit, Link, Mask, Problem, Together
 
@@ -55,11 +55,16 @@ class Statement:
         self._domains = {scope: fleet.domain(scope)[self._any_row] for scope in SCOPES[1:]}
         self._domains["host"] = np.arange(self._sites)
         masks, shape = self._masks()
-        demands, capacity, self.dimensions = self._amounts()
+        demands, capacity, dimensions = self._amounts()
+        self.dimensions = [name for _, _, name in dimensions]
+        self.host_dimensions = [dim for dim, (_, what, _) in enumerate(dimensions) if not _is_numa(what)]
         self.problem = Problem(demands, capacity, masks, shape, list(self._links()))
 
     def service(self, member: int, row: int) -> Service:
         return self.engine.fleet[self._rows[self.members.requests[member].topic].item(row)]
+
+    def free(self, topic: str, key: Key) -> Ints:
+        return self._by_row(topic, self.engine.fleet.free(key).clip(0))
 
     def members_of(self, items: list[int]) -> list[int]:
         return [member for item in items for member in self.bundles[item]]
@@ -89,7 +94,7 @@ class Statement:
             shape.append(by_likeness[key])
         return np.frombuffer(b"".join(shapes), bool).reshape(len(shapes), self._sites), np.array(shape)
 
-    def _amounts(self) -> tuple[Ints, Ints, list[str]]:
+    def _amounts(self) -> tuple[Ints, Ints, list[Dimension]]:
         requests = self.members.requests
         shares = sorted({request.spec.numa_share() for request in requests if request.spec.numa_nodes}, reverse=True)
         shares = [share for share in shares if any(share)][:NUMA_SHAPES]
@@ -100,7 +105,7 @@ class Statement:
         _check_size(8 * len(dimensions) * (self._sites + len(needs)))
         demands = np.array([[min(need[dimension], VAST) for dimension in dimensions] for need in needs], np.int64)
         capacity = np.stack([self._room(topic, what) for topic, what, _ in dimensions], axis=1)
-        return demands, capacity, [name for _, _, name in dimensions]
+        return demands, capacity, dimensions
 
     def _room(self, topic: str, what: Hashable) -> Ints:
         fleet = self.engine.fleet
@@ -118,8 +123,11 @@ class Statement:
             case ("pci", str(kind)):
                 places = {pool.numa_node for service in fleet for pool in service.host.pci if pool.kind == kind}
                 free = functools.reduce(np.add, (fleet.free(("pci", kind, place)).clip(0) for place in places))
+        return self._by_row(topic, free)
+
+    def _by_row(self, topic: str, column: Ints) -> Ints:
         rows = self._rows[topic]
-        return np.where(rows >= 0, free[rows], 0)
+        return np.where(rows >= 0, column[rows], 0)
 
     def _links(self) -> Iterator[Link]:
         for scope in SCOPES[1:]:
@@ -175,6 +183,10 @@ def _needs(request: Request, shares: list[tuple[int, int]]) -> Counter[Dimension
             name = f"NUMA shares of {share[0]} vcpus and {share[1]} memory_mb"
             needs[topic, ("slots", share), name] = slots * spec.numa_nodes
     return +needs
+
+
+def _is_numa(what: Hashable) -> bool:
+    return isinstance(what, tuple) and what[0] != "pci"
 
 
 def _check_size(cells: int) -> None:

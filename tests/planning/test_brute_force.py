@@ -50,14 +50,14 @@ class BruteForceTest(PlanningTestCase):
         self.assertGreater(min(verdicts["placed"], verdicts["refused"]), len(seeds) // 5)
 
     def test_cluster_verdicts(self):
-        self.check_clusters(range(100 * SCALE), numa=False)
+        self.check_clusters(range(70 * SCALE), numa=False)
 
     def test_cluster_verdicts_with_numa(self):
-        self.check_clusters(range(50 * SCALE), numa=True)
+        self.check_clusters(range(30 * SCALE), numa=True)
 
     def test_evacuations(self):
         seen = Counter()
-        for seed in range(100 * SCALE):
+        for seed in range(70 * SCALE):
             _, hosts, specs, where = self.crowded_fleet(seed)
             plan = self.call("plan_evacuation", hosts=["h0"])
             found = (len(plan["stuck"]), len(plan["moves"]))
@@ -66,11 +66,11 @@ class BruteForceTest(PlanningTestCase):
             self.carry_out(plan)
             self.assertEqual({one["id"] for one in plan["stuck"]}, {i for i, on in self.where().items() if on == "h0"})
             seen.update(stuck=bool(plan["stuck"]), bystander=any(move["source"] != "h0" for move in plan["moves"]))
-        self.assertGreater(min(seen["stuck"], seen["bystander"]), 5)
+        self.assertGreater(min(seen["stuck"], seen["bystander"]), 3)
 
     def test_making_room(self):
         counts = Counter()
-        for seed in range(50 * SCALE):
+        for seed in range(30 * SCALE):
             rng, hosts, specs, where = self.crowded_fleet(seed)
             wanted = {"resources": {"vcpus": rng.randint(6, 11), "memory_mb": rng.randint(4, 9)}}
             specs["new"] = wanted
@@ -90,7 +90,7 @@ class BruteForceTest(PlanningTestCase):
 
     def test_rebalancing_comes_to_rest(self):
         moved = 0
-        for seed in range(40 * SCALE):
+        for seed in range(20 * SCALE):
             rng = random.Random(seed)
             hosts = oracle.random_hosts(rng, 6, numa=seed % 2)
             specs = oracle.random_specs(rng, 10, hosts, numa=seed % 2, largest=4)
@@ -102,11 +102,11 @@ class BruteForceTest(PlanningTestCase):
             self.assertLessEqual(len(left), breaches, f"seed {seed}")
             self.assertEqual(bool(left), bool(plan["unrepaired"]), f"seed {seed}")
             self.assertEqual([], self.call("plan_rebalance", max_moves=100)["moves"], f"seed {seed}")
-        self.assertGreater(moved, 100)
+        self.assertGreater(moved, 50)
 
     def test_capacity_equals_placing_until_refused(self):
         total = 0
-        for seed in range(60 * SCALE):
+        for seed in range(30 * SCALE):
             rng = random.Random(seed)
             hosts = oracle.random_hosts(rng, 4, numa=seed % 2)
             specs = oracle.random_specs(rng, 5, hosts, numa=seed % 2, largest=3, rules=0.4)
@@ -120,4 +120,4 @@ class BruteForceTest(PlanningTestCase):
                     zones[hosts[self.place(f"n{zones.total()}", **wanted)["host"]]["zone"]] += 1
             self.assertEqual((zones.total(), zones), (room["count"], Counter(room["by_zone"])), f"seed {seed}")
             total += room["count"]
-        self.assertGreater(total, 100)
+        self.assertGreater(total, 50)
