@@ -27,6 +27,12 @@ def _choose_concurrency(concurrency: str) -> None:
         import eventlet
 
         eventlet.monkey_patch()
+
+        from eventlet import tpool
+
+        from scheduler.planning import native
+
+        native.call = tpool.execute
     else:  # oslo imports eventlet whenever it is installed.
         warnings.filterwarnings("ignore", r"\s*Eventlet is deprecated")
 

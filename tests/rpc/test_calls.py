@@ -1,8 +1,10 @@
 """Calls, refusals and bad input, over RabbitMQ. One service takes them all, and must survive them."""
 
+import io
 import json
 import unittest
 import uuid
+from contextlib import redirect_stdout
 
 import oslo_messaging
 from oslo_config import cfg
@@ -12,6 +14,7 @@ from scheduler.client import SchedulerClient
 from tests.rpc.stock import ADMIN, MEMBER, Cloud, spec
 from tests.servers import wait_until
 from tests.servers.queues import envelope, full_context
+from tests.servers.service import CHECKOUT
 
 
 def nested(depth):
@@ -157,6 +160,12 @@ class CallsTest(unittest.TestCase):
             self.assertEqual([self.host], [placement["host"] for placement in cluster["placements"]])
             self.assertRaises(exception.NoValidHost, client.create_volume, vm, {"resources": {"gigabytes": 1}})
             self.assertRaises(exception.NoValidHost, client.set_network_host, vm)
+
+    def test_the_example_in_the_manual_runs(self):
+        example = (CHECKOUT / "docs/rpc.md").read_text().split("```python")[1].split("```")[0]
+        with redirect_stdout(io.StringIO()) as output:
+            exec(example, {"transport_url": self.cloud.client_url})
+        self.assertRegex(output.getvalue(), "^h1\n.*vcpus")
 
     def test_the_client_says_so_when_no_scheduler_has_ever_listened(self):
         with SchedulerClient.connect(Cloud(self.addCleanup).client_url, {}) as client:
