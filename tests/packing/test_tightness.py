@@ -39,8 +39,8 @@ class HuaweiTrace(testtools.TestCase):
         folder = Path(os.environ.get("SCHEDULER_TEST_DATA", "absent"), "huawei")
         if not folder.is_dir():
             self.skipTest("needs the Huawei trace in $SCHEDULER_TEST_DATA/huawei")
-        if form != "flat" and not os.environ.get("SCHEDULER_TEST_LONG"):
-            self.skipTest("set SCHEDULER_TEST_LONG=1 to run it")
+        if form != "flat" and not os.environ.get("SCHEDULER_TEST_FULL"):
+            self.skipTest("set SCHEDULER_TEST_FULL=1 to run it")
         hosts, runs = packing.load(folder, form)
         return mean(packing.measure("pack", form, hosts, requests) for requests in runs)
 

@@ -78,18 +78,20 @@ def choose_yardsticks(
 def look_ahead(
     yardsticks: Yardsticks, states: States, shares: Mapping[Shape, float], serving: Mask, sizes: Mapping[Axis, float]
 ) -> Outlook:
-    # In one dimension the tightest fit wastes next to nothing, and counting copies only adds noise.
     frame = states.frame
-    price = SLACK_PRICE if len(frame.axes) > 1 or frame.nodes or frame.confines else 1
+    # In one dimension the tightest fit wastes next to nothing, and counting copies only adds noise.
+    one_dimension = len(frame.axes) == 1 and not frame.nodes and not frame.confines
 
     def slack_price(axis: Axis) -> float:
-        return price / sizes[axis] if sizes.get(axis) else 0
+        return (1 if one_dimension else SLACK_PRICE) / sizes[axis] if sizes.get(axis) else 0
 
     footprints, weights = frame.footprints(shares), np.array(list(shares.values()))
     demand = (yardsticks.copies(footprints) * weights).sum(axis=1)
     supply = _supply(yardsticks, states, serving)
     stakes = np.where(supply > 0, demand / (supply + 1), 0)  # Nothing can be done for a shape that has run out.
-    if stakes.any():
+    if one_dimension:
+        stakes[:] = 0
+    elif stakes.any():
         urgent = (stakes / stakes.max()) ** URGENCY
         stakes = (1 - EVEN_PART) * urgent / urgent.sum() + EVEN_PART * stakes / stakes.sum()
     return Outlook(
