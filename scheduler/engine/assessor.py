@@ -130,7 +130,7 @@ class Assessor:
             while self._kept and len(self._kept) * max(fleet.size, 4096) > MOST_KEPT_CELLS:
                 del self._kept[next(iter(self._kept))]
         elif changed:
-            rows = np.array(changed)
+            rows = np.array(list(set(changed)))
             answers[rows] = self._ask(criterion, Hosts(fleet, rows))
         self._kept[criterion] = (answers, fleet.version)
         return answers
