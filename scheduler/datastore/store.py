@@ -9,7 +9,7 @@ from scheduler.exception import InvalidRequest, NoValidHost, SchedulerError
 from scheduler.model import MAIN_RESOURCE, Json, Request
 
 # What every driver must obey. One that breaks any other rule does not know it, and so cannot take the request.
-_DUTIES = ("topic", "zone", "disabled", "down")
+_DUTIES = ("zone", "disabled", "down")
 
 
 class SchedulerDataStore:

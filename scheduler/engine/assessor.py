@@ -17,7 +17,7 @@ from scheduler.engine.hosts import Hosts
 
 MOST_KEPT_CELLS = 12_000_000  # At most 100 MB.
 MOST_STEADY_PARTS = 128
-OTHER_TOPIC = "topic"  # The cause of a row that is no candidate at all, and so is not counted.
+OTHER_TOPIC = ""  # The cause of a row that is no candidate at all, and so is not counted. No resource has this name.
 
 
 class Assessment:

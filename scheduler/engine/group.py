@@ -10,23 +10,32 @@ Member: TypeAlias = tuple[str, str]  # kind, id
 class Group:
     """A moving member sits on two rows, and counts once in each domain that it touches."""
 
-    __slots__ = ("domains", "policy", "rows", "scope")
+    __slots__ = ("domains", "policy", "rows", "scope", "terms")
 
     def __init__(self, policy: str, scope: str) -> None:
         self.policy = policy
         self.scope = scope
         self.rows: dict[Member, tuple[int, ...]] = {}
         self.domains: dict[int, dict[Member, GroupSpec]] = {}
+        self.terms: dict[int, dict[GroupSpec, int]] = {}  # By domain. A large group has few distinct ones.
 
     def join(self, member: Member, terms: GroupSpec, row: int, domain: int) -> None:
         self.rows[member] = (*self.rows.get(member, ()), row)
-        self.domains.setdefault(domain, {})[member] = terms
+        if domain not in self.domains:
+            self.domains[domain], self.terms[domain] = {}, {}
+        if member not in self.domains[domain]:
+            self.domains[domain][member] = terms
+            self.terms[domain][terms] = self.terms[domain].get(terms, 0) + 1
 
     def leave(self, member: Member, domain: int) -> None:
         self.rows.pop(member, None)
         present = self.domains.get(domain, {})
-        if present.pop(member, None) and not present:
-            del self.domains[domain]
+        if terms := present.pop(member, None):
+            self.terms[domain][terms] -= 1
+            if not present:
+                del self.domains[domain], self.terms[domain]
+            elif not self.terms[domain][terms]:
+                del self.terms[domain][terms]
 
     def seats(self) -> list[tuple[Member, GroupSpec, int]]:
         """Each member with its terms, once for each row that it sits on."""

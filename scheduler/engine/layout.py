@@ -3,15 +3,19 @@
 Devices are counted by pool and never enumerated, so their number costs nothing. Only nodes are searched.
 """
 
+import itertools
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
 from scheduler.engine.service import Service
+from scheduler.exception import Undecided
 from scheduler.model import Devices, DeviceSpec, RequestSpec
 
 REACH = {"required": 0, "socket": 1, "preferred": 2}  # How far from the instance's nodes a device may be.
+# Several kinds at once make the choice of nodes NP-hard. This is enough to try every choice among 10 nodes.
+MOST_STEPS = 2048
 
 
 def lay_out(
@@ -26,7 +30,12 @@ def lay_out(
         candidates = [node for node in node_order if node in fitting]
         for closest in REACH if spec.pci else ["preferred"]:
             wanted = [replace(one, numa_policy=closest) if one.numa_policy == "preferred" else one for one in spec.pci]
-            if nodes := pick_nodes(service, candidates, spec.numa_nodes, wanted):
+            try:
+                nodes = pick_nodes(service, candidates, spec.numa_nodes, wanted)
+            except Undecided:
+                if closest == "preferred":  # The others only try to do better than was asked.
+                    raise
+            if nodes:
                 break
     if nodes is None:
         return None
@@ -68,6 +77,10 @@ def pick_nodes(service: Service, candidates: list[int], count: int, wanted: Sequ
     if not goals:
         return candidates[:count]
 
+    by_socket = any(devices.numa_policy == "socket" for devices in wanted)
+    shared_sockets = Counter(numa[node].socket for node in candidates if by_socket)
+    steps = itertools.count()
+
     def within_reach(chosen: list[int], rest: list[int]) -> bool:
         for needed, place_of, free in goals:
             held = {place_of[node] for node in chosen}
@@ -77,9 +90,14 @@ def pick_nodes(service: Service, candidates: list[int], count: int, wanted: Sequ
         return True
 
     def offer(node: int) -> tuple[int, ...]:
-        return (numa[node].socket, *(free[place_of[node]] for _, place_of, free in goals))
+        socket = numa[node].socket if shared_sockets[numa[node].socket] > 1 else -1
+        return (socket, *(free[place_of[node]] for _, place_of, free in goals))
 
     def extend(chosen: list[int], rest: list[int]) -> list[int] | None:
+        if next(steps) > MOST_STEPS:
+            raise Undecided(
+                "request_spec.pci: too many choices of NUMA nodes to try; tie fewer kinds of device to them"
+            )
         if len(chosen) + len(rest) < count or not within_reach(chosen, rest):
             return None
         if len(chosen) == count:

@@ -1,12 +1,12 @@
 """Why a request went where it did, or nowhere."""
 
 import msgspec
+from msgspec.structs import replace
 
 from scheduler.datastore.ledger import Ledger
 from scheduler.datastore.record import PLACED, REFUSED, RELEASED, Record, placement_of
 from scheduler.engine.decision import Decision
 from scheduler.engine.fixes import find_fixes
-from scheduler.exception import InvalidRequest
 from scheduler.model import TOPIC_OF, Json, Request
 from scheduler.operations import deciding
 from scheduler.operations.base import OnRecord, Operation, Runtime
@@ -29,13 +29,12 @@ class Explain(OnRecord):
         if record.spec is None:
             return explanation
         request = deciding.request_again(ledger, record)
-        try:
-            if record.state == REFUSED:
-                explanation["fixes"] = _fixes(ledger, self.caller, request)
-            if self.host:
-                explanation["why_not"] = self._why_not(ledger, record, request, self.host)
-        except InvalidRequest as error:  # One of its groups has since been founded on other terms.
-            explanation["summary"] += f". Today it is invalid: {error}"
+        if record.state == REFUSED:
+            explanation["fixes"] = _fixes(ledger, self.caller, request)
+        if self.host:
+            explanation["why_not"] = self._why_not(
+                ledger, record, _as_askable(ledger, self.caller, request)[0], self.host
+            )
         return explanation
 
     def _why_not(self, ledger: Ledger, record: Record, request: Request, host: str) -> Json:
@@ -116,7 +115,7 @@ def explain_record(record: Record, with_names: bool) -> Json:
 def _shown_spec(record: Record, with_names: bool) -> Json | None:
     if record.spec is None:
         return None
-    return spec_to_json(record.spec if with_names else msgspec.structs.replace(record.spec, forced_host=None))
+    return spec_to_json(record.spec if with_names else replace(record.spec, forced_host=None))
 
 
 def _summary(record: Record, why: Decision, with_names: bool) -> str:
@@ -136,11 +135,29 @@ def _summary(record: Record, why: Decision, with_names: bool) -> str:
 
 
 def _fixes(ledger: Ledger, caller: Caller, request: Request) -> list[Json]:
-    if request.spec.near and request.near_host is None:  # Asking again with its target gone would fail.
-        request = msgspec.structs.replace(request, spec=msgspec.structs.replace(request.spec, near=None))
-    if request.spec.forced_host and not caller.may("force_host"):
-        request = msgspec.structs.replace(request, spec=msgspec.structs.replace(request.spec, forced_host=None))
+    request, changes = _as_askable(ledger, caller, request)
     return [
-        {"summary": fix.summary, "messages": fix.messages, "request_spec": spec_to_json(fix.spec)}
+        {
+            "summary": ", and ".join([*changes, fix.summary]),
+            "messages": fix.messages,
+            "request_spec": spec_to_json(fix.spec),
+        }
         for fix in find_fixes(ledger.engine, request, caller.may("change_hosts") and caller.may("see_fleet"))
     ]
+
+
+def _as_askable(ledger: Ledger, caller: Caller, request: Request) -> tuple[Request, list[str]]:
+    """The request less the parts that would be an error if this caller asked today, and what was taken out."""
+    spec, changes = request.spec, []
+    if spec.near and request.near_host is None:
+        spec = replace(spec, near=None)
+        changes.append("drop near, whose target is gone")
+    if spec.forced_host and not caller.may("force_host"):
+        spec = replace(spec, forced_host=None)
+        changes.append("do not force a host")
+    for terms in spec.groups:
+        group = ledger.fleet.groups.get((request.project, terms.name))
+        if group and (group.policy, group.scope) != (terms.policy, terms.scope):
+            spec = replace(spec, groups=tuple(other for other in spec.groups if other != terms))
+            changes.append(f"leave group {terms.name}, which now has other terms")
+    return replace(request, spec=spec), changes

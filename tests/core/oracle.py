@@ -175,7 +175,7 @@ class Cloud:
         for entry in spec.get("prefer", {}).items():
             yield 2 * matches(host, *entry)
         if "near" in spec:
-            yield sum(domain(host, scope) == domain(self.near_host(spec), scope) for scope in SCOPES)
+            yield Fraction(3, 2) * sum(domain(host, scope) == domain(self.near_host(spec), scope) for scope in SCOPES)
         asked = {one["kind"] for one in spec.get("pci", [])}
         yield int(all(kind in asked for kind, _ in self.free_devices(host)))
         for terms in spec.get("groups", []):

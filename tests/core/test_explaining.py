@@ -88,6 +88,19 @@ class PlacementTest(ManagerTestCase):
         self.assertEqual("plain could take it, and today ranks below best on prefer", explanation["why_not"]["summary"])
         self.assert_audit_is_clean()
 
+    def test_a_fix_drops_what_has_since_become_an_error(self):
+        self.add_hosts(host("h"))
+        self.place("target")
+        self.assertRaises(NoValidHost, self.place, "x", {"vcpus": 99}, groups=APART, near={"instance": "target"})
+        self.call("release", kind="instance", id="target")
+        self.place("founder", groups=[{"name": "web", "policy": "affinity"}])
+        [fix] = self.call("explain", kind="instance", id="x", host="h")["fixes"]
+        self.assertEqual({"resources": {"vcpus": 7}}, fix["request_spec"])
+
+    def test_a_resource_may_have_any_name(self):
+        self.add_hosts(host("h", resources={"topic": 1}))
+        self.assert_raises_saying(NoValidHost, "1 host refused, by cause: topic 1", self.place, "x", {"topic": 2})
+
     def test_a_fix_may_take_several_changes(self):
         self.add_hosts(host("h", 4, zone="z", enabled=False))
         spec = {"resources": {"vcpus": 6}, "availability_zone": "y", "require": {"ssd": "true"}}

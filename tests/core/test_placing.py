@@ -1,6 +1,6 @@
 """Ids, onward casts, retries and the faults that other schedulers had."""
 
-from scheduler.exception import Forbidden, InvalidRequest, NotFound, NoValidHost, WillNotSchedule
+from scheduler.exception import Forbidden, InvalidRequest, NotFound, NoValidHost, Undecided, WillNotSchedule
 from scheduler.manager import Message
 from tests.base import ADMIN, ALICE, BOB, ManagerTestCase, host
 
@@ -147,6 +147,31 @@ class RulesTest(ManagerTestCase):
             wanted = [{"kind": f"k{count}", "count": count, "numa_policy": "required"}]
             self.assertRaises(NoValidHost, self.place, count, {"vcpus": count - 1}, numa_nodes=count - 1, pci=wanted)
             self.assertEqual(pools, self.place(count, {"vcpus": count}, numa_nodes=count, pci=wanted)["pci"])
+
+    def test_two_kinds_that_no_choice_of_nodes_reaches_are_refused(self):
+        nodes = [{"socket": index, "vcpus": 1, "memory_mb": 1} for index in range(40)]
+        self.add_hosts(host("h", 64, numa=nodes, pci=[{"kind": "ab"[at % 2], "numa_node": at} for at in range(40)]))
+        for policy in ("required", "socket"):
+            wanted = [{"kind": kind, "count": count, "numa_policy": policy} for kind, count in (("a", 11), ("b", 10))]
+            self.assertRaises(NoValidHost, self.place, "x", {"vcpus": 20}, numa_nodes=20, pci=wanted)
+
+    def test_a_choice_of_nodes_too_hard_to_settle_is_undecided(self):
+        nodes = [{"socket": index, "vcpus": 1, "memory_mb": 1} for index in range(40)]
+        pools = [
+            {"kind": kind, "count": count, "numa_node": at}
+            for at in range(40)
+            for kind, count in (("a", at), ("b", 40 - at))
+        ]
+        self.add_hosts(host("h", 64, numa=nodes, pci=pools))
+        wanted = [{"kind": kind, "count": 401, "numa_policy": "required"} for kind in "ab"]
+        self.assertRaises(Undecided, self.place, "x", {"vcpus": 20}, numa_nodes=20, pci=wanted)
+        loose = [{**devices, "numa_policy": "preferred"} for devices in wanted]
+        self.assertEqual("h", self.place("x", {"vcpus": 20}, numa_nodes=20, pci=loose)["host"])
+
+    def test_near_outweighs_sparing_devices(self):
+        self.add_hosts(host("gpu", rack="r", pci=[{"kind": "g"}]), host("plain", rack="r"))
+        self.place("a", {"vcpus": 7}, availability_zone="nova:gpu")
+        self.assertEqual(["gpu", "plain"], [self.place("b", near={"instance": "a"})["host"], self.place("c")["host"]])
 
     def test_one_numa_node_cannot_borrow_from_another(self):
         self.add_hosts(host("h", numa=[{"socket": socket, "vcpus": 4, "memory_mb": 8192} for socket in (0, 1)]))

@@ -95,15 +95,11 @@ def closed_domains(terms: GroupSpec, group: Group) -> list[int]:
     """Where one more member would break its own terms, or those of a member already there."""
     domains = group.domains
     if terms.policy == "partition":
-        return [
-            domain
-            for domain, present in domains.items()
-            if any(other.partition != terms.partition for other in present.values())
-        ]
+        return [domain for domain, present in group.terms.items() if len(present) > 1 or terms not in present]
     if terms.max_per_domain == 1:
         return list(domains)
     return [
         domain
         for domain, present in domains.items()
-        if any(len(present) >= other.max_per_domain for other in (terms, *present.values()))
+        if any(len(present) >= other.max_per_domain for other in (terms, *group.terms[domain]))
     ]

@@ -28,11 +28,11 @@ class Within(Rule, frozen=True):
 
 
 class CloseTo(Preference, frozen=True):
-    """A quarter of the scale for each level of the topology shared. At weight 4, one level outweighs any load."""
+    """A quarter of the scale for each level of the topology shared. At weight 6, one outweighs load or devices."""
 
     row: int
     name: ClassVar[str] = "near"
-    weight: ClassVar[float] = 4.0
+    weight: ClassVar[float] = 6.0
 
     def score(self, hosts: Hosts) -> Scores:
         shared = [(hosts.domain(scope) == hosts.fleet.domain(scope)[self.row]).view("int8") for scope in SCOPES]
