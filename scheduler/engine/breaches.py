@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from scheduler.engine.fleet import Fleet
 from scheduler.engine.group import Group
-from scheduler.engine.layout import REACH
+from scheduler.engine.layout import needs
 from scheduler.engine.service import Service
 from scheduler.model import Claim, RequestSpec, describe
 
@@ -42,18 +42,21 @@ def misplaced(service: Service, spec: RequestSpec, claim: Claim) -> Iterator[Bre
     if len(nodes) != spec.numa_nodes:
         yield Breach("numa", subject, f"asked for {spec.numa_nodes} NUMA nodes, but has {len(nodes)} on {host.host}")
     if spec.pci:
-        sockets = {host.numa[node].socket for node in nodes}
-        on_sockets = {index for index, node in enumerate(host.numa) if node.socket in sockets}
-        for policy, reached in (("required", nodes), ("socket", on_sockets), ("preferred", None)):
-            for kind in sorted({wanted.kind for wanted in spec.pci if wanted.numa_policy == policy}):
-                needed = sum(
-                    one.count for one in spec.pci if one.kind == kind and REACH[one.numa_policy] <= REACH[policy]
-                )
-                held = sum(
-                    one.count for one in claim.pci if one.kind == kind and (reached is None or one.numa_node in reached)
-                )
-                if held < needed:
-                    yield Breach("pci", subject, f"has {held} of {needed} {kind} where numa_policy {policy} allows")
+        yield from misplaced_devices(service, spec, claim)
+
+
+def misplaced_devices(service: Service, spec: RequestSpec, claim: Claim) -> Iterator[Breach]:
+    numa = service.host.numa
+    sockets = {numa[node].socket for node in claim.numa_nodes if node < len(numa)}
+    on_sockets = {index for index, node in enumerate(numa) if node.socket in sockets}
+    anywhere = {devices.numa_node for devices in claim.pci}
+    for policy, reached in (("required", claim.numa_nodes), ("socket", on_sockets), ("preferred", anywhere)):
+        for kind in sorted({wanted.kind for wanted in spec.pci if wanted.numa_policy == policy}):
+            needed = needs(spec.pci, policy)[kind]
+            held = sum(one.count for one in claim.pci if one.kind == kind and one.numa_node in reached)
+            if held < needed:
+                detail = f"has {held} of {needed} {kind} where numa_policy {policy} allows"
+                yield Breach("pci", f"{claim.kind} {claim.id}", detail)
 
 
 def broken_groups(fleet: Fleet) -> Iterator[Breach]:

@@ -55,6 +55,11 @@ def refused(assessment: Assessment) -> Decision:
     return Decision(sum(refused_by.values()), refused_by, (), _nearest_miss(assessment) if refused_by else None)
 
 
+def unplaced(assessment: Assessment) -> Decision:
+    """For a request that was turned away for some other reason, whether or not a host could take it."""
+    return placed(assessment, []) if assessment.eligible_count else refused(assessment)
+
+
 def _nearest_miss(assessment: Assessment) -> NearestMiss:
     """Among the hosts that lack only room, or else those that got furthest, the one with least to make up."""
     rules, fleet = assessment.rules, assessment.fleet

@@ -53,8 +53,8 @@ def nodes_with_room(service: Service, vcpus: int, memory_mb: int) -> list[int]:
 
 def shortage(service: Service, wanted: Sequence[DeviceSpec]) -> tuple[str, int, int] | None:
     """The first kind that the whole host has too few of, with the number needed and the number free."""
-    for kind, needed in _needs(wanted, REACH["preferred"]).items():
-        free = sum(_free_by_node(service, kind).values())
+    for kind, needed in needs(wanted).items():
+        free = sum(free_by_node(service, kind).values())
         if free < needed:
             return kind, needed, free
     return None
@@ -68,9 +68,9 @@ def pick_nodes(service: Service, candidates: list[int], count: int, wanted: Sequ
     # One kind's nodes lie within its sockets, so meeting each running total is enough to serve all its entries.
     goals: list[tuple[int, Sequence[int], Counter[int]]] = []
     for policy, place_of in (("required", range(len(numa))), ("socket", [node.socket for node in numa])):
-        for kind, needed in _needs(wanted, REACH[policy]).items():
+        for kind, needed in needs(wanted, policy).items():
             free: Counter[int] = Counter()
-            for node, devices in _free_by_node(service, kind).items():
+            for node, devices in free_by_node(service, kind).items():
                 if node is not None and node < len(numa):
                     free[place_of[node]] += devices
             goals.append((needed, place_of, free))
@@ -109,15 +109,16 @@ def pick_nodes(service: Service, candidates: list[int], count: int, wanted: Sequ
     return extend([], candidates)
 
 
-def _needs(wanted: Sequence[DeviceSpec], reach: int) -> dict[str, int]:
-    needs: dict[str, int] = {}
+def needs(wanted: Sequence[DeviceSpec], policy: str = "preferred") -> dict[str, int]:
+    """By kind, how many devices must be at least as close as `policy` asks."""
+    counts: dict[str, int] = {}
     for devices in wanted:
-        if REACH[devices.numa_policy] <= reach:
-            needs[devices.kind] = needs.get(devices.kind, 0) + devices.count
-    return needs
+        if REACH[devices.numa_policy] <= REACH[policy]:
+            counts[devices.kind] = counts.get(devices.kind, 0) + devices.count
+    return counts
 
 
-def _free_by_node(service: Service, kind: str) -> dict[int | None, int]:
+def free_by_node(service: Service, kind: str) -> dict[int | None, int]:
     pools = (pool for pool in service.host.pci if pool.kind == kind)
     return {pool.numa_node: max(0, service.free(("pci", kind, pool.numa_node))) for pool in pools}
 
@@ -133,8 +134,8 @@ def _take_devices(service: Service, nodes: list[int], wanted: Sequence[DeviceSpe
         return 0 if node in nodes else 1 if numa[node].socket in sockets else 3
 
     taken = []
-    for kind, needed in _needs(wanted, REACH["preferred"]).items():
-        free = _free_by_node(service, kind)
+    for kind, needed in needs(wanted).items():
+        free = free_by_node(service, kind)
         for node in sorted(free, key=distance):
             if count := min(needed, free[node]):
                 taken.append(Devices(kind, count, node))

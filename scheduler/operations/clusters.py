@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from scheduler import limits
 from scheduler.datastore.ledger import Ledger
 from scheduler.datastore.record import PLACED, REFUSED, RELEASED, Record, placement_of
+from scheduler.engine import decision
 from scheduler.engine.decision import Decision
 from scheduler.engine.rules.groups import check_terms
 from scheduler.exception import InvalidRequest, NotFound, NoValidHost, SchedulerError, Undecided, WillNotSchedule
@@ -87,7 +88,7 @@ class ScheduleCluster(OnCluster):
             try:
                 claims: Sequence[Claim] | None = arrange(snapshot.engine(), members, budget)
             except (NoValidHost, Undecided) as error:
-                raise self._refuse(ledger, requests, error) from None
+                raise self._refuse(ledger, snapshot, requests, error) from None
             with short_turn(ledger):
                 if claims and self._unplaced(ledger) == requests:
                     if members.replay(ledger.engine, dict(enumerate(claims))):
@@ -154,15 +155,18 @@ class ScheduleCluster(OnCluster):
                     records.save(replace(placed, cluster=self.cluster))
         return {"placements": [placements[key] for key in self.members]}
 
-    def _refuse(self, ledger: Ledger, requests: Sequence[Request], cause: SchedulerError) -> SchedulerError:
+    def _refuse(
+        self, ledger: Ledger, snapshot: Snapshot, requests: Sequence[Request], cause: SchedulerError
+    ) -> SchedulerError:
         """A refusal is stored for each member, so that `explain` can tell a caller who sent a cast."""
         if isinstance(cause, Undecided):
             return Undecided(f"Cluster {self.cluster} is undecided: {cause}")
         if not self.dry_run:
-            why = Decision(note=f"cluster {self.cluster} was refused: {cause}")
+            engine, note = snapshot.engine(), f"cluster {self.cluster} was refused: {cause}"
+            whys = [replace(decision.unplaced(engine.screen(request)), note=note) for request in requests]
             with short_turn(ledger):
                 ledger.records.prefetch([(request.kind, request.id) for request in requests])
-                for request in requests:
+                for request, why in zip(requests, whys, strict=True):
                     earlier = ledger.records.get(request.kind, request.id)
                     if earlier is None or (earlier.state, earlier.project) == (REFUSED, request.project):
                         refused = Record(request.kind, request.id, REFUSED, ledger.now, request.project, request.spec)

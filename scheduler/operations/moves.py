@@ -12,6 +12,7 @@ from scheduler.datastore.record import RELEASED, Move, Record, decode_record, pl
 from scheduler.datastore.records import RecordKey
 from scheduler.db import placements
 from scheduler.engine.decision import Choice, Decision
+from scheduler.engine.rules.availability import IsEnabled
 from scheduler.exception import InvalidRequest, NotFound, NoValidHost
 from scheduler.model import Claim, Json, Request, RequestSpec
 from scheduler.operations import deciding
@@ -101,6 +102,9 @@ class BeginMove(OnPlacement):
         if host := self.dest or (self.resources and source.host):
             service = ledger.services.get(host, request.topic)
             broken = ledger.engine.broken_rules(request, service.row)
+            grows = any(amount > source.resources.get(name, 0) for name, amount in request.spec.resources.items())
+            if host == source.host and not grows:  # Giving some back is no new work for a disabled host.
+                broken = [rule for rule in broken if not isinstance(rule, IsEnabled)]
             if not broken:
                 note = "it was named as the dest of a move" if self.dest else "it was resized in place"
                 return Choice(claim_at(ledger.engine, request, service.row, source), Decision(note=note))
@@ -112,10 +116,16 @@ class BeginMove(OnPlacement):
 class ConfirmMove(OnPlacement):
     """With no move under way it changes nothing, so a repeat is harmless."""
 
+    arguments = ("kind", "id", "generation")
+
+    def read(self, args: Json) -> None:
+        super().read(args)
+        self.generation = fields.amount(args["generation"], "generation") if "generation" in args else None
+
     def run(self, runtime: Runtime) -> Json:
         ledger = runtime.ledger
         record, _ = self.placed(ledger)
-        if record.move:
+        if record.move and self.generation in (None, record.move.generation):
             record = self.ended(record, record.move, ledger.now)
             ledger.records.save(record)
         return record.placement()

@@ -33,7 +33,7 @@ class Question(Operation):
     is_search = True
 
     def read_request(self, args: Json, field: str) -> Request:
-        kind = fields.choice(args.get("kind", "instance"), "kind", TOPIC_OF)
+        kind = fields.choice(args.get("kind", _likely_kind(args.get(field))), "kind", TOPIC_OF)
         spec = parse_spec(args.get(field), kind, field)
         if spec.forced_host:
             self.caller.require("force_host", "force a host through availability_zone")
@@ -149,8 +149,11 @@ class WhatIf(Question):
 
 class Capacity(WhatIf):
     arguments = ("request_spec", "kind", *WhatIf.arguments)
+    rule = "place"
 
     def read(self, args: Json) -> None:
+        if args.keys() & WhatIf.arguments:
+            self.caller.require("see_fleet", "suppose hosts added or removed")
         super().read(args)
         self.request = self.read_request(args, "request_spec")
 
@@ -164,7 +167,11 @@ class Capacity(WhatIf):
                 snapshot = Snapshot(ledger, groups_of([request]))
             engine = snapshot.engine()
         _, supposed = self.suppose(engine, residents, budget)
+        groups = set(engine.fleet.groups)
         by_zone, exact = count_room(engine, request, budget)
+        if runtime.conf.scheduler_driver != "constraint":  # It may open an affinity group in another domain.
+            founding = [terms for terms in request.spec.groups if (request.project, terms.name) not in groups]
+            exact = exact and all(terms.policy != "affinity" for terms in founding)
         return {"count": sum(by_zone.values()), "by_zone": by_zone, "exact": exact, **supposed}
 
 
@@ -182,6 +189,12 @@ class CheckSurvival(WhatIf):
         domains = list(survival.survey(engine, residents, self.scope, budget, set(self.without)))
         survives = all(domain.survives for domain in domains) and not supposed.get("homeless")
         return {"survives": survives, "domains": [domain._asdict() for domain in domains], **supposed}
+
+
+def _likely_kind(spec: object) -> str:
+    resources = spec.get("resources") if isinstance(spec, dict) else None
+    names = resources.keys() if isinstance(resources, dict) else ()
+    return next((kind for kind, topic in TOPIC_OF.items() if MAIN_RESOURCE[topic] in names), "instance")
 
 
 def _read_names(value: object, field: str) -> list[str]:

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from scheduler.engine import layout
 from scheduler.engine.criteria import Rule
 from scheduler.engine.engine import Engine
 from scheduler.engine.fleet import Fleet
+from scheduler.engine.policies import Spread
 from scheduler.engine.service import Service
 from scheduler.model import NUMA_RESOURCES, SCOPES, GroupSpec, Request, RequestSpec
 from scheduler.planning.budget import Budget
@@ -17,7 +19,7 @@ from scheduler.planning.greedy import cost_of_choosing
 
 class Capacity(NamedTuple):
     by_zone: dict[str, int]  # Every zone with a host on the topic.
-    exact: bool  # False when the budget ended the count, so that more may fit.
+    exact: bool  # False when the budget ended the count, or choices that it cannot foresee would change it.
 
 
 def count_room(engine: Engine, request: Request, budget: Budget) -> Capacity:
@@ -25,19 +27,38 @@ def count_room(engine: Engine, request: Request, budget: Budget) -> Capacity:
     fleet = engine.fleet
     by_zone = dict.fromkeys(sorted({service.host.zone for service in fleet if service.host.topic == request.topic}), 0)
     has_plugin_rules = any(isinstance(one, Rule) for source in engine.plugins for one in source(request, fleet))
-    by_row = _by_placing(engine, request, budget) if has_plugin_rules else _by_arithmetic(engine, request, budget)
+    if has_plugin_rules:
+        by_row, exact = _by_placing(engine, request, budget), True
+    elif _hangs_on_learning(engine, request):
+        trial = budget.part(0.5)
+        by_row = _by_placing(engine.on(fleet.copy(), engine.policy.fork()), request, trial)
+        if not (exact := not trial.spent):
+            by_row = _by_arithmetic(engine.on(fleet), request, budget)
+    else:
+        by_row, exact = _by_arithmetic(engine, request, budget), True
     for row, count in by_row.items():
         by_zone[fleet[row].host.zone] += count
-    return Capacity(by_zone, not budget.spent)
+    return Capacity(by_zone, exact and not budget.spent)
+
+
+def _hangs_on_learning(engine: Engine, request: Request) -> bool:
+    """Which nodes of a host one copy takes decides how many more fit, and a policy that learns may change its mind."""
+    spec = request.spec
+    picks_nodes = 1 < spec.numa_nodes < engine.fleet.numa_width or bool(spec.numa_nodes and spec.pci)
+    return picks_nodes and not isinstance(engine.policy, Spread)
 
 
 def _by_placing(engine: Engine, request: Request, budget: Budget) -> dict[int, int]:
-    """Only the engine can say what a plug-in's rule allows."""
+    """Only the engine can say what a plug-in's rule allows, or what a policy will choose."""
     counts: Counter[int] = Counter()
     placed = 0
-    while not budget.spent and (rows := engine.assess(request).best()):
+    while not budget.spent:
+        copy = _numbered(request, placed)
+        engine.policy.observe(copy)
+        if not (rows := engine.assess(copy).best()):
+            break
         budget.charge(cost_of_choosing(engine.fleet))
-        engine.fleet.take(engine.claim_on(_numbered(request, placed), rows[0]))
+        engine.fleet.take(engine.claim_on(copy, rows[0]))
         placed += 1
         counts[rows[0]] += 1
     return counts
@@ -70,9 +91,21 @@ def _by_arithmetic(engine: Engine, request: Request, budget: Budget) -> dict[int
 
 def _with_layouts(engine: Engine, request: Request, service: Service, most: int, budget: Budget) -> int:
     spec = request.spec
-    if not spec.pci and spec.numa_nodes in (1, len(service.host.numa)):
-        slots = [_slots(service, spec, node, most) for node in range(len(service.host.numa))]
-        return min(most, sum(slots) if spec.numa_nodes == 1 else min(slots))
+    for kind, needed in layout.needs(spec.pci).items():
+        most = min(most, sum(layout.free_by_node(service, kind).values()) // needed)
+    if not spec.numa_nodes:
+        return most
+    nodes = range(len(service.host.numa))
+    slots = [_slots(service, spec, node, most) for node in nodes]
+    # Taking the nodes with most slots first fits most copies, and `spread` does so when vCPUs are what runs out.
+    vcpus = spec.numa_share()[0]
+    by_vcpus = bool(vcpus) and slots == [max(service.free(("numa", "vcpus", node)), 0) // vcpus for node in nodes]
+    any_order = spec.numa_nodes in (1, len(nodes)) and all(one.numa_policy == "preferred" for one in spec.pci)
+    if any_order or (by_vcpus and not spec.pci) or budget.spent:
+        slots.sort()
+        # However roomy a node, it gives each copy one share, and the other nodes must give the rest.
+        spans = range(spec.numa_nodes)
+        return min(most, *(sum(slots[: len(slots) - taken]) // (spec.numa_nodes - taken) for taken in spans))
     alone = Engine(Fleet([service.host], engine.fleet.defaults), engine.policy)
     alone.fleet.add_used(0, service.used)
     plain = Request(

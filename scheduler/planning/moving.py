@@ -2,8 +2,9 @@
 
 from msgspec.structs import replace
 
+from scheduler.engine.breaches import misplaced_devices
 from scheduler.engine.engine import Engine
-from scheduler.engine.layout import lay_out
+from scheduler.engine.layout import lay_out, nodes_with_room
 from scheduler.model import Claim, Request
 
 
@@ -17,7 +18,7 @@ def claim_at(engine: Engine, request: Request, row: int, old: Claim) -> Claim:
     """The claim at a named destination that passes the rules.
 
     Its NUMA nodes hang on that host's usage alone, never on what a policy has learnt, so a plan can foresee them. A
-    resize in place keeps its nodes if it can.
+    resize in place keeps its nodes and devices if it can.
     """
     service, spec = engine.fleet[row], request.spec
     if not spec.numa_nodes and not spec.pci:
@@ -26,4 +27,12 @@ def claim_at(engine: Engine, request: Request, row: int, old: Claim) -> Claim:
     untaught = type(engine.policy)()
     layout = lay_out(service, spec, sorted(untaught.node_order(request, service), key=lambda node: node not in own))
     assert layout
-    return Claim(request.kind, request.id, service.name, spec.resources, request.project, *layout, spec.groups)
+    claim = Claim(request.kind, request.id, service.name, spec.resources, request.project, *layout, spec.groups)
+    if old.host == service.name and all(service.free(("pci", one.kind, one.numa_node)) >= one.count for one in old.pci):
+        nodes_fit = len(own) == spec.numa_nodes and (
+            not own or {*own} <= {*nodes_with_room(service, *spec.numa_share())}
+        )
+        kept = replace(claim, numa_nodes=own if nodes_fit else claim.numa_nodes, pci=old.pci)
+        if not any(misplaced_devices(service, spec, kept)):
+            return kept
+    return claim

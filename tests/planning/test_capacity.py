@@ -1,5 +1,5 @@
-from scheduler.exception import InvalidRequest, NotFound
-from tests.base import host
+from scheduler.exception import Forbidden, InvalidRequest, NotFound, NoValidHost
+from tests.base import ALICE, host
 from tests.planning.base import PlanningTestCase, group, member, two_nodes
 from tests.planning.test_clusters import awkward, half_full
 
@@ -33,6 +33,40 @@ class CapacityTest(PlanningTestCase):
         self.add_hosts(host("vast", 10**9))
         self.manager.conf.set_override("effort", 0.01, "planning")
         self.assertFalse(self.room()["exact"])
+
+    def test_two_nodes_of_several_and_large_pools_are_counted_at_once(self):
+        for number in range(200):
+            nodes = [{"socket": node, "vcpus": 64, "memory_mb": 262144 + number + node} for node in range(4)]
+            self.add_hosts(host(f"n{number}", 256, 2**21, numa=nodes))
+        spec = {"resources": {"vcpus": 2, "memory_mb": 2048}, "numa_nodes": 2}
+        self.assertEqual(
+            {"count": 25600, "by_zone": {"a": 0, "b": 0, "nova": 25600}, "exact": True}, self.room(spec=spec)
+        )
+        self.add_hosts(host("pool", 10**6, pci=[{"kind": "vf", "count": 100_000}]))
+        self.assertEqual(50_000, self.room(spec={"pci": [{"kind": "vf", "count": 2}]})["count"])
+
+    def test_uneven_nodes_count_what_then_places_under_each_policy(self):
+        for policy in ("spread", "pack"):
+            self.manager = self.new_manager(constraint={"policy": policy})
+            for sizes in ([4, 4, 4], [12, 2, 4], [6, 6, 2, 2]):
+                name = f"{policy} {sizes}"
+                self.add_hosts(host(name, 64, numa=[{"vcpus": size, "memory_mb": 1} for size in sizes]))
+                spec = {"numa_nodes": 2, "require": {"host": name}}
+                room = self.room(4, spec)
+                self.assertTrue(room["exact"])
+                for number in range(room["count"]):
+                    self.place(f"{name} {number}", {"vcpus": 4}, **spec)
+                self.assertRaises(NoValidHost, self.place, "one more", {"vcpus": 4}, **spec)
+
+    def test_another_driver_may_open_an_affinity_group_elsewhere(self):
+        self.manager = self.new_manager(scheduler_driver="zone")
+        self.assertEqual([True, False], [self.room(spec=spec)["exact"] for spec in ({}, {"groups": group("affinity")})])
+
+    def test_the_kind_follows_from_the_resources_and_anyone_may_ask(self):
+        self.add_hosts({"host": "v", "topic": "volume", "resources": {"gigabytes": 100}})
+        spec = {"resources": {"gigabytes": 10}}
+        self.assertEqual(10, self.call("capacity", ALICE, request_spec=spec)["count"])
+        self.assertRaises(Forbidden, self.call, "capacity", ALICE, request_spec=spec, without=["v"])
 
     def test_without_a_host_its_instances_take_room_elsewhere(self):
         self.adopt(h1=[member("a", 6), member("b", 2, require={"host": "h1"})])

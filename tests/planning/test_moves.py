@@ -36,6 +36,31 @@ class MoveTest(PlanningTestCase):
         self.assert_raises_saying(InvalidRequest, "already moving", self.move, "begin", "a", resources={"vcpus": 2})
         self.assertEqual([moved] * 3, [self.move(method, "a") for method in ("confirm", "confirm", "revert")])
 
+    def test_the_end_of_an_earlier_move_does_not_end_this_one(self):
+        self.adopt(h1=[member("a", 3)])
+        first, _, second = (self.move(step, "a") for step in ("begin", "revert", "begin"))
+        self.move("confirm", "a", generation=first["generation"])
+        self.assertEqual((3, 3), self.usage())
+        self.move("confirm", "a", generation=second["generation"])
+        self.assertEqual((0, 3), self.usage())
+
+    def test_a_resize_in_place_keeps_its_devices(self):
+        self.add_hosts(host("gpu", numa=two_nodes(), pci=[{"kind": "g", "numa_node": node} for node in (0, 1)]))
+        _, placed = (self.place(id_, pci=[{"kind": "g"}]) for id_ in "ab")
+        self.call("release", kind="instance", id="a")
+        self.assertEqual(placed["pci"], self.move("begin", "b", resources={"vcpus": 4})["pci"])
+        self.assertEqual("gpu", self.place("c", pci=[{"kind": "g"}])["host"])
+
+    def test_on_a_disabled_host_it_may_shrink_but_not_grow(self):
+        self.adopt(h1=[member("a", 4), member("b", 2)])
+        self.call("set_host_enabled", host="h1", enabled=False)
+        self.assertEqual(["h1", "h2"], [self.move("begin", id_, resources={"vcpus": 3})["host"] for id_ in "ab"])
+
+    def test_a_refused_clusters_member_has_its_own_counts(self):
+        self.assertRaises(NoValidHost, self.call, "schedule_cluster", cluster_id="c", members=[member("a", 99)])
+        explanation = self.call("explain", kind="instance", id="a")
+        self.assertEqual((2, {"vcpus": 2}), (explanation["hosts"], explanation["refused_by"]))
+
     def test_a_dry_run_holds_and_casts_nothing(self):
         self.adopt(h1=[member("a")])
         self.assertEqual("h2", self.move("begin", "a", options={"dry_run": True})["host"])

@@ -116,8 +116,9 @@ class Worker:
         if not self._is_current(job):
             LOG.warning("Released, moved or reverted while the command ran: %s", job)
             return
-        args = {"kind": job.kind, "id": job.id}
+        args: dict[str, Any] = {"kind": job.kind, "id": job.id}
         if job.method == "move":
+            args["generation"] = job.generation
             method = "revert_move" if job.failure else "confirm_move"
         else:
             method, args = "report_failure", {**args, "host": self._host, "reason": job.failure or ""}

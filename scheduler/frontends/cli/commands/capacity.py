@@ -40,7 +40,7 @@ def run(options: Namespace) -> int:
 def _show_count(output: Output, result: Json) -> None:
     rows = [{"zone": zone, "count": count} for zone, count in result["by_zone"].items()]
     output.show(result, rows, ("zone", "count"))
-    output.say(f"{'' if result['exact'] else 'At least '}{result['count']:,} more would fit.")
+    output.say(f"{'' if result['exact'] else 'About '}{result['count']:,} more would fit.")
 
 
 def _show_survival(output: Output, result: Json, scope: str) -> None:

@@ -137,7 +137,9 @@ begin_moves:
 confirm_move: &end_move
   summary: End a move at its destination.
   required: [kind, id]
-  args: *key
+  args:
+    <<: *key
+    generation: {$ref: Count, description: End only the move of this generation.}
   returns: {$ref: Placement}
 revert_move: {<<: *end_move, summary: End a move at its source.}
 
@@ -185,7 +187,7 @@ capacity:
     properties:
       count: {$ref: Count}
       by_zone: {$ref: Counts}
-      exact: {type: boolean, description: "If false, at least `count` would place."}
+      exact: {type: boolean, description: "If false, `count` is an estimate."}
       <<: &supposed {displaced: {$ref: Count}, homeless: {$ref: Count}}
 check_survival:
   summary: Whether the rest of the fleet could take over from each host, rack, cell or zone.

@@ -39,7 +39,7 @@ async function answer(shapes, without) {
   const inZone = (zone) => [zone, (row) => number(new Map(Object.entries(row.by_zone)).get(zone) ?? 0), "number"];
   const columns = [
     ["Shape", ({ spec }) => link(size(spec.resources), "fit", { spec: JSON.stringify(spec) }), "tight"],
-    ["Room for", (row) => h("strong", row.exact ? "" : "at least ", number(row.count)), "number"],
+    ["Room for", (row) => h("strong", row.exact ? "" : "about ", number(row.count)), "number"],
     ["", (row) => meter(row.count / most), "broad"],
     ...(zones.length <= MOST_ZONE_COLUMNS ? zones.map(inZone) : [["Zones with room", zonesWithRoom, "number"]]),
   ];

@@ -27,7 +27,7 @@ async function answer(kind, spec, project) {
   const args = { kind, request_spec: spec };
   const decision = await call("explain_request", args, project);
   const room = decision.outcome === "placed" && (await call("capacity", args, project));
-  const fits = room && `It fits, with room for ${room.exact ? "" : "at least "}${number(room.count)} in all`;
+  const fits = room && `It fits, with room for ${room.exact ? "" : "about "}${number(room.count)} in all`;
   return explanation(decision, null, { placed: fits, refused: "It does not fit" });
 }
 
