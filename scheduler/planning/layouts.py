@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
-from scheduler.engine.layout import REACH
+from scheduler.engine.layout import needs
 from scheduler.engine.service import Service
 from scheduler.model import NUMA_RESOURCES, Claim, Devices, Key, Request, RequestSpec
 from scheduler.planning.exact import Exact
@@ -66,7 +66,7 @@ class LaidOut(Exact):
         model, numa = self.model, service.host.numa
 
         def needed(policy: str) -> int:
-            return sum(one.count for one in spec.pci if one.kind == kind and REACH[one.numa_policy] <= REACH[policy])
+            return needs(spec.pci, policy).get(kind, 0)
 
         total = needed("preferred")
         taken = {pool.numa_node: model.number(total) for pool in service.host.pci if pool.kind == kind}

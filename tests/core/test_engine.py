@@ -26,7 +26,7 @@ class KeptAnswersTest(testtools.TestCase):
 
     def test_when_everything_kept_is_soon_dropped(self):
         for name, limit in [
-            ("fleet.MOST_CELLS", 12 * 4096),
+            ("columns.MOST_CELLS", 12 * 4096),
             ("assessor.MOST_KEPT_CELLS", 3 * 4096),
             ("assessor.MOST_STEADY_PARTS", 2),
             ("engine.MOST_USUAL_SPECS", 3),
