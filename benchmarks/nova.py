@@ -5,6 +5,9 @@ Nova's default filters and weighers. They take turns in rounds. Nova's test fixt
 Placement and SQLite, so compare the figures only with each other. Needs the packages of `tox -e nova`.
 """
 
+import nova.tests.functional  # noqa: F401  Patches the process for eventlet, so it comes first.
+
+# isort: split
 import argparse
 import itertools
 import json
@@ -18,7 +21,6 @@ from collections.abc import Callable
 from typing import Any
 from unittest import mock
 
-import nova.tests.functional  # noqa: F401  # isort: split  # Patches the process for eventlet, so it comes first.
 from nova import context, objects, service, test
 from nova.scheduler import manager, rpcapi, utils
 from nova.tests import fixtures

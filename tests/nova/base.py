@@ -3,10 +3,12 @@
 Files named check_*.py need Nova, which patches the whole process. So stestr does not find them: `tox -e nova` does.
 """
 
+import nova.tests.functional  # noqa: F401  Patches the process for eventlet, so it comes first.
+
+# isort: split
 import tempfile
 from pathlib import Path
 
-import nova.tests.functional  # noqa: F401  # isort: split  # Patches the process for eventlet, so it comes first.
 from nova import context, exception, objects, test
 from nova.scheduler import manager as stock
 from nova.tests.functional import fixtures as functional_fixtures

@@ -4,7 +4,12 @@ Each result is appended to a file as it arrives, so a stopped run resumes where 
 order, with the repeats that subclasses inherit last. A test that fails with ours is then run with stock Nova.
 """
 
+import nova.tests.functional  # noqa: F401  Patches the process for eventlet, so it comes first.
+
+# isort: split
 import argparse
+import functools
+import gc
 import hashlib
 import itertools
 import json
@@ -23,7 +28,7 @@ from unittest import mock
 from nova import service
 from nova.scheduler import host_manager
 from nova.scheduler import manager as stock
-from nova.tests.functional import regressions
+from nova.tests.functional import regressions, test_servers
 from testtools import iterate_tests
 
 from scheduler.engine.assessor import Assessor
@@ -115,6 +120,27 @@ def run(name, test, scheduler):
     return row | counts | ({"output": "\n".join(problems)} if failed else {})
 
 
+def run_apart(name, test, scheduler):
+    """Some of Nova's tests change its fixtures' class attributes, so each gets a copy of this process."""
+    with tempfile.TemporaryFile() as answer:
+        if not (child := os.fork()):
+            try:
+                os.write(answer.fileno(), json.dumps(run(name, test, scheduler)).encode())
+            finally:
+                os._exit(0)
+        os.waitpid(child, 0)
+        answer.seek(0)
+        return json.load(answer)
+
+
+@functools.cache
+def warm_up():
+    """Build the schemas and compile the common SQL once, for every copy."""
+    run("", (test_servers.ServerMovingTests, "test_resize_confirm"), "ours")
+    gc.collect()
+    gc.freeze()
+
+
 def report(tests, results):
     """Print the tally, and return whether it is good enough."""
     mine = {name: results[name, "ours"] for name in tests if (name, "ours") in results}
@@ -150,20 +176,23 @@ def main():
     parser.add_argument("--retry", action="store_true", help="run again what failed with ours")
     parser.add_argument("--report", action="store_true", help="run nothing")
     parser.add_argument("--module", action="append", help="one of Nova's functional modules, instead of the usual list")
+    parser.add_argument("--part", type=int, nargs=2, default=(1, 1), metavar=("K", "N"), help="run part K of N")
     args = parser.parse_args()
     os.environ.setdefault("OS_TEST_TIMEOUT", "300")
     tests = load(args.module or MODULES, quick=args.quick)
-    tests = {name: test for name, test in tests.items() if re.search(args.pattern, name)}
+    part, parts = args.part
+    tests = {name: tests[name] for name in list(tests)[part - 1 :: parts] if re.search(args.pattern, name)}
     with tempfile.TemporaryDirectory() as scratch:
         thrift.prepare(Path(scratch))
-        with (args.results or Path(scratch, "results")).open("a+") as file:
+        with (args.results or Path(scratch, "results")).open("ab+", buffering=0) as file:
             file.seek(0)
-            results = {(row["test"], row["scheduler"]): row for row in map(json.loads, file)}
+            results = {(row["test"], row["scheduler"]): row for row in map(json.loads, file.read().splitlines())}
 
             def outcome(name, scheduler, *, again=False):
                 if (name, scheduler) not in results or (again and results[name, scheduler]["outcome"] == "failed"):
-                    row = results[name, scheduler] = run(name, tests[name], scheduler)
-                    print(json.dumps(row), file=file, flush=True)
+                    warm_up()
+                    row = results[name, scheduler] = run_apart(name, tests[name], scheduler)
+                    file.write(f"{json.dumps(row)}\n".encode())  # One write, so that parts can share the file.
                     print(f"{row['outcome']} with {scheduler}: {name}", flush=True)
                 return results[name, scheduler]["outcome"]
 

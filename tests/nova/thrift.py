@@ -66,6 +66,4 @@ def prepare(scratch):
     share_compiled_sql()
     check_each_schema_once()
     skip_foreign_debug_logs()
-    gc.collect()
-    gc.freeze()
     gc.set_threshold(200_000, 5, 20)

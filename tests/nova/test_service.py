@@ -7,6 +7,7 @@ import sys
 import tempfile
 import unittest
 from contextlib import closing
+from importlib.util import find_spec
 from pathlib import Path
 
 from tests.servers import RabbitMQ, free_port, wait_until
@@ -32,6 +33,7 @@ workers = 2
 """
 
 
+@unittest.skipUnless(find_spec("nova") and find_spec("placement"), "needs Nova and Placement: run tox -e nova")
 class ServiceTest(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
