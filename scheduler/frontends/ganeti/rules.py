@@ -159,6 +159,7 @@ class Fits(HasRoom, frozen=True):
     """Unlike its base, it goes by what is free alone, and an overdrawn node refuses even an amount of 0."""
 
     steady: ClassVar[bool] = False
+
     def room(self, hosts: Hosts) -> Ints:
         return hosts.free(self.resource)
 
