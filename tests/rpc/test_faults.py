@@ -88,6 +88,7 @@ class Storm:
         for wave, fault in enumerate(self.chance.sample(faults, len(faults))):
             decided = self.query("SELECT count(*) FROM placements")
             with self._workers_paused(), self.queues() as queues:
+                self.broker.sync_declarations()  # No real host is here to declare a forgotten queue again.
                 queues.send(casts[wave * CASTS // len(faults) : (wave + 1) * CASTS // len(faults)])
             # Strike once they are busy with this wave.
             wait_until(lambda: self.query("SELECT count(*) FROM placements") > decided, "work", interval=0.005)  # noqa: B023
@@ -160,6 +161,7 @@ class Storm:
             and free[name] >= sum(self.asked[key]["resources"].values())
             and not any(members[group["name"], host["rack"]] for group in self.asked[key].get("groups", ()))
         ]
+        found["left in the outbox"] = self.query("SELECT topic, host, size FROM outbox")
         found["set aside"] = self.query("SELECT body FROM set_aside")
         if (audit := self.service.cli("audit")).returncode:
             found["audit"] = [audit.stdout[:500] + audit.stderr[:500]]

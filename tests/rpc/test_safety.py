@@ -57,7 +57,10 @@ class SafetyTest(unittest.TestCase):
         answers = [self.cloud.call("run_instance", instance_id=id_, request_spec=spec()) for id_ in ("before", "after")]
 
         self.assertTrue((service.home / "before").exists() and (service.home / "after").exists())
-        self.assertEqual(answers, self.placements(2))
+        told = []
+        while answers[-1] not in told:  # The second death may also repeat the first cast.
+            told += self.placements(1)
+        self.assertEqual(answers, [one for index, one in enumerate(told) if one not in told[:index]])
         self.assertEqual(2, self.cloud.used("h1"))
 
     def test_a_cast_waits_for_its_host_to_listen_and_then_leaves_no_token_behind(self):

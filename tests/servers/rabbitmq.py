@@ -49,6 +49,10 @@ class RabbitMQ(Server):
         )
         return self.url(name)
 
+    def sync_declarations(self):
+        """RabbitMQ 3.10 writes new queues and bindings to disk a moment after it confirms them. Messages are apart."""
+        self.evaluate("ok = mnesia:sync_log(), [dets:sync(Table) || Table <- dets:all()]")
+
     def evaluate(self, erlang):
         """Do what `rabbitmqctl eval` does, without its second of start-up."""
         command = ["/usr/lib/erlang/bin/erl_call", "-address", f"127.0.0.1:{self._cluster_port}", "-R", "-e"]
