@@ -38,7 +38,7 @@ TARGETS = {"times_nova_scheduler": 35, "share_of_bare_claims": 0.7}
 
 
 class OnlyClaims(manager.SchedulerManager):
-    """The ceiling: no filter, check, alternate or notification. It claims on each host in turn."""
+    """The ceiling: no filter, check, alternate or notification. It makes Nova's claim on each host in turn."""
 
     nodes: Any = None
 
@@ -65,7 +65,8 @@ def timed_call(case: test.TestCase, topic: str) -> float:
 def measure(case: test.TestCase, options: argparse.Namespace) -> dict[str, Any]:
     logging.getLogger().setLevel(logging.INFO)  # Formatting debug lines for every host would be unfair to Nova.
     case.flags(service_down_time=3600, state_path=case.enterContext(tempfile.TemporaryDirectory()))
-    case.flags(build_failure_weight_multiplier=1e6, group="filter_scheduler")  # The default, which fixtures change.
+    case.flags(build_failure_weight_multiplier=1e6, group="filter_scheduler")  # Defaults that fixtures change.
+    case.flags(notification_format="unversioned", group="notifications")
     case.useFixture(functional_fixtures.PlacementFixture())
     case.useFixture(fixtures.AllServicesCurrent())
     cell = case.cell_mappings["cell1"]

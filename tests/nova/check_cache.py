@@ -37,9 +37,8 @@ class StalenessTest(CloudTestCase):
             mock.patch.object(client, "get", wraps=client.get) as get,
             mock.patch.object(objects.ComputeNode, "_from_db_object") as load,
         ):
-            spec = self.spec()
-            self.select(spec)
-        urls = [f"/resource_providers/{self.nodes['a'].uuid}/traits", f"/allocations/{spec.instance_uuid}"]
+            self.select()
+        urls = [f"/resource_providers/{self.nodes['a'].uuid}/traits"]
         self.assertEqual(urls, [call.args[0] for call in get.call_args_list])
         load.assert_not_called()
 

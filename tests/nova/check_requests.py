@@ -9,11 +9,11 @@ from unittest import mock
 from keystoneauth1.exceptions import ConnectFailure
 from nova import context, exception, objects
 from nova.scheduler import filters, weights
-from nova.scheduler import utils as nova_utils
 from nova.scheduler.client.report import SchedulerReportClient
 from nova.tests import fixtures
 
 from scheduler.frontends.nova.manager import SchedulerManager
+from scheduler.frontends.nova.placement import Placement
 from tests.nova import hosts
 
 
@@ -30,14 +30,14 @@ class ClaimsTest(CloudTestCase):
 
     def test_an_error_in_mid_request_frees_the_earlier_claims(self):
         self.add_hosts(a=8)
-        instances, claim = uuids(2), nova_utils.claim_resources
+        instances, claim = uuids(2), Placement.claim
 
-        def fail_the_second(context, client, spec, instance, *rest):
+        def fail_the_second(placement, spec, instance, allocation):
             if instance == instances[1]:
                 raise exception.AllocationUpdateFailed(consumer_uuid=instance, error="conflict")
-            return claim(context, client, spec, instance, *rest)
+            return claim(placement, spec, instance, allocation)
 
-        with mock.patch.object(nova_utils, "claim_resources", fail_the_second):
+        with mock.patch.object(Placement, "claim", fail_the_second):
             self.assertRaises(exception.AllocationUpdateFailed, self.select, instances=instances)
         self.assertEqual({}, hosts.held_by(instances[0]))
 
@@ -109,14 +109,14 @@ class GroupsTest(CloudTestCase):
 
     def race(self, ours, theirs):
         """Another worker decides and claims after we have chosen a host, and before we claim it."""
-        claim, rival = nova_utils.claim_resources, [SchedulerManager()]
+        claim, rival = Placement.claim, [SchedulerManager()]
 
         def overtaken(*arguments):
             if rival:
                 self.select(theirs, manager=rival.pop())
             return claim(*arguments)
 
-        with mock.patch.object(nova_utils, "claim_resources", overtaken):
+        with mock.patch.object(Placement, "claim", overtaken):
             return self.choices(ours)[0]
 
     def test_members_that_no_host_has_built_yet_count(self):

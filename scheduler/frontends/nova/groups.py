@@ -39,10 +39,6 @@ class ServerGroup:
         self._placed: dict[str, str] = {}
         self.look()
 
-    @property
-    def is_hard(self) -> bool:
-        return self._policy is not None
-
     def counts(self, but: str | None = None) -> Counter[str]:
         counts = Counter(host for member, hosts in self._hosts.items() if member != but for host in hosts)
         counts.update(self._placed.values())

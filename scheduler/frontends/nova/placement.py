@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
@@ -41,10 +41,7 @@ class Placement:
     def get(self, path: str, **query: str) -> dict[str, Any]:
         """The JSON at `path`; empty if there is no such thing."""
         url = f"{path}?{urlencode(query)}" if query else path
-        try:
-            response = self._client.get(url, version=VERSION, global_request_id=self._context.global_id)
-        except (ClientException, SDKException) as error:
-            raise Unavailable(f"Placement cannot be reached: {error}") from error
+        response = self._send(self._client.get, url)
         if response.status_code not in (200, 404):
             raise Unavailable(f"Placement answered {response.status_code} to GET {url}: {response.text}")
         return dict(response.json()) if response.status_code == 200 else {}
@@ -79,8 +76,21 @@ class Placement:
                     by_provider[provider].append(allocation)
         return Candidates(dict(by_provider), summaries)
 
-    def claim(self, spec: objects.RequestSpec, instance: str, allocation: Allocation) -> bool:
-        return bool(nova_utils.claim_resources(self._context, self._client, spec, instance, allocation, VERSION))
+    def claim(self, spec: objects.RequestSpec, instance: str, allocation: Allocation) -> dict[str, Any] | None:
+        """Return what the instance held before, or None if there was no room."""
+        # Nova reads the instance's allocations first. Most have none, and Placement refuses this write if they do.
+        user = spec.user_id if "user_id" in spec and spec.user_id else self._context.user_id
+        body = allocation | {"project_id": spec.project_id, "user_id": user, "consumer_generation": None}
+        response = self._send(self._client.put, f"/allocations/{instance}", body)
+        if response.status_code == 204:
+            return {}
+        if response.status_code >= 500:
+            raise Unavailable(f"Placement answered {response.status_code} to a claim: {response.text}")
+        if "placement.concurrent_update" not in response.text:
+            return None
+        held = self.held_by(instance)
+        claimed = nova_utils.claim_resources(self._context, self._client, spec, instance, allocation, VERSION)
+        return held if claimed else None
 
     def held_by(self, instance: str) -> dict[str, Any]:
         """An instance's allocations, by provider."""
@@ -94,3 +104,9 @@ class Placement:
         current = self._client.get_allocs_for_consumer(self._context, instance)
         if not self._client.put_allocations(self._context, instance, current | {"allocations": held}):
             raise Unavailable(f"Placement would not take back the claim of instance {instance}")
+
+    def _send(self, method: Callable[..., Any], *arguments: object) -> Any:
+        try:
+            return method(*arguments, version=VERSION, global_request_id=self._context.global_id)
+        except (ClientException, SDKException) as error:
+            raise Unavailable(f"Placement cannot be reached: {error}") from error

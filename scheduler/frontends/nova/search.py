@@ -44,7 +44,7 @@ class Pick:
     ranking: Ranking
     hold: Hold
     amounts: Amounts
-    held_before: dict[str, Any] | None = None  # Set once a claim may exist.
+    held_before: dict[str, Any] | None = None  # Set once it is claimed.
     alternates: list[Option] = field(default_factory=list)
 
 
@@ -178,12 +178,9 @@ class Search:
             return "placement"
         if not self._claims:
             return None
-        # Only a move holds anything before its claim, and a move is one instance: only a group can undo it.
-        guarded = self._group is not None and self._group.is_hard
-        held = self._placement.held_by(pick.instance) if guarded else {}
-        if not self._placement.claim(self._spec, pick.instance, state.allocation_candidates[0]):
+        pick.held_before = self._placement.claim(self._spec, pick.instance, state.allocation_candidates[0])
+        if pick.held_before is None:
             return "claim"
-        pick.held_before = held
         return "group" if self._group and not self._group.confirms(pick.instance, state.host) else None
 
     def _note_failure(self, node: str, cause: str, seconds: float) -> None:
