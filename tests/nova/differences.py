@@ -8,6 +8,9 @@ LOG_LINES = "expects debug lines from Nova's weight handler, which we replace; `
 # By the end of the test's name, since subclasses inherit tests.
 CAUSES = {
     "test_bug_2125935.TestImagePropsWeigher.test_boot": LOG_LINES,
+    "test_aggregate_multitenancy_isolation_filter": "spies on HostManager.get_filtered_hosts, which we replace",
+    "test_allocation_fails_during_reschedule": "counts calls to Nova's claim function; we make the first ourselves",
+    "test_delete_stuck_build_instance_after_claim": PRIVATE,
 }
 
 
