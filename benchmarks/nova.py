@@ -26,12 +26,11 @@ from nova.scheduler import manager, rpcapi, utils
 from nova.tests import fixtures
 from nova.tests.functional import fixtures as functional_fixtures
 
-from scheduler.frontends.nova import manager as ours  # Loaded now: inside its fixtures, Nova forbids NumPy's import.
 from tests.nova import hosts
 
 MANAGERS = {
     "nova-scheduler": service.SERVICE_MANAGERS["nova-scheduler"],
-    "ours": f"{ours.__name__}.SchedulerManager",
+    "ours": "scheduler.frontends.nova.manager.SchedulerManager",
     "bare claims": f"{__name__}.OnlyClaims",
 }
 TARGETS = {"times_nova_scheduler": 35, "share_of_bare_claims": 0.7}

@@ -33,7 +33,18 @@ workers = 2
 """
 
 
-@unittest.skipUnless(find_spec("nova") and find_spec("placement"), "needs Nova and Placement: run tox -e nova")
+needs_nova = unittest.skipUnless(find_spec("nova") and find_spec("placement"), "needs Nova: run tox -e nova")
+
+
+@needs_nova
+class LoadingTest(unittest.TestCase):
+    def test_the_manager_loads_by_name_inside_novas_fixtures(self):
+        command = [sys.executable, "-m", "benchmarks.nova", "--hosts=2", "--rounds=1", "--requests=1"]
+        finished = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
+        self.assertIn('"ours": 1', finished.stdout, finished.stderr[-3000:])
+
+
+@needs_nova
 class ServiceTest(unittest.TestCase):
     @classmethod
     def setUpClass(cls):

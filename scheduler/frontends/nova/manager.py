@@ -19,6 +19,7 @@ from oslo_serialization import jsonutils
 from oslo_service import periodic_task
 
 from scheduler.exception import Unavailable
+from scheduler.frontends.nova import _numpy  # noqa: F401  Before any module that imports NumPy.
 from scheduler.frontends.nova.cloud import Cloud
 from scheduler.frontends.nova.options import options_of
 from scheduler.frontends.nova.placement import Placement
