@@ -92,11 +92,11 @@ class SchedulerClient:
     def begin_move(self, kind: str, id: Id, **more: Any) -> Any:
         return self.call("begin_move", kind=kind, id=id, **more)
 
-    def confirm_move(self, kind: str, id: Id) -> Any:
-        return self.call("confirm_move", kind=kind, id=id)
+    def confirm_move(self, kind: str, id: Id, **more: Any) -> Any:
+        return self.call("confirm_move", kind=kind, id=id, **more)
 
-    def revert_move(self, kind: str, id: Id) -> Any:
-        return self.call("revert_move", kind=kind, id=id)
+    def revert_move(self, kind: str, id: Id, **more: Any) -> Any:
+        return self.call("revert_move", kind=kind, id=id, **more)
 
     def plan_evacuation(self, hosts: Sequence[str], **more: Any) -> Any:
         return self.call("plan_evacuation", hosts=hosts, **more)
