@@ -18,9 +18,8 @@ from scheduler.engine.service import Service
 from scheduler.exception import InvalidRequest, NotFound, WillNotSchedule
 from scheduler.model import Claim, Devices, Json, Request
 from scheduler.operations import deciding
-from scheduler.operations.base import Operation, Runtime
+from scheduler.operations.base import Operation, Runtime, read_dry_run
 from scheduler.operations.clusters import read_key
-from scheduler.operations.moves import read_dry_run
 from scheduler.schema import fields
 from scheduler.schema.specs import parse_spec
 

@@ -93,3 +93,8 @@ def read_topic(args: Json) -> str:
 
 def read_limit(args: Json, default: int) -> int:
     return fields.amount(args.get("limit", default), "limit", least=1, most=limits.PAGE)
+
+
+def read_dry_run(args: Json) -> bool:
+    options = fields.record(args.get("options", {}), "options", ("dry_run",))
+    return fields.flag(options.get("dry_run", False), "options.dry_run")

@@ -14,8 +14,7 @@ from scheduler.engine.rules.groups import check_terms
 from scheduler.exception import InvalidRequest, NotFound, NoValidHost, SchedulerError, Undecided, WillNotSchedule
 from scheduler.model import TOPIC_OF, Claim, Json, Request, RequestSpec
 from scheduler.operations import deciding
-from scheduler.operations.base import Operation, Runtime, own_record
-from scheduler.operations.moves import read_dry_run
+from scheduler.operations.base import Operation, Runtime, own_record, read_dry_run
 from scheduler.operations.snapshots import Snapshot, groups_of, search_budget, short_turn
 from scheduler.planning.budget import Budget
 from scheduler.planning.cluster import arrange

@@ -16,17 +16,12 @@ from scheduler.engine.rules.availability import IsEnabled
 from scheduler.exception import InvalidRequest, NotFound, NoValidHost
 from scheduler.model import Claim, Json, Request, RequestSpec
 from scheduler.operations import deciding
-from scheduler.operations.base import OnRecord, Operation, Runtime
+from scheduler.operations.base import OnRecord, Operation, Runtime, read_dry_run
 from scheduler.planning.moving import as_move, claim_at
 from scheduler.schema import fields
 from scheduler.schema.specs import parse_spec, spec_to_json
 
 MOST_MOVES = 10_000
-
-
-def read_dry_run(args: Json) -> bool:
-    options = fields.record(args.get("options", {}), "options", ("dry_run",))
-    return fields.flag(options.get("dry_run", False), "options.dry_run")
 
 
 def read_cross_cell(args: Json) -> bool:

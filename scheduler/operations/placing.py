@@ -12,7 +12,7 @@ from scheduler.engine.decision import Choice
 from scheduler.exception import InvalidRequest, NotFound, SchedulerError, WillNotSchedule
 from scheduler.model import TOPIC_OF, Json, Request, RequestSpec
 from scheduler.operations import deciding
-from scheduler.operations.base import OnRecord, Operation, Runtime, own_record
+from scheduler.operations.base import OnRecord, Operation, Runtime, own_record, read_dry_run
 from scheduler.schema import fields
 from scheduler.schema.specs import parse_spec
 
@@ -39,10 +39,7 @@ class Place(Operation):
             raise fields.refuse("topic", args["topic"], f"this method places on topic {TOPIC_OF[self.kind]}")
         if self.spec.forced_host:
             self.caller.require("force_host", "force a host through availability_zone")
-        self.dry_run = False
-        if args.get("options") is not None:
-            options = fields.record(args["options"], "options", ("dry_run",))
-            self.dry_run = fields.flag(options.get("dry_run", False), "options.dry_run")
+        self.dry_run = args.get("options") is not None and read_dry_run(args)
 
     def records_needed(self) -> Iterable[RecordKey]:
         near = self.spec.near
