@@ -6,10 +6,10 @@ from typing import ClassVar
 from scheduler.engine.criteria import SCALE, Preference
 from scheduler.engine.engine import Engine
 from scheduler.engine.fleet import Fleet, Scores
+from scheduler.engine.host_state import HostState
 from scheduler.engine.hosts import Hosts
 from scheduler.engine.policies import Policy, Spread
 from scheduler.engine.registry import POLICIES
-from scheduler.engine.service import Service
 from scheduler.model import Claim, Host, Request
 
 
@@ -38,7 +38,7 @@ class BestFit(Spread):
     def preferences(self, request: Request, fleet: Fleet) -> Iterable[Preference]:
         return (free_room(request, fleet, -1),)
 
-    def node_order(self, request: Request, service: Service) -> Iterable[int]:
+    def node_order(self, request: Request, service: HostState) -> Iterable[int]:
         return reversed(list(super().node_order(request, service)))
 
 
@@ -46,7 +46,7 @@ class FirstFit(Spread):
     def preferences(self, request: Request, fleet: Fleet) -> Iterable[Preference]:
         return ()
 
-    def node_order(self, request: Request, service: Service) -> Iterable[int]:
+    def node_order(self, request: Request, service: HostState) -> Iterable[int]:
         return range(len(service.host.numa))
 
 

@@ -43,8 +43,8 @@ def timed(manager: SchedulerManager, method: str, **args: Any) -> tuple[Any, flo
 def send(manager: SchedulerManager, messages: list[tuple[str, Json]]) -> list[bool]:
     """In one batch. Says which succeeded."""
     handled = manager.handle([Message(method, args, ADMIN_CONTEXT) for method, args in messages])
-    if handled.parcel:
-        manager.outbox.settle([handled.parcel.id])
+    if handled.outbox_batch:
+        manager.outbox.settle([handled.outbox_batch.id])
     return [outcome.error is None for outcome in handled.outcomes]
 
 

@@ -45,9 +45,9 @@ def many_placements(options: argparse.Namespace) -> None:
             messages = (Message("run_instance", args, {}) for args in load.requests(options.stored, options.mix))
             stored = 0
             while batch := list(itertools.islice(messages, _FILL_BATCH)):
-                if parcel := manager.handle(batch).parcel:
-                    manager.outbox.settle([parcel.id])
-                    stored += len(parcel.casts)
+                if outbox_batch := manager.handle(batch).outbox_batch:
+                    manager.outbox.settle([outbox_batch.id])
+                    stored += len(outbox_batch.casts)
         _report(f"{stored:,} more placements stored", _drains(cloud, options, "late"), baseline)
 
 

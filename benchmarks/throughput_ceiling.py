@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 from unittest import mock
 
-from scheduler.datastore.outbox import Cast, Parcel
+from scheduler.datastore.outbox import Cast, OutboxBatch
 from scheduler.manager import Handled, Message, Outcome, SchedulerManager
 
 
@@ -17,7 +17,7 @@ class Forwarder:
 
     def handle(self, messages: Sequence[Message], **_: Any) -> Handled:
         casts = [_onward(message, f"host-{index}") for index, message in enumerate(messages)]
-        return Handled([Outcome()] * len(casts), Parcel(casts=casts) if casts else None)
+        return Handled([Outcome()] * len(casts), OutboxBatch(casts=casts) if casts else None)
 
 
 def _onward(message: Message, host: str) -> Cast:

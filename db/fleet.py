@@ -22,12 +22,12 @@ def advance(connection: sa.Connection) -> None:
     connection.execute(_ADVANCE)
 
 
-def read_head(connection: sa.Connection) -> tuple[int, str]:
+def read_metadata(connection: sa.Connection) -> tuple[int, str]:
     revision, body = connection.execute(sa.select(fleet.c.revision, fleet.c.body)).one()
     return revision, body
 
 
-def write_head(connection: sa.Connection, body: str) -> None:
+def write_metadata(connection: sa.Connection, body: str) -> None:
     connection.execute(_SET_BODY, {"body": body})
 
 

@@ -93,7 +93,7 @@ outbox = sa.Table(
     **TABLE_OPTIONS,
 )
 
-set_aside = sa.Table(
+dead_letters = sa.Table(
     "set_aside",
     metadata,
     sa.Column("serial", Serial, primary_key=True),

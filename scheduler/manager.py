@@ -11,9 +11,9 @@ from oslo_config import cfg
 
 from scheduler import plugins
 from scheduler.datastore import history
-from scheduler.datastore.ledger import Ledger
-from scheduler.datastore.outbox import Outbox, Parcel
+from scheduler.datastore.outbox import Outbox, OutboxBatch
 from scheduler.datastore.record import PLACED, decode_record
+from scheduler.datastore.state_store import StateStore
 from scheduler.db import placements, schema
 from scheduler.db.database import ERRORS as DATABASE_ERRORS
 from scheduler.db.database import Database
@@ -50,7 +50,7 @@ class Outcome(Struct):
 
 class Handled(Struct):
     outcomes: list[Outcome]
-    parcel: Parcel | None  # Committed to the outbox, and not yet sent.
+    outbox_batch: OutboxBatch | None  # Committed to the outbox, and not yet sent.
 
 
 class SchedulerManager:
@@ -68,8 +68,8 @@ class SchedulerManager:
         self.outbox = Outbox(database, clock)
         self._authority = Authority(conf)
         self._policy: Policy = POLICIES[conf.constraint.policy]()
-        self._ledger = Ledger(conf, database, lambda fleet: Engine(fleet, self._policy, weights, sources), clock)
-        self._runtime = Runtime(conf, self._ledger, driver)
+        self._store = StateStore(conf, database, lambda fleet: Engine(fleet, self._policy, weights, sources), clock)
+        self._runtime = Runtime(conf, self._store, driver)
 
     @classmethod
     def from_config(
@@ -108,7 +108,7 @@ class SchedulerManager:
         started = time.perf_counter()
         read = [(message, self._read(message)) for message in messages]
         outcomes: list[Outcome] = []
-        with self._ledger.collecting(will_send=from_bus) as parcel:
+        with self._store.collecting(will_send=from_bus) as outbox_batch:
             for is_search, run in itertools.groupby(read, key=lambda pair: getattr(pair[1], "is_search", False)):
                 if is_search:
                     outcomes += [self._search(*pair) for pair in run]
@@ -116,11 +116,11 @@ class SchedulerManager:
                     outcomes += self._batch(list(run), from_bus, backlog, started)
             if not messages:
                 self._batch([], from_bus, backlog, started)
-        return Handled(outcomes, parcel if parcel.casts else None)
+        return Handled(outcomes, outbox_batch if outbox_batch.casts else None)
 
     def purge(self) -> int:
         """Delete history past its retention, and say how many rows went."""
-        return history.purge(self._ledger, self.conf.history_retention)
+        return history.purge(self._store, self.conf.history_retention)
 
     def close(self) -> None:
         self.database.close()
@@ -149,20 +149,20 @@ class SchedulerManager:
     def _batch(
         self, batch: list[tuple[Message, Operation | SchedulerError]], from_bus: bool, backlog: bool, started: float
     ) -> list[Outcome]:
-        ledger = self._ledger
+        store = self._store
         operations = [operation for _, operation in batch if isinstance(operation, Operation)]
-        with ledger.turn(from_bus, backlog):
-            ledger.records.prefetch([key for operation in operations for key in operation.records_needed()])
-            ledger.records.load_groups([key for operation in operations for key in operation.groups_needed()])
+        with store.transaction(from_bus, backlog):
+            store.records.prefetch([key for operation in operations for key in operation.records_needed()])
+            store.records.load_groups([key for operation in operations for key in operation.groups_needed()])
             outcomes = [self._run(message, operation) for message, operation in batch]
             if decisions := sum([isinstance(one, Place) and not one.dry_run for one in operations]):
-                count_latency(ledger, time.perf_counter() - started, decisions)
+                count_latency(store, time.perf_counter() - started, decisions)
         return outcomes
 
     def _run(self, message: Message, operation: Operation | SchedulerError) -> Outcome:
         if isinstance(operation, SchedulerError):
             return self._failed(message, operation)
-        records = self._ledger.records
+        records = self._store.records
         mark = records.mark()
         try:
             return Outcome(operation.run(self._runtime))
@@ -183,13 +183,13 @@ class SchedulerManager:
             error = raised if isinstance(raised, SchedulerError) else _unexpected(message, raised)
         if message.is_call:
             return Outcome(error=error)
-        with self._ledger.turn():
+        with self._store.transaction():
             return self._failed(message, error)
 
     def _failed(self, message: Message, error: SchedulerError) -> Outcome:
         """A cast has no caller to tell, so its error is kept. A refusal is kept already, as a decision."""
         if (message.fault or not message.is_call) and not isinstance(error, NoValidHost):
-            history.put_aside(self._ledger, message.method, message.args, message.context, error)
+            history.add_dead_letter(self._store, message.method, message.args, message.context, error)
         return Outcome(error=error.with_traceback(None))
 
     def _relearn(self) -> None:

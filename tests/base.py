@@ -76,9 +76,9 @@ class ManagerTestCase(testtools.TestCase):
 
     def casts(self):
         """Take the onward casts out of the outbox."""
-        parcels = self.manager.outbox.due(10_000)
-        self.manager.outbox.settle([parcel.id for parcel in parcels])
-        return [cast for parcel in parcels for cast in parcel.casts]
+        batches = self.manager.outbox.due(10_000)
+        self.manager.outbox.settle([batch.id for batch in batches])
+        return [cast for batch in batches for cast in batch.casts]
 
     def assert_raises_saying(self, error_type, words, function, *args, **kwargs):
         error = self.assertRaises(error_type, function, *args, **kwargs)

@@ -30,7 +30,7 @@ def _choose_concurrency(concurrency: str) -> None:
 
         from eventlet import tpool
 
-        from scheduler.planning import native
+        from scheduler.planning.solvers import native
 
         native.call = tpool.execute
     else:  # oslo imports eventlet whenever it is installed.

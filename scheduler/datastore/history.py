@@ -1,16 +1,16 @@
 """Messages set aside, and the purge of everything past its retention."""
 
-from scheduler.datastore.ledger import Ledger
 from scheduler.datastore.outbox import decode_casts
 from scheduler.datastore.record import to_text
-from scheduler.db import outbox, placements, set_aside
+from scheduler.datastore.state_store import StateStore
+from scheduler.db import dead_letters, outbox, placements
 from scheduler.model import Json
 
 LONGEST_CAUSE = 1000
 NAMING_ARGUMENTS = ("instance_id", "volume_id", "network_id", "cluster_id", "kind", "id", "host", "topic")
 
 
-def put_aside(ledger: Ledger, method: object, args: object, context: object, error: Exception) -> None:
+def add_dead_letter(store: StateStore, method: object, args: object, context: object, error: Exception) -> None:
     """Keep the cause, and enough to tell which message it was. The rest may hold passwords and tokens."""
     given = args if isinstance(args, dict) else {}
     entry: Json = {
@@ -20,31 +20,31 @@ def put_aside(ledger: Ledger, method: object, args: object, context: object, err
         "error": type(error).__name__,
         "cause": _plain(str(error)),
     }
-    set_aside.add(ledger.connection, [(ledger.now, to_text(entry))])
-    ledger.count("set_aside")
+    dead_letters.add(store.connection, [(store.now, to_text(entry))])
+    store.count("set_aside")
 
 
-def purge(ledger: Ledger, retention: float) -> int:
+def purge(store: StateStore, retention: float) -> int:
     """Delete in short turns, so that placements go on meanwhile. Returns the number of rows."""
     total = 0
     while True:
-        with ledger.turn():
-            before = ledger.now - retention
-            count = placements.purge(ledger.connection, before) + set_aside.purge(ledger.connection, before)
-            count += _expire_casts(ledger, before)
+        with store.transaction():
+            before = store.now - retention
+            count = placements.purge(store.connection, before) + dead_letters.purge(store.connection, before)
+            count += _expire_casts(store, before)
             if not count:
                 return total
-            ledger.count("purged", count)
+            store.count("purged", count)
         total += count
 
 
-def _expire_casts(ledger: Ledger, before: float) -> int:
-    rows = outbox.parked_before(ledger.connection, before)
+def _expire_casts(store: StateStore, before: float) -> int:
+    rows = outbox.parked_before(store.connection, before)
     for _, casts in rows:
         for cast in decode_casts(casts):
             error = TimeoutError(f"{cast.topic} host {cast.host} did not take the cast within history_retention")
-            put_aside(ledger, cast.method, cast.args, cast.context, error)
-    outbox.delete(ledger.connection, [parcel for parcel, _ in rows])
+            add_dead_letter(store, cast.method, cast.args, cast.context, error)
+    outbox.delete(store.connection, [outbox_batch for outbox_batch, _ in rows])
     return len(rows)
 
 

@@ -27,7 +27,7 @@ class Cast(Struct, frozen=True, gc=False):
     created_at: float = 0.0
 
 
-class Parcel(Struct, gc=False):
+class OutboxBatch(Struct, gc=False):
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
     casts: list[Cast] = []
 
@@ -35,8 +35,8 @@ class Parcel(Struct, gc=False):
 decode_casts = msgspec.json.Decoder(list[Cast]).decode
 
 
-def store(connection: Connection, parcel_id: str, casts: Sequence[Cast], now: float, due_at: float) -> None:
-    queries.add(connection, [(parcel_id, None, None, now, due_at, *part) for part in _parts(casts)])
+def insert(connection: Connection, batch_id: str, casts: Sequence[Cast], now: float, due_at: float) -> None:
+    queries.add(connection, [(batch_id, None, None, now, due_at, *part) for part in _parts(casts)])
 
 
 class Outbox:
@@ -44,7 +44,7 @@ class Outbox:
         self._database = database
         self._clock = clock
 
-    def settle(self, parcel_ids: Sequence[str], undelivered: Iterable[Cast] = ()) -> None:
+    def settle(self, batch_ids: Sequence[str], undelivered: Iterable[Cast] = ()) -> None:
         """Delete parcels, and with them the callers' tokens. Park the casts that no queue took, for a later try."""
         now = self._clock()
         by_host: dict[tuple[str, str], list[Cast]] = {}
@@ -56,10 +56,10 @@ class Outbox:
             due_at = now + min(max((now - created_at) / 4, RETRY_SECONDS[0]), RETRY_SECONDS[1])
             rows += [(uuid.uuid4().hex, *target, created_at, due_at, *part) for part in _parts(casts)]
         with self._database.writing() as connection:
-            queries.delete(connection, parcel_ids)
+            queries.delete(connection, batch_ids)
             queries.add(connection, rows)
 
-    def due(self, limit: int = 20, parked: bool = True) -> list[Parcel]:
+    def due(self, limit: int = 20, parked: bool = True) -> list[OutboxBatch]:
         """Lease parcels that nobody is sending, and, if `parked`, parked ones whose wait is over."""
         now = self._clock()
         with self._database.writing() as connection:
@@ -69,16 +69,16 @@ class Outbox:
         with self._database.writing() as connection:
             # In one order, so that two workers cannot deadlock.
             leased = [one for one in sorted(candidates) if queries.lease(connection, one, now, now + LEASE_SECONDS)]
-            return _parcels(queries.contents(connection, leased))
+            return _batches(queries.contents(connection, leased))
 
-    def waiting_for(self, topic: str, host: str, limit: int = 100) -> list[Parcel]:
+    def waiting_for(self, topic: str, host: str, limit: int = 100) -> list[OutboxBatch]:
         """One host's parked casts, oldest first. They stay until acknowledged."""
         with self._database.reading() as connection:
-            return _parcels(queries.parked_for(connection, topic, host, limit))
+            return _batches(queries.parked_for(connection, topic, host, limit))
 
-    def acknowledge(self, topic: str, host: str, parcel_ids: Sequence[str]) -> None:
+    def acknowledge(self, topic: str, host: str, batch_ids: Sequence[str]) -> None:
         with self._database.writing() as connection:
-            queries.delete(connection, parcel_ids, (topic, host))
+            queries.delete(connection, batch_ids, (topic, host))
 
 
 def _parts(casts: Sequence[Cast]) -> Iterator[tuple[int, str]]:
@@ -91,8 +91,8 @@ def _parts(casts: Sequence[Cast]) -> Iterator[tuple[int, str]]:
         yield from _parts(casts[len(casts) // 2 :])
 
 
-def _parcels(rows: Iterable[tuple[str, str]]) -> list[Parcel]:
-    parcels: dict[str, Parcel] = {}
-    for parcel_id, casts in rows:
-        parcels.setdefault(parcel_id, Parcel(parcel_id)).casts += decode_casts(casts)
-    return list(parcels.values())
+def _batches(rows: Iterable[tuple[str, str]]) -> list[OutboxBatch]:
+    batches: dict[str, OutboxBatch] = {}
+    for batch_id, casts in rows:
+        batches.setdefault(batch_id, OutboxBatch(batch_id)).casts += decode_casts(casts)
+    return list(batches.values())

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from scheduler.datastore.store import SchedulerDataStore
+from scheduler.datastore.driver_store import SchedulerDataStore
 from scheduler.model import Request
 
 __all__ = ["Driver", "Request", "SchedulerDataStore"]

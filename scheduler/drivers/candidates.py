@@ -7,8 +7,8 @@ from scheduler.exception import NoValidHost
 
 def candidates(request: Request, store: SchedulerDataStore) -> tuple[Fleet, Ints]:
     """The rows that pass every hard rule, less those that fail more builds than others do."""
-    assessment = store.screen(request)
-    fleet, rows = assessment.fleet, assessment.ranked()
+    evaluation = store.filter(request)
+    fleet, rows = evaluation.fleet, evaluation.ranked()
     if not len(rows):
         raise NoValidHost
     if fleet.penalised:

@@ -6,11 +6,11 @@ from msgspec import Struct
 
 from scheduler.engine.fleet import Fleet
 from scheduler.engine.group import Group
-from scheduler.engine.layout import needs
-from scheduler.engine.service import Service
+from scheduler.engine.host_state import HostState
+from scheduler.engine.numa_fit import needs
 from scheduler.model import Claim, RequestSpec, describe
 
-MOST_NAMED = 10
+MAX_NAMED = 10
 
 
 class Breach(Struct, frozen=True):
@@ -19,18 +19,18 @@ class Breach(Struct, frozen=True):
     detail: str
 
 
-def over_capacity(service: Service) -> Iterator[Breach]:
-    for key, used in service.used.items():
-        if service.free(key) < 0:
-            detail = f"uses {used} {describe(key)}, of a capacity of {service.capacity.get(key, 0)}"
-            yield Breach("capacity" if isinstance(key, str) else key[0], f"host {service.name}", detail)
+def over_capacity(host_state: HostState) -> Iterator[Breach]:
+    for key, used in host_state.used.items():
+        if host_state.free(key) < 0:
+            detail = f"uses {used} {describe(key)}, of a capacity of {host_state.capacity.get(key, 0)}"
+            yield Breach("capacity" if isinstance(key, str) else key[0], f"host {host_state.name}", detail)
 
 
-def misplaced(service: Service, spec: RequestSpec, claim: Claim) -> Iterator[Breach]:
+def misplaced(host_state: HostState, spec: RequestSpec, claim: Claim) -> Iterator[Breach]:
     """What one claim breaks by itself."""
-    host, subject = service.host, f"{claim.kind} {claim.id}"
+    host, subject = host_state.host, f"{claim.kind} {claim.id}"
     for resource, amount in claim.resources.items():
-        if amount > service.total.get(resource, 0):
+        if amount > host_state.total.get(resource, 0):
             yield Breach("capacity", subject, f"takes {amount} {resource}, more than the total of {host.host}")
     if spec.zone and spec.zone != host.zone:
         yield Breach("zone", subject, f"asked for zone {spec.zone}, but {host.host} is in {host.zone}")
@@ -42,11 +42,11 @@ def misplaced(service: Service, spec: RequestSpec, claim: Claim) -> Iterator[Bre
     if len(nodes) != spec.numa_nodes:
         yield Breach("numa", subject, f"asked for {spec.numa_nodes} NUMA nodes, but has {len(nodes)} on {host.host}")
     if spec.pci:
-        yield from misplaced_devices(service, spec, claim)
+        yield from misplaced_devices(host_state, spec, claim)
 
 
-def misplaced_devices(service: Service, spec: RequestSpec, claim: Claim) -> Iterator[Breach]:
-    numa = service.host.numa
+def misplaced_devices(host_state: HostState, spec: RequestSpec, claim: Claim) -> Iterator[Breach]:
+    numa = host_state.host.numa
     sockets = {numa[node].socket for node in claim.numa_nodes if node < len(numa)}
     on_sockets = {index for index, node in enumerate(numa) if node.socket in sockets}
     anywhere = {devices.numa_node for devices in claim.pci}
@@ -78,6 +78,6 @@ def _group_faults(fleet: Fleet, group: Group) -> Iterator[str]:
         else:
             broken = group.policy == "partition" and len({terms.partition for terms in present.values()}) > 1
         if broken:
-            members = list(present)[:MOST_NAMED]
+            members = list(present)[:MAX_NAMED]
             named = ", ".join(f"{kind} {id_} on {fleet[group.rows[kind, id_][0]].name}" for kind, id_ in members)
             yield f"breaks {group.policy} with {len(present)} members in one {group.scope}: {named}"

@@ -11,78 +11,78 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from scheduler.engine.room import Room
-from scheduler.engine.service import Service
+from scheduler.engine.host_state import HostState
+from scheduler.engine.room_index import RoomIndex
 from scheduler.model import Amounts, Key
 
 Mask: TypeAlias = NDArray[np.bool_]
 Ints: TypeAlias = NDArray[np.int64]
 Scores: TypeAlias = NDArray[Any]
 
-MOST_CELLS = 12_000_000  # About 100 MB of columns; past it they are dropped, and rebuilt as needed.
+MAX_CELLS = 12_000_000  # About 100 MB of columns; past it they are dropped, and rebuilt as needed.
 
 
 class Columns:
     """Callers must not write to a column. A row may be empty."""
 
     def __init__(self) -> None:
-        self.services: list[Service | None] = []
+        self.host_states: list[HostState | None] = []
         self.version = 0  # Rises with each change to a row.
-        self.steady_version = 0  # Rises only with the changes that can alter a steady rule's verdicts.
+        self.static_version = 0  # Rises only with the changes that can alter a steady rule's verdicts.
         self._journal: list[int] = []
         self._codes: defaultdict[tuple[str, str], dict[Hashable, int]] = defaultdict(dict)
-        self._derived: dict[Hashable, tuple[NDArray[Any], Callable[[Service], Any], Any]] = {}
+        self._derived: dict[Hashable, tuple[NDArray[Any], Callable[[HostState], Any], Any]] = {}
         self._free: dict[Key, Ints] = {}
-        self._room: dict[Key, Room] = {}
+        self._room: dict[Key, RoomIndex] = {}
 
-    def __iter__(self) -> Iterator[Service]:
-        return filter(None, self.services)
+    def __iter__(self) -> Iterator[HostState]:
+        return filter(None, self.host_states)
 
-    def __getitem__(self, row: int) -> Service:
-        service = self.services[row]
-        if service is None:
+    def __getitem__(self, row: int) -> HostState:
+        host_state = self.host_states[row]
+        if host_state is None:
             raise KeyError(row)
-        return service
+        return host_state
 
     @property
     def size(self) -> int:
         """The length of every column."""
-        return len(self.services)
+        return len(self.host_states)
 
     def touch(self, row: int) -> None:
         """Note that whatever was worked out for this row is stale."""
-        self.steady_version += 1
+        self.static_version += 1
         self._log(row)
 
     def changed_since(self, version: int) -> list[int] | None:
         """The rows changed since `version`, with repeats, or None when a whole pass is the better way."""
         count = self.version - version
-        if count > len(self._journal) or count > 16 + len(self.services) // 4:
+        if count > len(self._journal) or count > 16 + len(self.host_states) // 4:
             return None
         return self._journal[len(self._journal) - count :]
 
     def column(
-        self, key: Hashable, function: Callable[[Service], Any], dtype: DTypeLike = np.int64, empty: Any = 0
+        self, key: Hashable, function: Callable[[HostState], Any], dtype: DTypeLike = np.int64, empty: Any = 0
     ) -> NDArray[Any]:
         """`function` of each service's definition (not its usage), kept under `key`. An empty row has `empty`."""
         found = self._derived.get(key)
         if found is None:
-            values = np.array([function(service) if service else empty for service in self.services], dtype)
+            values = np.array([function(host_state) if host_state else empty for host_state in self.host_states], dtype)
             self._make_room_for_column()
             found = self._derived[key] = (values, function, empty)
         return found[0]
 
     def capacity(self, key: Key) -> Ints:
-        return self.column(("capacity", key), lambda service: service.capacity.get(key, 0))
+        return self.column(("capacity", key), lambda host_state: host_state.capacity.get(key, 0))
 
     def total(self, resource: str) -> Ints:
-        return self.column(("total", resource), lambda service: service.total.get(resource, 0))
+        return self.column(("total", resource), lambda host_state: host_state.total.get(resource, 0))
 
     def free(self, key: Key) -> Ints:
         found = self._free.get(key)
         if found is None:
             self._make_room_for_column()
-            found = np.array([service.free(key) if service else 0 for service in self.services], np.int64)
+            found = np.array([host_state.free(key) if host_state else 0 for host_state in self.host_states], np.int64)
             self._free[key] = found
         return found
 
@@ -93,7 +93,7 @@ class Columns:
     def has_room(self, resource: str, amount: int) -> Mask:
         room = self._room.get(resource) or self._room_in(resource)
         if amount not in room.masks and room.watch(amount):
-            self.steady_version += 1
+            self.static_version += 1
         return room.masks[amount]
 
     def used(self, key: Key) -> Ints:
@@ -101,7 +101,7 @@ class Columns:
 
     def label(self, name: str) -> Ints:
         """Each host's value of a label, as a number that `label_codes` translates."""
-        return self.coded(("label", name), lambda service: service.host.label(name))
+        return self.coded(("label", name), lambda host_state: host_state.host.label(name))
 
     def label_codes(self, name: str) -> Mapping[Hashable, int]:
         self.label(name)
@@ -109,34 +109,34 @@ class Columns:
 
     def domain(self, scope: str) -> Ints:
         """A number for each host's rack, cell, zone or name: from 0 to below `domain_count`, or -1 for an empty row."""
-        return self.coded(("domain", scope), lambda service: service.host.domain(scope))
+        return self.coded(("domain", scope), lambda host_state: host_state.host.domain(scope))
 
     def domain_count(self, scope: str) -> int:
         self.domain(scope)
         return len(self._codes["domain", scope])
 
-    def coded(self, key: tuple[str, str], function: Callable[[Service], Hashable]) -> Ints:
+    def coded(self, key: tuple[str, str], function: Callable[[HostState], Hashable]) -> Ints:
         """Like `column`, for any hashable values: equal ones get equal numbers."""
         found = self._derived.get(key)
         if found is not None:
             return found[0]
         self._make_room_for_column()
         codes = self._codes[key]
-        return self.column(key, lambda service: codes.setdefault(function(service), len(codes)), empty=-1)
+        return self.column(key, lambda host_state: codes.setdefault(function(host_state), len(codes)), empty=-1)
 
     def add_used(self, row: int, amounts: Mapping[Key, int], sign: int = 1) -> None:
-        service = self[row]
-        used = service.used
+        host_state = self[row]
+        used = host_state.used
         for key, amount in amounts.items():
             if after := used.get(key, 0) + sign * amount:
                 used[key] = after
             else:
                 used.pop(key, None)
-            free = service.capacity.get(key, 0) - after
+            free = host_state.capacity.get(key, 0) - after
             if key in self._free:
                 self._free[key][row] = free
-            if key in self._room and self._room[key].set(row, min(free, service.total.get(key, 0))):
-                self.steady_version += 1
+            if key in self._room and self._room[key].set(row, min(free, host_state.total.get(key, 0))):
+                self.static_version += 1
         self._log(row)
 
     def set_used(self, row: int, amounts: Amounts) -> None:
@@ -147,33 +147,33 @@ class Columns:
     def _log(self, row: int) -> None:
         self.version += 1
         self._journal.append(row)
-        if len(self._journal) > 2048 + len(self.services):
+        if len(self._journal) > 2048 + len(self.host_states):
             del self._journal[: len(self._journal) // 2]
 
-    def _room_in(self, resource: str) -> Room:
+    def _room_in(self, resource: str) -> RoomIndex:
         if resource not in self._room:
-            self._room[resource] = Room(np.minimum(self.free(resource), self.total(resource)))
+            self._room[resource] = RoomIndex(np.minimum(self.free(resource), self.total(resource)))
         return self._room[resource]
 
-    def _set_row(self, row: int, service: Service | None) -> None:
-        self.services[row] = service
+    def _set_row(self, row: int, host_state: HostState | None) -> None:
+        self.host_states[row] = host_state
         for values, function, empty in self._derived.values():
-            values[row] = function(service) if service else empty
+            values[row] = function(host_state) if host_state else empty
         for key, free in self._free.items():
-            free[row] = service.free(key) if service else 0
+            free[row] = host_state.free(key) if host_state else 0
         for key, room in self._room.items():
-            room.set(row, min(service.free(key), service.total.get(key, 0)) if service else 0)
+            room.set(row, min(host_state.free(key), host_state.total.get(key, 0)) if host_state else 0)
         self.touch(row)
 
     def _make_room_for_column(self) -> None:
-        if (len(self._derived) + len(self._free) + len(self._room)) * max(self.size, 4096) > MOST_CELLS:
+        if (len(self._derived) + len(self._free) + len(self._room)) * max(self.size, 4096) > MAX_CELLS:
             self._drop_columns()
 
     def _drop_columns(self) -> None:
         self._derived.clear()
         self._free.clear()
         self._room.clear()
-        self.steady_version += 1
+        self.static_version += 1
         # Groups are indexed by domain number, so those numbers must last.
         for key in [key for key in self._codes if key[0] != "domain"]:
             del self._codes[key]

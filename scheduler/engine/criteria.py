@@ -6,8 +6,8 @@ from typing import ClassVar, TypeAlias
 from msgspec import Struct
 
 from scheduler.engine.fleet import Fleet, Mask, Scores
+from scheduler.engine.host_state import HostState
 from scheduler.engine.hosts import Hosts
-from scheduler.engine.service import Service
 from scheduler.model import Json, Request, RequestSpec
 
 SCALE = 1_000_000  # A preference's best score. Its worst is 0.
@@ -30,7 +30,7 @@ class Rule(Struct, frozen=True):
     cacheable: ClassVar[bool] = False
     # True when its verdicts follow from hosts' definitions, liveness and `Fleet.has_room` alone. Those seldom change,
     # so the engine keeps the joint verdict of a request's leading steady rules.
-    steady: ClassVar[bool] = False
+    static: ClassVar[bool] = False
 
     @property
     def cause(self) -> str:
@@ -40,14 +40,14 @@ class Rule(Struct, frozen=True):
     def admits(self, hosts: Hosts) -> Mask:
         raise NotImplementedError
 
-    def why_not(self, service: Service) -> str:
+    def why_not(self, host_state: HostState) -> str:
         return f"fails {self.cause}"
 
     def gap(self, hosts: Hosts) -> Scores:
         """How far each host is from passing: 0 if it passes, about 1 if the rule would have to go."""
         return ~self.admits(hosts)
 
-    def relax(self, spec: RequestSpec, service: Service) -> Change | None:
+    def relax(self, spec: RequestSpec, host_state: HostState) -> Change | None:
         """The smallest change that brings a refused service closer to passing, if there is one."""
         return None
 

@@ -3,8 +3,8 @@
 import numpy as np
 from msgspec import Struct
 
-from scheduler.engine.assessor import Assessment
 from scheduler.engine.hosts import Hosts
+from scheduler.engine.pipeline import Evaluation
 from scheduler.engine.rules.room import HasRoom
 from scheduler.model import Claim
 
@@ -43,33 +43,33 @@ class Choice(Struct, frozen=True, gc=False):
     decision: Decision
 
 
-def placed(assessment: Assessment, rows: list[int], note: str = "") -> Decision:
+def placed(evaluation: Evaluation, rows: list[int], note: str = "") -> Decision:
     """`rows` holds the winner, then the runners-up."""
-    refused_by, fleet = assessment.refused_by(), assessment.fleet
-    runners_up = tuple([(fleet[row].name, assessment.parted_by(rows[0], row)) for row in rows[1:]])
-    return Decision(assessment.eligible_count + sum(refused_by.values()), refused_by, runners_up, None, note)
+    refused_by, fleet = evaluation.refused_by(), evaluation.fleet
+    runners_up = tuple([(fleet[row].name, evaluation.parted_by(rows[0], row)) for row in rows[1:]])
+    return Decision(evaluation.eligible_count + sum(refused_by.values()), refused_by, runners_up, None, note)
 
 
-def refused(assessment: Assessment) -> Decision:
-    refused_by = assessment.refused_by()
-    return Decision(sum(refused_by.values()), refused_by, (), _nearest_miss(assessment) if refused_by else None)
+def refused(evaluation: Evaluation) -> Decision:
+    refused_by = evaluation.refused_by()
+    return Decision(sum(refused_by.values()), refused_by, (), _nearest_miss(evaluation) if refused_by else None)
 
 
-def unplaced(assessment: Assessment) -> Decision:
+def unplaced(evaluation: Evaluation) -> Decision:
     """For a request that was turned away for some other reason, whether or not a host could take it."""
-    return placed(assessment, []) if assessment.eligible_count else refused(assessment)
+    return placed(evaluation, []) if evaluation.eligible_count else refused(evaluation)
 
 
-def _nearest_miss(assessment: Assessment) -> NearestMiss:
+def _nearest_miss(evaluation: Evaluation) -> NearestMiss:
     """Among the hosts that lack only room, or else those that got furthest, the one with least to make up."""
-    rules, fleet = assessment.rules, assessment.fleet
+    rules, fleet = evaluation.rules, evaluation.fleet
     first_room = next((position for position, rule in enumerate(rules) if isinstance(rule, HasRoom)), len(rules))
-    verdicts = assessment.verdicts
+    verdicts = evaluation.verdicts
     hurdle = min(first_room, int(verdicts.max()))
     rows = np.flatnonzero(verdicts >= hurdle)
     hosts = Hosts(fleet, rows)
     gaps = [rule.gap(hosts) for rule in rules[hurdle:]]
     nearest = int(sum(gaps, np.zeros(len(rows))).argmin())
-    service = fleet[rows.item(nearest)]
-    reasons = [rule.why_not(service) for rule, gap in zip(rules[hurdle:], gaps, strict=True) if gap[nearest]]
-    return NearestMiss(service.name, reasons)
+    host_state = fleet[rows.item(nearest)]
+    reasons = [rule.why_not(host_state) for rule, gap in zip(rules[hurdle:], gaps, strict=True) if gap[nearest]]
+    return NearestMiss(host_state.name, reasons)

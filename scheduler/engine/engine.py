@@ -5,18 +5,18 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from scheduler.engine import decision
-from scheduler.engine.assessor import Assessment, Assessor
 from scheduler.engine.criteria import Preference, Rule, Source
 from scheduler.engine.decision import Choice
 from scheduler.engine.fleet import Fleet
 from scheduler.engine.hosts import Hosts
-from scheduler.engine.layout import lay_out
+from scheduler.engine.numa_fit import fit_to_host
+from scheduler.engine.pipeline import Evaluation, FilterPipeline
 from scheduler.engine.policies import Policy, Spread
 from scheduler.engine.registry import SOURCES
 from scheduler.model import Claim, Request, RequestSpec
 
 RUNNERS_UP = 2
-MOST_USUAL_SPECS = 2048
+MAX_USUAL_SPECS = 2048
 
 
 class Engine:
@@ -32,13 +32,13 @@ class Engine:
         self.fleet = fleet
         self.policy = policy or Spread()
         self.plugins = plugins
-        self.assessor = Assessor(fleet, weights)
+        self.pipeline = FilterPipeline(fleet, weights)
         self._sources = (*SOURCES, *plugins)
         self._usual: dict[tuple[object, ...], tuple[RequestSpec, tuple[list[Rule], list[Preference]]]] = {}
 
     def on(self, fleet: Fleet, policy: Policy | None = None) -> "Engine":
         """The same weights and plug-ins on another fleet. A policy learns, so threads must not share one."""
-        return Engine(fleet, policy, self.assessor.weights, self.plugins)
+        return Engine(fleet, policy, self.pipeline.weights, self.plugins)
 
     def criteria(self, request: Request) -> tuple[list[Rule], list[Preference]]:
         """What the request itself calls for, without the policy's preferences."""
@@ -55,21 +55,21 @@ class Engine:
     def rules(self, request: Request) -> list[Rule]:
         return self.criteria(request)[0]
 
-    def screen(self, request: Request) -> Assessment:
+    def filter(self, request: Request) -> Evaluation:
         """Judge every host by the hard rules alone."""
-        return self.assessor.assess(self.rules(request))
+        return self.pipeline.evaluate(self.rules(request))
 
-    def assess(self, request: Request) -> Assessment:
+    def evaluate(self, request: Request) -> Evaluation:
         rules, preferences = self._usual_criteria(request)
-        return self.assessor.assess(rules, [*self.policy.preferences(request, self.fleet), *preferences])
+        return self.pipeline.evaluate(rules, [*self.policy.preferences(request, self.fleet), *preferences])
 
     def choose(self, request: Request) -> Choice:
         """The best host, or a refusal with its causes."""
-        assessment = self.assess(request)
-        rows = assessment.best(1 + RUNNERS_UP)
+        evaluation = self.evaluate(request)
+        rows = evaluation.best(1 + RUNNERS_UP)
         if not rows:
-            return Choice(None, decision.refused(assessment))
-        return Choice(self.claim_on(request, rows[0]), decision.placed(assessment, rows))
+            return Choice(None, decision.refused(evaluation))
+        return Choice(self.claim_on(request, rows[0]), decision.placed(evaluation, rows))
 
     def broken_rules(self, request: Request, row: int) -> list[Rule]:
         """Every rule that refuses one service."""
@@ -78,13 +78,13 @@ class Engine:
 
     def claim_on(self, request: Request, row: int) -> Claim:
         """The claim on a service that passes the request's rules."""
-        spec, service = request.spec, self.fleet[row]
+        spec, host_state = request.spec, self.fleet[row]
         if not spec.numa_nodes and not spec.pci:
-            return Claim(request.kind, request.id, service.name, spec.resources, request.project, groups=spec.groups)
-        found = lay_out(service, spec, self.policy.node_order(request, service) if spec.numa_nodes else ())
+            return Claim(request.kind, request.id, host_state.name, spec.resources, request.project, groups=spec.groups)
+        found = fit_to_host(host_state, spec, self.policy.node_order(request, host_state) if spec.numa_nodes else ())
         if found is None:
-            raise ValueError(f"{service.name} lacks the NUMA nodes or devices for {request.kind} {request.id}")
-        return Claim(request.kind, request.id, service.name, spec.resources, request.project, *found, spec.groups)
+            raise ValueError(f"{host_state.name} lacks the NUMA nodes or devices for {request.kind} {request.id}")
+        return Claim(request.kind, request.id, host_state.name, spec.resources, request.project, *found, spec.groups)
 
     def _usual_criteria(self, request: Request) -> tuple[list[Rule], list[Preference]]:
         """`criteria`, remembered for a request that points at no other placement or host."""
@@ -94,7 +94,7 @@ class Engine:
         # Parsing gives one object for a spec that it has seen. The entry holds it, so its id cannot be reused.
         key = (id(spec), request.kind, fleet.penalised, fleet.has_devices)
         if key not in self._usual:
-            if len(self._usual) == MOST_USUAL_SPECS:
+            if len(self._usual) == MAX_USUAL_SPECS:
                 self._usual.clear()
             self._usual[key] = (spec, self.criteria(request))
         return self._usual[key][1]

@@ -10,8 +10,8 @@ from scheduler.engine.hosts import Hosts
 from scheduler.engine.rules.availability import IsEnabled, IsUp, OnTopic
 from scheduler.model import Json, Request, RequestSpec
 
-MOST_FIXES = 5
-MOST_HOSTS_TRIED = 200
+MAX_FIXES = 5
+MAX_HOSTS_TRIED = 200
 # Sending a heartbeat for a dead host mends nothing, so any other fix comes first.
 DOWN_GAP = 10.0
 
@@ -24,7 +24,7 @@ class Fix(Struct, frozen=True):
 
 def find_fixes(engine: Engine, request: Request, may_change_hosts: bool) -> list[Fix]:
     """One fix for each way in which hosts fall short, smallest first. None holds another's changes and more."""
-    if engine.screen(request).eligible_count:
+    if engine.filter(request).eligible_count:
         return [Fix("ask again: a host can take it now", [], request.spec)]
     rules, hosts = engine.rules(request), Hosts(engine.fleet)
     gaps = np.array([rule.gap(hosts) * (DOWN_GAP if isinstance(rule, IsUp) else 1.0) for rule in rules])
@@ -33,8 +33,8 @@ def find_fixes(engine: Engine, request: Request, may_change_hosts: bool) -> list
     failing = gaps > 0
     distance = failing.sum(axis=0) + gaps.sum(axis=0)
     fixes: list[Fix] = []
-    for _ in range(MOST_HOSTS_TRIED):
-        if len(fixes) == MOST_FIXES or not open_rows.any():
+    for _ in range(MAX_HOSTS_TRIED):
+        if len(fixes) == MAX_FIXES or not open_rows.any():
             break
         row = int(np.where(open_rows, distance, np.inf).argmin())
         fix = _fix_for(engine, request, row, may_change_hosts)
@@ -48,12 +48,12 @@ def find_fixes(engine: Engine, request: Request, may_change_hosts: bool) -> list
 
 def _fix_for(engine: Engine, request: Request, row: int, may_change_hosts: bool) -> Fix | None:
     """Relax one rule after another, until the engine finds none broken but those that the messages lift."""
-    service = engine.fleet[row]
+    host_state = engine.fleet[row]
     summaries: list[str] = []
     messages: list[Json] = []
     lifted: list[Rule] = []
     while broken := [rule for rule in engine.broken_rules(request, row) if rule not in lifted]:
-        change = broken[0].relax(request.spec, service)
+        change = broken[0].relax(request.spec, host_state)
         if change is None or change.summary in summaries or (change.message and not may_change_hosts):
             return None
         summaries.append(change.summary)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from scheduler.engine.columns import Columns, Ints, Mask, Scores
 from scheduler.engine.group import Group, Member
-from scheduler.engine.service import Service
+from scheduler.engine.host_state import HostState
 from scheduler.model import Claim, GroupSpec, Host, held_by_host
 
 __all__ = ["Fleet", "Ints", "Mask", "Scores"]
@@ -27,7 +27,7 @@ class Fleet(Columns):
         self.penalised = False
         self.numa_width = 0
         self.device_nodes: dict[str, set[int | None]] = {}  # For each kind, the NUMA nodes where any host has some.
-        self._by_name: dict[str, dict[str, Service]] = {}
+        self._by_name: dict[str, dict[str, HostState]] = {}
         self._next_row = 0
         hosts = list(hosts)
         self.reserve(len(hosts))
@@ -38,11 +38,11 @@ class Fleet(Columns):
     def has_devices(self) -> bool:
         return bool(self.device_nodes)
 
-    def find(self, host: str, topic: str = "compute") -> Service | None:
+    def find(self, host: str, topic: str = "compute") -> HostState | None:
         topics = self._by_name.get(host)
         return topics.get(topic) if topics else None
 
-    def named(self, host: str) -> list[Service]:
+    def named(self, host: str) -> list[HostState]:
         """The services of one host name, on every topic."""
         return list(self._by_name.get(host, {}).values())
 
@@ -50,8 +50,8 @@ class Fleet(Columns):
         """An independent fleet with the same rows, usage and groups."""
         twin = Fleet(defaults=self.defaults)
         twin.reserve(self.size)
-        for service in self:
-            twin.put(service.host, service.row).used.update(service.used)
+        for host_state in self:
+            twin.put(host_state.host, host_state.row).used.update(host_state.used)
         twin.up[:] = self.up
         twin.set_penalties(self.penalty)
         twin._seat_groups_as(self.groups)
@@ -63,12 +63,12 @@ class Fleet(Columns):
         """Make the columns at least `size` long."""
         extra = size - self.size
         if extra > 0:
-            self.services += [None] * extra
+            self.host_states += [None] * extra
             self.up = np.concatenate([self.up, np.ones(extra, bool)])
             self.penalty = np.concatenate([self.penalty, np.zeros(extra, np.int64)])
             self._drop_columns()
 
-    def put(self, host: Host, row: int | None = None) -> Service:
+    def put(self, host: Host, row: int | None = None) -> HostState:
         """Add a service, or redefine one and keep its usage."""
         old = self.find(host.host, host.topic)
         if old:
@@ -78,15 +78,15 @@ class Fleet(Columns):
         if row >= self.size:
             self.reserve(row + 8 + row // 4)
         self._next_row = max(self._next_row, row + 1)
-        service = Service(row, host, old.used if old else {}, self.defaults)
-        self._by_name.setdefault(host.host, {})[host.topic] = service
+        host_state = HostState(row, host, old.used if old else {}, self.defaults)
+        self._by_name.setdefault(host.host, {})[host.topic] = host_state
         self.numa_width = max(self.numa_width, len(host.numa))
         for pool in host.pci:
             self.device_nodes.setdefault(pool.kind, set()).add(pool.numa_node)
-        self._set_row(row, service)
+        self._set_row(row, host_state)
         if old and (old.host.zone, old.host.cell, old.host.rack) != (host.zone, host.cell, host.rack):
             self._seat_groups_as(self.groups)
-        return service
+        return host_state
 
     def remove(self, row: int) -> None:
         """Empty a row. Give back its claims first."""

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from scheduler.engine.fleet import Fleet, Ints, Mask
-from scheduler.engine.service import Service
+from scheduler.engine.host_state import HostState
 from scheduler.model import Key
 
 ALL = slice(None)
@@ -38,7 +38,7 @@ class Hosts:
         return self.fleet.room(resource)[self.rows]
 
     def column(
-        self, key: Hashable, function: Callable[[Service], Any], dtype: DTypeLike = np.int64, empty: Any = 0
+        self, key: Hashable, function: Callable[[HostState], Any], dtype: DTypeLike = np.int64, empty: Any = 0
     ) -> NDArray[Any]:
         """`function` of each service's definition (not its usage), worked out once and kept under `key`."""
         return self.fleet.column(key, function, dtype, empty)[self.rows]
@@ -60,7 +60,7 @@ class Hosts:
         count = self.fleet.domain_count(scope)
         return _look_up(self.domain(scope), count, list(values), list(values.values()), np.int64)
 
-    def narrow(self, mask: Mask, test: Callable[[Service], bool], alike: Sequence[NDArray[Any]] = ()) -> Mask:
+    def narrow(self, mask: Mask, test: Callable[[HostState], bool], alike: Sequence[NDArray[Any]] = ()) -> Mask:
         """`mask`, less the services that fail `test`: for what cannot be said in columns.
 
         Of services that are equal in every column of `alike`, only one is tested.

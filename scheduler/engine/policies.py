@@ -5,8 +5,8 @@ from typing import Protocol
 
 from scheduler.engine.criteria import Preference
 from scheduler.engine.fleet import Fleet
+from scheduler.engine.host_state import HostState
 from scheduler.engine.preferences.load import least_loaded
-from scheduler.engine.service import Service
 from scheduler.model import Request
 
 
@@ -16,7 +16,7 @@ class Policy(Protocol):
 
     def preferences(self, request: Request, fleet: Fleet) -> Iterable[Preference]: ...
 
-    def node_order(self, request: Request, service: Service) -> Iterable[int]:
+    def node_order(self, request: Request, host_state: HostState) -> Iterable[int]:
         """All of the chosen service's NUMA nodes, best first."""
 
     def fork(self) -> "Policy":
@@ -32,11 +32,11 @@ class Spread:
     def preferences(self, request: Request, fleet: Fleet) -> Iterable[Preference]:
         return (least_loaded(request),)
 
-    def node_order(self, request: Request, service: Service) -> Iterable[int]:
+    def node_order(self, request: Request, host_state: HostState) -> Iterable[int]:
         def room(node: int) -> tuple[int, int]:
-            return service.free(("numa", "vcpus", node)), service.free(("numa", "memory_mb", node))
+            return host_state.free(("numa", "vcpus", node)), host_state.free(("numa", "memory_mb", node))
 
-        return sorted(range(len(service.host.numa)), key=room, reverse=True)
+        return sorted(range(len(host_state.host.numa)), key=room, reverse=True)
 
     def fork(self) -> "Spread":
         return self

@@ -7,14 +7,14 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from scheduler import limits
-from scheduler.datastore.ledger import Ledger
+from scheduler.datastore.placement_store import GroupKey, RecordKey
 from scheduler.datastore.record import PLACED, Record
-from scheduler.datastore.records import GroupKey, RecordKey
+from scheduler.datastore.state_store import StateStore
 from scheduler.engine.decision import Decision
-from scheduler.engine.layout import lay_out
+from scheduler.engine.host_state import HostState
+from scheduler.engine.numa_fit import fit_to_host
 from scheduler.engine.policies import Spread
 from scheduler.engine.rules.groups import check_terms
-from scheduler.engine.service import Service
 from scheduler.exception import InvalidRequest, NotFound, WillNotSchedule
 from scheduler.model import Claim, Devices, Json, Request
 from scheduler.operations import deciding
@@ -23,7 +23,7 @@ from scheduler.operations.clusters import read_key
 from scheduler.schema import fields
 from scheduler.schema.specs import parse_spec
 
-MOST_USED = limits.AMOUNT * limits.RATIO  # Usage must stay within 64 bits.
+MAX_USED = limits.AMOUNT * limits.RATIO  # Usage must stay within 64 bits.
 FIELDS = ("kind", "id", "host", "project", "request_spec", "numa_nodes", "pci", "generation", "cluster")
 IMPORTED = Decision(note="it was imported where it already ran")
 
@@ -59,17 +59,17 @@ class ImportPlacements(Operation):
         return {(entry.claim.project, terms.name) for entry in self.entries.values() for terms in entry.claim.groups}
 
     def run(self, runtime: Runtime) -> Json:
-        ledger, imported = runtime.ledger, 0
-        mark = ledger.records.mark()
-        with ledger.records.all_or_nothing():
+        store, imported = runtime.store, 0
+        mark = store.records.mark()
+        with store.records.all_or_nothing():
             # Stated nodes and devices go first, so that those which must be guessed keep out of their way.
             for entry in sorted(self.entries.values(), key=lambda entry: _needs_layout(entry.request, entry.claim)):
                 try:
-                    imported += _take_in(ledger, entry)
+                    imported += _take_in(store, entry)
                 except (InvalidRequest, NotFound, WillNotSchedule) as error:
                     raise type(error)(f"{entry.field}: {error}") from None
         if self.dry_run:
-            ledger.records.undo_to(mark)
+            store.records.undo_to(mark)
         return {"imported": imported, "unchanged": len(self.entries) - imported}
 
     def _read_entry(self, item: object, field: str) -> Entry:
@@ -110,11 +110,11 @@ def _needs_layout(request: Request, claim: Claim) -> bool:
     return bool((request.spec.numa_nodes and not claim.numa_nodes) or (request.spec.pci and not claim.pci))
 
 
-def _take_in(ledger: Ledger, entry: Entry) -> bool:
+def _take_in(store: StateStore, entry: Entry) -> bool:
     """Whether it was new."""
     request, claim = entry.request, entry.claim
-    service = ledger.services.get(claim.host, claim.topic)
-    earlier = ledger.records.get(claim.kind, claim.id)
+    host_state = store.hosts.get(claim.host, claim.topic)
+    earlier = store.records.get(claim.kind, claim.id)
     if earlier and earlier.claim:
         same_spec = request.spec in (earlier.spec, earlier.current_spec())
         if not same_spec or (earlier.claim.host, earlier.project) != (claim.host, claim.project):
@@ -122,33 +122,33 @@ def _take_in(ledger: Ledger, entry: Entry) -> bool:
         return False
     deciding.already_placed(earlier, request.spec)
     for terms in claim.groups:
-        if group := ledger.fleet.groups.get((claim.project, terms.name)):
+        if group := store.fleet.groups.get((claim.project, terms.name)):
             check_terms(terms, group)
-    if claim.numa_nodes and claim.numa_nodes[-1] >= len(service.host.numa):
+    if claim.numa_nodes and claim.numa_nodes[-1] >= len(host_state.host.numa):
         raise InvalidRequest(f"numa_nodes names node {claim.numa_nodes[-1]}, which {claim.host} does not list")
     if _needs_layout(request, claim):
-        claim = _laid_out(service, request, claim)
-    if any(service.used.get(key, 0) + amount > MOST_USED for key, amount in claim.amounts().items()):
-        raise InvalidRequest(f"{claim.host} would use more than the limit of {MOST_USED} of a resource")
+        claim = _laid_out(host_state, request, claim)
+    if any(host_state.used.get(key, 0) + amount > MAX_USED for key, amount in claim.amounts().items()):
+        raise InvalidRequest(f"{claim.host} would use more than the limit of {MAX_USED} of a resource")
     generation = max(entry.generation, earlier.generation + 1 if earlier else 1)
-    record = Record(claim.kind, claim.id, PLACED, ledger.now, claim.project, request.spec, claim, generation, IMPORTED)
-    ledger.records.save(replace(record, cluster=entry.cluster) if entry.cluster else record)
+    record = Record(claim.kind, claim.id, PLACED, store.now, claim.project, request.spec, claim, generation, IMPORTED)
+    store.records.save(replace(record, cluster=entry.cluster) if entry.cluster else record)
     return True
 
 
-def _laid_out(service: Service, request: Request, claim: Claim) -> Claim:
+def _laid_out(host_state: HostState, request: Request, claim: Claim) -> Claim:
     """What the engine would take. Failing that, the emptiest nodes and the first pools, which the audit will report."""
     spec = request.spec
-    order = list(claim.numa_nodes or Spread().node_order(request, service))
-    found = lay_out(service, replace(spec, pci=()) if claim.pci else spec, order)
+    order = list(claim.numa_nodes or Spread().node_order(request, host_state))
+    found = fit_to_host(host_state, replace(spec, pci=()) if claim.pci else spec, order)
     if found is None:
         counts: Counter[str] = Counter()
         for wanted in spec.pci:
             counts[wanted.kind] += wanted.count
-        first_pool = {pool.kind: pool.numa_node for pool in reversed(service.host.pci)}
+        first_pool = {pool.kind: pool.numa_node for pool in reversed(host_state.host.pci)}
         devices = tuple(Devices(kind, count, first_pool.get(kind)) for kind, count in counts.items())
-        with_room = lay_out(service, replace(spec, pci=()), order)
-        anywhere = lay_out(service, replace(spec, numa_nodes=0), ())
+        with_room = fit_to_host(host_state, replace(spec, pci=()), order)
+        anywhere = fit_to_host(host_state, replace(spec, numa_nodes=0), ())
         found = (
             with_room[0] if with_room else tuple(sorted(order[: spec.numa_nodes])),
             anywhere[1] if anywhere else devices,

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import msgspec
 
+from scheduler.datastore.placement_store import member_rows
 from scheduler.datastore.record import decode_record
-from scheduler.datastore.records import member_rows
 from scheduler.db import placements
 from scheduler.engine import breaches
 from scheduler.engine.breaches import Breach
@@ -23,24 +23,24 @@ class Audit(Operation):
         found: list[Breach] = []
         members: Counter[tuple[object, ...]] = Counter()
         count = 0
-        services = runtime.ledger.empty_services()
+        services = runtime.store.empty_host_store()
         fleet = services.fleet
-        with runtime.ledger.database.reading() as connection:
+        with runtime.store.database.reading() as connection:
             services.read(connection, since=-1)
-            recorded = {service.row: dict(service.used) for service in fleet}
+            recorded = {host_state.row: dict(host_state.used) for host_state in fleet}
             for row in recorded:
                 fleet.set_used(row, {})
             for record in map(decode_record, placements.standing(connection)):
                 assert record.spec
                 count += 1
-                ends = [service for claim in record.claims if (service := fleet.find(claim.host, claim.topic))]
+                ends = [host_state for claim in record.claims if (host_state := fleet.find(claim.host, claim.topic))]
                 if len(ends) < len(record.claims):
                     found.append(Breach("usage", f"{record.kind} {record.id}", "is on a host that is not registered"))
                     continue
                 fleet.take(*record.claims)
-                members.update(member_rows(record, {service.row for service in ends}))
-                for service, claim in zip(ends, record.claims, strict=True):
-                    found += breaches.misplaced(service, record.spec, claim)
+                members.update(member_rows(record, {host_state.row for host_state in ends}))
+                for host_state, claim in zip(ends, record.claims, strict=True):
+                    found += breaches.misplaced(host_state, record.spec, claim)
             members.subtract(map(tuple, placements.all_members(connection)))
         found += _miscounted(fleet, recorded)
         found += [
@@ -48,15 +48,17 @@ class Audit(Operation):
             for (id_, kind, name, *_), difference in members.items()
             if difference
         ]
-        found += [breach for service in fleet for breach in breaches.over_capacity(service)]
+        found += [breach for host_state in fleet for breach in breaches.over_capacity(host_state)]
         found += breaches.broken_groups(fleet)
         return {"ok": not found, "hosts": len(recorded), "placements": count, "breaches": msgspec.to_builtins(found)}
 
 
 def _miscounted(fleet: Fleet, recorded: dict[int, Amounts]) -> Iterator[Breach]:
-    for service in fleet:
-        stored = recorded[service.row]
-        for key in {**stored, **service.used}:
-            if stored.get(key, 0) != service.used.get(key, 0):
-                detail = f"records {stored.get(key, 0)} {describe(key)}; its placements hold {service.used.get(key, 0)}"
-                yield Breach("usage", f"host {service.name}", detail)
+    for host_state in fleet:
+        stored = recorded[host_state.row]
+        for key in {**stored, **host_state.used}:
+            if stored.get(key, 0) != host_state.used.get(key, 0):
+                detail = (
+                    f"records {stored.get(key, 0)} {describe(key)}; its placements hold {host_state.used.get(key, 0)}"
+                )
+                yield Breach("usage", f"host {host_state.name}", detail)

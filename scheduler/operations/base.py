@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 from oslo_config import cfg
 
 from scheduler import limits
-from scheduler.datastore.ledger import Ledger
+from scheduler.datastore.placement_store import GroupKey, RecordKey
 from scheduler.datastore.record import RELEASED, Record
-from scheduler.datastore.records import GroupKey, RecordKey
+from scheduler.datastore.state_store import StateStore
 from scheduler.drivers import Driver
 from scheduler.exception import NotFound
 from scheduler.model import MAIN_RESOURCE, TOPIC_OF, Json
@@ -20,7 +20,7 @@ from scheduler.schema import fields
 @dataclass(frozen=True)
 class Runtime:
     conf: cfg.ConfigOpts
-    ledger: Ledger
+    store: StateStore
     driver: Driver
 
 
@@ -71,16 +71,16 @@ class OnRecord(Operation):
     def records_needed(self) -> Iterable[RecordKey]:
         return ((self.kind, self.id),)
 
-    def own_record(self, ledger: Ledger) -> Record:
-        record = own_record(ledger, self.caller, self.kind, self.id)
+    def own_record(self, store: StateStore) -> Record:
+        record = own_record(store, self.caller, self.kind, self.id)
         if record is None:
             raise NotFound(f"{self.kind} {self.id!r} is unknown")
         return record
 
 
-def own_record(ledger: Ledger, caller: Caller, kind: str, id_: str) -> Record | None:
+def own_record(store: StateStore, caller: Caller, kind: str, id_: str) -> Record | None:
     """An id's record, provided that the caller may touch it."""
-    record = ledger.records.get(kind, id_)
+    record = store.records.get(kind, id_)
     # An id released before anybody asked for it has no owner.
     if record and not (record.state == RELEASED and record.spec is None):
         caller.require("use_placement", f"use {kind} {id_!r}, which is another project's", record.project)

@@ -6,8 +6,8 @@ from typing import ClassVar, NamedTuple
 from msgspec.structs import replace
 
 from scheduler import limits
-from scheduler.datastore.ledger import Ledger
 from scheduler.datastore.record import PLACED, REFUSED, RELEASED, Record, placement_of
+from scheduler.datastore.state_store import StateStore
 from scheduler.engine import decision
 from scheduler.engine.decision import Decision
 from scheduler.engine.rules.groups import check_terms
@@ -15,11 +15,11 @@ from scheduler.exception import InvalidRequest, NotFound, NoValidHost, Scheduler
 from scheduler.model import TOPIC_OF, Claim, Json, Request, RequestSpec
 from scheduler.operations import deciding
 from scheduler.operations.base import Operation, Runtime, own_record, read_dry_run
-from scheduler.operations.snapshots import Snapshot, groups_of, search_budget, short_turn
+from scheduler.operations.snapshots import Snapshot, groups_of, search_budget, short_transaction
 from scheduler.planning.budget import Budget
-from scheduler.planning.cluster import arrange
-from scheduler.planning.greedy import Greedy
-from scheduler.planning.members import Members
+from scheduler.planning.clusters.greedy import Greedy
+from scheduler.planning.clusters.members import Members
+from scheduler.planning.clusters.search import arrange
 from scheduler.schema import fields
 from scheduler.schema.specs import parse_spec
 
@@ -43,9 +43,9 @@ class OnCluster(Operation):
     def read(self, args: Json) -> None:
         self.cluster = fields.identifier(args.get("cluster_id"), "cluster_id")
 
-    def standing(self, ledger: Ledger) -> list[Record]:
+    def standing(self, store: StateStore) -> list[Record]:
         """Its members, provided that the caller may touch them."""
-        records = ledger.records.in_cluster(self.cluster)
+        records = store.records.in_cluster(self.cluster)
         for project in {record.project for record in records}:
             self.caller.require("use_placement", f"use cluster {self.cluster!r}, which is another project's", project)
         return records
@@ -76,53 +76,53 @@ class ScheduleCluster(OnCluster):
 
     def run(self, runtime: Runtime) -> Json:
         """Search on a snapshot, then commit if the arrangement still holds. If not, search again."""
-        ledger = runtime.ledger
+        store = runtime.store
         for search in range(SEARCHES):
-            with short_turn(ledger):
-                requests = self._unplaced(ledger)
+            with short_transaction(store):
+                requests = self._unplaced(store)
                 if not requests:
-                    return self._commit(ledger, [], [])
-                snapshot = Snapshot(ledger, groups_of(requests))
+                    return self._commit(store, [], [])
+                snapshot = Snapshot(store, groups_of(requests))
             members, budget = Members(requests), search_budget(runtime.conf)
             try:
                 claims: Sequence[Claim] | None = arrange(snapshot.engine(), members, budget)
             except (NoValidHost, Undecided) as error:
-                raise self._refuse(ledger, snapshot, requests, error) from None
-            with short_turn(ledger):
-                if claims and self._unplaced(ledger) == requests:
-                    if members.replay(ledger.engine, dict(enumerate(claims))):
-                        claims = _greedily(ledger, members) if search else None
+                raise self._refuse(store, snapshot, requests, error) from None
+            with short_transaction(store):
+                if claims and self._unplaced(store) == requests:
+                    if members.replay(store.engine, dict(enumerate(claims))):
+                        claims = _greedily(store, members) if search else None
                     if claims:
-                        return self._commit(ledger, requests, claims)
+                        return self._commit(store, requests, claims)
         raise Undecided(f"the fleet changed under each of {SEARCHES} searches for cluster {self.cluster}; ask again")
 
-    def _unplaced(self, ledger: Ledger) -> list[Request]:
+    def _unplaced(self, store: StateStore) -> list[Request]:
         """The members still to place, as they bind now. Raises if any member may not be asked for."""
-        standing = self.standing(ledger)
+        standing = self.standing(store)
         project = standing[0].project if standing else self.caller.project
         nears = [near for member in self.members.values() if (near := member.spec.near)]
-        ledger.records.prefetch([*self.members, *((near.kind, near.id) for near in nears if near.kind != "host")])
+        store.records.prefetch([*self.members, *((near.kind, near.id) for near in nears if near.kind != "host")])
         projects = {}
         for key, member in self.members.items():
-            earlier = own_record(ledger, self.caller, *key)
+            earlier = own_record(store, self.caller, *key)
             if not deciding.already_placed(earlier, member.spec):
                 projects[key] = earlier.project if earlier else project
             elif earlier and earlier.cluster not in (None, self.cluster):
                 raise InvalidRequest(f"{member.field}: {key[0]} {key[1]!r} belongs to cluster {earlier.cluster!r}")
         requests = [Request(*key, self.members[key].spec, owner) for key, owner in projects.items()]
-        ledger.records.load_groups(groups_of(requests))
+        store.records.load_groups(groups_of(requests))
         for position, request in enumerate(requests):
             near = request.spec.near
             try:
-                _check(ledger, request)
+                _check(store, request)
                 if near and (near.kind, near.id) not in projects:
-                    requests[position] = replace(request, near_host=deciding.find_near(ledger, self.caller, near))
+                    requests[position] = replace(request, near_host=deciding.find_near(store, self.caller, near))
             except (InvalidRequest, NotFound) as error:
                 raise type(error)(f"{self.members[request.kind, request.id].field}.{error}") from None
         return requests
 
-    def _commit(self, ledger: Ledger, requests: Sequence[Request], claims: Sequence[Claim]) -> Json:
-        records, placements = ledger.records, {}
+    def _commit(self, store: StateStore, requests: Sequence[Request], claims: Sequence[Claim]) -> Json:
+        records, placements = store.records, {}
         why = Decision(note=f"it was placed together with the rest of cluster {self.cluster}")
         for request, claim in zip(requests, claims, strict=True):
             key = kind, id_ = request.kind, request.id
@@ -135,7 +135,7 @@ class ScheduleCluster(OnCluster):
                 kind,
                 id_,
                 PLACED,
-                ledger.now,
+                store.now,
                 request.project,
                 request.spec,
                 claim,
@@ -144,9 +144,9 @@ class ScheduleCluster(OnCluster):
                 cluster=self.cluster,
             )
             records.save(record)
-            ledger.engine.policy.observe(request)
-            ledger.count(f"placed:{kind}")
-            placements[key] = deciding.forward(ledger, record, self.caller.context, self.members[key].given_spec)
+            store.engine.policy.observe(request)
+            store.count(f"placed:{kind}")
+            placements[key] = deciding.forward(store, record, self.caller.context, self.members[key].given_spec)
         for key in self.members:
             if key not in placements and (placed := records.get(*key)):
                 placements[key] = placed.placement()
@@ -155,30 +155,30 @@ class ScheduleCluster(OnCluster):
         return {"placements": [placements[key] for key in self.members]}
 
     def _refuse(
-        self, ledger: Ledger, snapshot: Snapshot, requests: Sequence[Request], cause: SchedulerError
+        self, store: StateStore, snapshot: Snapshot, requests: Sequence[Request], cause: SchedulerError
     ) -> SchedulerError:
         """A refusal is stored for each member, so that `explain` can tell a caller who sent a cast."""
         if isinstance(cause, Undecided):
             return Undecided(f"Cluster {self.cluster} is undecided: {cause}")
         if not self.dry_run:
             engine, note = snapshot.engine(), f"cluster {self.cluster} was refused: {cause}"
-            whys = [replace(decision.unplaced(engine.screen(request)), note=note) for request in requests]
-            with short_turn(ledger):
-                ledger.records.prefetch([(request.kind, request.id) for request in requests])
+            whys = [replace(decision.unplaced(engine.filter(request)), note=note) for request in requests]
+            with short_transaction(store):
+                store.records.prefetch([(request.kind, request.id) for request in requests])
                 for request, why in zip(requests, whys, strict=True):
-                    earlier = ledger.records.get(request.kind, request.id)
+                    earlier = store.records.get(request.kind, request.id)
                     if earlier is None or (earlier.state, earlier.project) == (REFUSED, request.project):
-                        refused = Record(request.kind, request.id, REFUSED, ledger.now, request.project, request.spec)
-                        ledger.records.save(
+                        refused = Record(request.kind, request.id, REFUSED, store.now, request.project, request.spec)
+                        store.records.save(
                             replace(refused, generation=earlier.generation if earlier else 0, decision=why)
                         )
-                        ledger.count(f"refused:{request.kind}:cluster")
+                        store.count(f"refused:{request.kind}:cluster")
         return NoValidHost(f"No valid hosts for cluster {self.cluster}: {cause}")
 
 
 class ShowCluster(OnCluster):
     def run(self, runtime: Runtime) -> Json:
-        records = self.standing(runtime.ledger)
+        records = self.standing(runtime.store)
         if not records:
             raise NotFound(f"cluster {self.cluster!r} has no members")
         return {"placements": [record.placement() for record in records]}
@@ -198,30 +198,30 @@ class ReleaseCluster(OnCluster):
             self.named = dict.fromkeys(read_key(fields.record(item, where, known), where) for item, where in listed)
 
     def run(self, runtime: Runtime) -> Json:
-        ledger = runtime.ledger
-        records = {(record.kind, record.id): record for record in self.standing(ledger)}
+        store = runtime.store
+        records = {(record.kind, record.id): record for record in self.standing(store)}
         for kind, id_ in self.named or ():
-            other = None if (kind, id_) in records else own_record(ledger, self.caller, kind, id_)
+            other = None if (kind, id_) in records else own_record(store, self.caller, kind, id_)
             if (kind, id_) not in records and not (other and other.state == RELEASED):
                 raise NotFound(f"{kind} {id_!r} is not a member of cluster {self.cluster!r}")
         going = [key for key in records if self.named is None or key in self.named]
         for key in going:
-            ledger.records.save(deciding.without_claims(records[key], RELEASED, ledger.now))
+            store.records.save(deciding.without_claims(records[key], RELEASED, store.now))
         return {"released": [{"kind": kind, "id": id_} for kind, id_ in going]}
 
 
-def _check(ledger: Ledger, request: Request) -> None:
-    fleet, forced = ledger.fleet, request.spec.forced_host
+def _check(store: StateStore, request: Request) -> None:
+    fleet, forced = store.fleet, request.spec.forced_host
     for terms in request.spec.groups:
         if group := fleet.groups.get((request.project, terms.name)):
             check_terms(terms, group)
-    if forced and (service := fleet.find(forced, request.topic)) and not fleet.up[service.row]:
+    if forced and (host_state := fleet.find(forced, request.topic)) and not fleet.up[host_state.row]:
         raise WillNotSchedule(f"the forced host {forced} of {request.kind} {request.id} is down")
 
 
-def _greedily(ledger: Ledger, members: Members) -> list[Claim] | None:
+def _greedily(store: StateStore, members: Members) -> list[Claim] | None:
     """One quick pass inside the turn, so that a busy fleet cannot outrun a cluster for ever."""
-    with Greedy(ledger.engine, members) as greedy:
+    with Greedy(store.engine, members) as greedy:
         greedy.place_all(Budget(0.05))
     if len(greedy.claims) < len(members):
         return None

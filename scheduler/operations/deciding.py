@@ -2,10 +2,10 @@
 
 from msgspec.structs import replace
 
-from scheduler.datastore.ledger import Ledger
+from scheduler.datastore.driver_store import SchedulerDataStore
 from scheduler.datastore.outbox import Cast
 from scheduler.datastore.record import RELEASED, Record
-from scheduler.datastore.store import SchedulerDataStore
+from scheduler.datastore.state_store import StateStore
 from scheduler.engine import decision
 from scheduler.engine.decision import Choice, Decision
 from scheduler.exception import InvalidRequest, NotFound, NoValidHost, SchedulerError, WillNotSchedule
@@ -19,26 +19,26 @@ ONWARD_METHOD = {"instance": "run_instance", "volume": "create_volume", "network
 
 def decide(runtime: Runtime, request: Request) -> Choice:
     """Ask the driver. Nothing is claimed yet."""
-    ledger = runtime.ledger
-    load_groups(ledger, request)
-    store = SchedulerDataStore(ledger, request)
+    store = runtime.store
+    load_groups(store, request)
+    data_store = SchedulerDataStore(store, request)
     try:
-        runtime.driver.schedule(request, store)
+        runtime.driver.schedule(request, data_store)
     except NoValidHost as refusal:
-        if store.ranked and store.ranked.claim is None:
-            return store.ranked
-        assessment = ledger.engine.screen(request)
-        if not assessment.eligible_count:
-            return Choice(None, decision.refused(assessment))
-        return Choice(None, decision.placed(assessment, [], str(refusal) or "the driver refused every valid host"))
-    if store.staged is None:
+        if data_store.ranked and data_store.ranked.claim is None:
+            return data_store.ranked
+        evaluation = store.engine.filter(request)
+        if not evaluation.eligible_count:
+            return Choice(None, decision.refused(evaluation))
+        return Choice(None, decision.placed(evaluation, [], str(refusal) or "the driver refused every valid host"))
+    if data_store.staged is None:
         raise SchedulerError("the driver returned without recording a host or raising NoValidHost")
-    return store.staged
+    return data_store.staged
 
 
-def load_groups(ledger: Ledger, request: Request) -> None:
+def load_groups(store: StateStore, request: Request) -> None:
     if request.spec.groups:
-        ledger.records.load_groups([(request.project, terms.name) for terms in request.spec.groups])
+        store.records.load_groups([(request.project, terms.name) for terms in request.spec.groups])
 
 
 def already_placed(record: Record | None, spec: RequestSpec) -> bool:
@@ -52,13 +52,13 @@ def already_placed(record: Record | None, spec: RequestSpec) -> bool:
     return record.claim is not None
 
 
-def find_near(ledger: Ledger, caller: Caller, near: Near | None) -> str | None:
+def find_near(store: StateStore, caller: Caller, near: Near | None) -> str | None:
     """The host that a new request's `near` points to."""
     if near is None:
         return None
     if near.kind != "host":
-        own_record(ledger, caller, near.kind, near.id)
-    host = where_near_points(ledger, near)
+        own_record(store, caller, near.kind, near.id)
+    host = where_near_points(store, near)
     if host is None:
         raise NotFound(
             f"request_spec.near: {near.kind} {near.id!r} is {'unknown' if near.kind == 'host' else 'not placed'}"
@@ -66,22 +66,22 @@ def find_near(ledger: Ledger, caller: Caller, near: Near | None) -> str | None:
     return host
 
 
-def where_near_points(ledger: Ledger, near: Near | None) -> str | None:
+def where_near_points(store: StateStore, near: Near | None) -> str | None:
     """None once the target is gone: it then binds no longer."""
     if near is None:
         return None
     if near.kind == "host":
-        return near.id if ledger.fleet.named(near.id) else None
-    record = ledger.records.get(near.kind, near.id)
+        return near.id if store.fleet.named(near.id) else None
+    record = store.records.get(near.kind, near.id)
     return record.claim.host if record and record.claim else None
 
 
-def request_again(ledger: Ledger, record: Record) -> Request:
+def request_again(store: StateStore, record: Record) -> Request:
     """A stored request as it binds today, with its groups loaded."""
     assert record.spec
     spec = record.current_spec() if record.claim else record.spec
-    request = Request(record.kind, record.id, spec, record.project, where_near_points(ledger, spec.near))
-    load_groups(ledger, request)
+    request = Request(record.kind, record.id, spec, record.project, where_near_points(store, spec.near))
+    load_groups(store, request)
     return request
 
 
@@ -99,7 +99,7 @@ def without_claims(record: Record, state: str, now: float, why: Decision | None 
     )
 
 
-def forward(ledger: Ledger, record: Record, context: Json, request_spec: object = None) -> Json:
+def forward(store: StateStore, record: Record, context: Json, request_spec: object = None) -> Json:
     """Queue the onward cast of a placed record, and return its placement."""
     assert record.claim
     placement = record.placement()
@@ -107,12 +107,12 @@ def forward(ledger: Ledger, record: Record, context: Json, request_spec: object 
         request_spec = spec_to_json(record.current_spec())
     args = {**record.extras, f"{record.kind}_id": record.id, "request_spec": request_spec, "placement": placement}
     claim = record.claim
-    ledger.records.send(Cast(claim.topic, claim.host, ONWARD_METHOD[record.kind], args, context, ledger.now))
+    store.records.send(Cast(claim.topic, claim.host, ONWARD_METHOD[record.kind], args, context, store.now))
     return placement
 
 
-def count_decision(ledger: Ledger, kind: str, choice: Choice) -> None:
-    ledger.count(f"placed:{kind}" if choice.claim else f"refused:{kind}:{_known_cause(ledger, choice.decision)}")
+def count_decision(store: StateStore, kind: str, choice: Choice) -> None:
+    store.count(f"placed:{kind}" if choice.claim else f"refused:{kind}:{_known_cause(store, choice.decision)}")
 
 
 def refusal(request: Request, why: Decision) -> NoValidHost:
@@ -121,8 +121,8 @@ def refusal(request: Request, why: Decision) -> NoValidHost:
     return error
 
 
-def _known_cause(ledger: Ledger, why: Decision) -> str:
+def _known_cause(store: StateStore, why: Decision) -> str:
     """Callers choose resource names, and must not be able to make the stored totals grow without end."""
-    counters = ledger.head.counters
+    counters = store.metadata.counters
     known = len(counters) < 200 or any(name.endswith(f":{why.cause}") for name in counters)
     return why.cause if known else "other"

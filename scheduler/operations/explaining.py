@@ -3,8 +3,8 @@
 import msgspec
 from msgspec.structs import replace
 
-from scheduler.datastore.ledger import Ledger
 from scheduler.datastore.record import PLACED, REFUSED, RELEASED, Record, placement_of
+from scheduler.datastore.state_store import StateStore
 from scheduler.engine.decision import Decision
 from scheduler.engine.fixes import find_fixes
 from scheduler.model import TOPIC_OF, Json, Request
@@ -23,37 +23,37 @@ class Explain(OnRecord):
         self.host = fields.name(args["host"], "host") if "host" in args else None
 
     def run(self, runtime: Runtime) -> Json:
-        ledger = runtime.ledger
-        record = self.own_record(ledger)
+        store = runtime.store
+        record = self.own_record(store)
         explanation = explain_record(record, self.caller.may("see_fleet"))
         if record.spec is None:
             return explanation
-        request = deciding.request_again(ledger, record)
+        request = deciding.request_again(store, record)
         if record.state == REFUSED:
-            explanation["fixes"] = _fixes(ledger, self.caller, request)
+            explanation["fixes"] = _fixes(store, self.caller, request)
         if self.host:
             explanation["why_not"] = self._why_not(
-                ledger, record, _as_askable(ledger, self.caller, request)[0], self.host
+                store, record, _as_askable(store, self.caller, request)[0], self.host
             )
         return explanation
 
-    def _why_not(self, ledger: Ledger, record: Record, request: Request, host: str) -> Json:
-        service, engine = ledger.services.get(host, request.topic), ledger.engine
-        ledger.fleet.give_back(*record.claims)  # It must not stand in its own way.
+    def _why_not(self, store: StateStore, record: Record, request: Request, host: str) -> Json:
+        host_state, engine = store.hosts.get(host, request.topic), store.engine
+        store.fleet.give_back(*record.claims)  # It must not stand in its own way.
         try:
-            broken = engine.broken_rules(request, service.row)
-            reasons = [rule.why_not(service) for rule in broken]
+            broken = engine.broken_rules(request, host_state.row)
+            reasons = [rule.why_not(host_state) for rule in broken]
             summary = "; ".join(reasons)
             if record.claim and record.claim.host == host:
                 summary = "holds it" + (f", but today {summary}" if summary else "")
             elif not broken:
-                assessment = engine.assess(request)
-                [best] = assessment.best()
-                lost_on = assessment.parted_by(best, service.row) or "the order of registration"
-                behind = f"ranks below {ledger.fleet[best].name} on {lost_on}"
-                summary = f"could take it, and today {'ranks first' if best == service.row else behind}"
+                evaluation = engine.evaluate(request)
+                [best] = evaluation.best()
+                lost_on = evaluation.parted_by(best, host_state.row) or "the order of registration"
+                behind = f"ranks below {store.fleet[best].name} on {lost_on}"
+                summary = f"could take it, and today {'ranks first' if best == host_state.row else behind}"
         finally:
-            ledger.fleet.take(*record.claims)
+            store.fleet.take(*record.claims)
         answer: Json = {"eligible": not broken, "causes": [rule.cause for rule in broken]}
         if self.caller.may("see_fleet"):
             answer |= {"host": host, "reasons": reasons, "summary": f"{host} {summary}"}
@@ -73,14 +73,14 @@ class ExplainRequest(Operation):
             self.caller.require("force_host", "force a host through availability_zone")
 
     def run(self, runtime: Runtime) -> Json:
-        ledger, caller = runtime.ledger, self.caller
-        request = Request(self.kind, "", self.spec, caller.project, deciding.find_near(ledger, caller, self.spec.near))
+        store, caller = runtime.store, self.caller
+        request = Request(self.kind, "", self.spec, caller.project, deciding.find_near(store, caller, self.spec.near))
         choice = deciding.decide(runtime, request)
         state = PLACED if choice.claim else REFUSED
-        record = Record(self.kind, "", state, ledger.now, caller.project, self.spec, choice.claim, 1, choice.decision)
+        record = Record(self.kind, "", state, store.now, caller.project, self.spec, choice.claim, 1, choice.decision)
         explanation = explain_record(record, caller.may("see_fleet"))
         if choice.claim is None:
-            explanation["fixes"] = _fixes(ledger, caller, request)
+            explanation["fixes"] = _fixes(store, caller, request)
         return explanation
 
 
@@ -134,19 +134,19 @@ def _summary(record: Record, why: Decision, with_names: bool) -> str:
     return f"on {record.claim.host}, best of {valid} valid hosts: {margin}"
 
 
-def _fixes(ledger: Ledger, caller: Caller, request: Request) -> list[Json]:
-    request, changes = _as_askable(ledger, caller, request)
+def _fixes(store: StateStore, caller: Caller, request: Request) -> list[Json]:
+    request, changes = _as_askable(store, caller, request)
     return [
         {
             "summary": ", and ".join([*changes, fix.summary]),
             "messages": fix.messages,
             "request_spec": spec_to_json(fix.spec),
         }
-        for fix in find_fixes(ledger.engine, request, caller.may("change_hosts") and caller.may("see_fleet"))
+        for fix in find_fixes(store.engine, request, caller.may("change_hosts") and caller.may("see_fleet"))
     ]
 
 
-def _as_askable(ledger: Ledger, caller: Caller, request: Request) -> tuple[Request, list[str]]:
+def _as_askable(store: StateStore, caller: Caller, request: Request) -> tuple[Request, list[str]]:
     """The request less the parts that would be an error if this caller asked today, and what was taken out."""
     spec, changes = request.spec, []
     if spec.near and request.near_host is None:
@@ -156,7 +156,7 @@ def _as_askable(ledger: Ledger, caller: Caller, request: Request) -> tuple[Reque
         spec = replace(spec, forced_host=None)
         changes.append("do not force a host")
     for terms in spec.groups:
-        group = ledger.fleet.groups.get((request.project, terms.name))
+        group = store.fleet.groups.get((request.project, terms.name))
         if group and (group.policy, group.scope) != (terms.policy, terms.scope):
             spec = replace(spec, groups=tuple(other for other in spec.groups if other != terms))
             changes.append(f"leave group {terms.name}, which now has other terms")

@@ -5,8 +5,8 @@ from typing import ClassVar
 from msgspec.structs import replace
 
 from scheduler import limits
-from scheduler.datastore.ledger import Ledger
-from scheduler.datastore.services import NEVER
+from scheduler.datastore.host_store import NEVER
+from scheduler.datastore.state_store import StateStore
 from scheduler.exception import InvalidRequest, NotFound
 from scheduler.model import SCOPES, Host, Json
 from scheduler.operations.base import Operation, Runtime, read_topic
@@ -14,7 +14,7 @@ from scheduler.schema import fields
 from scheduler.schema.hosts import parse_host
 
 LOCATION = SCOPES[1:]
-MOST_NAMED = 20
+MAX_NAMED = 20
 
 
 class Registration:
@@ -34,29 +34,29 @@ class Registration:
             self.host = replace(self.host, monitored=not self.up)
 
 
-def register(ledger: Ledger, registrations: list[Registration], dry_run: bool = False) -> None:
+def register(store: StateStore, registrations: list[Registration], dry_run: bool = False) -> None:
     """Register all, or none."""
     by_name: dict[str, dict[str, Registration]] = {}
     for registration in registrations:
         host = registration.host
         if by_name.setdefault(host.host, {}).setdefault(host.topic, registration) is not registration:
             raise InvalidRequest(f"host {host.host!r} is listed twice for topic {host.topic}")
-    locations = {name: _location(ledger, name, topics) for name, topics in by_name.items()}
+    locations = {name: _location(store, name, topics) for name, topics in by_name.items()}
     if dry_run:
         return
-    if not ledger.fleet.size:
-        ledger.fleet.reserve(len(registrations))
+    if not store.fleet.size:
+        store.fleet.reserve(len(registrations))
     for registration in registrations:
         host = replace(registration.host, **locations[registration.host.host])
-        known = ledger.fleet.find(host.host, host.topic)
+        known = store.fleet.find(host.host, host.topic)
         if known and "enabled" not in registration.stated:  # A host that restarts must not undo its own drain.
             host = replace(host, enabled=known.host.enabled)
-        ledger.services.register(host, ledger.now if registration.up else NEVER)
+        store.hosts.register(host, store.now if registration.up else NEVER)
 
 
-def _location(ledger: Ledger, name: str, topics: dict[str, Registration]) -> Json:
+def _location(store: StateStore, name: str, topics: dict[str, Registration]) -> Json:
     """One name has one location. A service that leaves a part out takes it from the host's other topics."""
-    others = [service.host for service in ledger.fleet.named(name) if service.host.topic not in topics]
+    others = [host_state.host for host_state in store.fleet.named(name) if host_state.host.topic not in topics]
     location = {}
     for part in LOCATION:
         stating: list[Host] = others + [one.host for one in topics.values() if part in one.stated]
@@ -79,7 +79,7 @@ class RegisterHost(Operation):
         self.registrations = [Registration(args.get("host"), "host")]
 
     def run(self, runtime: Runtime) -> None:
-        register(runtime.ledger, self.registrations)
+        register(runtime.store, self.registrations)
 
 
 class ImportHosts(Operation):
@@ -94,9 +94,9 @@ class ImportHosts(Operation):
         self.dry_run = fields.flag(args.get("dry_run", False), "dry_run")
 
     def run(self, runtime: Runtime) -> Json:
-        fleet = runtime.ledger.fleet
+        fleet = runtime.store.fleet
         known = sum(fleet.find(one.host.host, one.host.topic) is not None for one in self.registrations)
-        register(runtime.ledger, self.registrations, self.dry_run)
+        register(runtime.store, self.registrations, self.dry_run)
         return {"added": len(self.registrations) - known, "updated": known}
 
 
@@ -112,9 +112,9 @@ class OnService(Operation):
 
 class Heartbeat(OnService):
     def run(self, runtime: Runtime) -> None:
-        ledger = runtime.ledger
-        ledger.services.saw(ledger.services.get(self.host, self.topic).row, ledger.now)
-        ledger.head.heartbeat_at = ledger.now
+        store = runtime.store
+        store.hosts.saw(store.hosts.get(self.host, self.topic).row, store.now)
+        store.metadata.heartbeat_at = store.now
 
 
 class SetHostEnabled(OnService):
@@ -125,7 +125,7 @@ class SetHostEnabled(OnService):
         self.enabled = fields.flag(args.get("enabled"), "enabled")
 
     def run(self, runtime: Runtime) -> None:
-        services = runtime.ledger.services
+        services = runtime.store.hosts
         services.register(replace(services.get(self.host, self.topic).host, enabled=self.enabled), None)
 
 
@@ -133,14 +133,14 @@ class ShowHostResources(OnService):
     rule = "see_fleet"
 
     def run(self, runtime: Runtime) -> Json:
-        ledger = runtime.ledger
-        if not self.topic_given and not ledger.fleet.find(self.host, self.topic):
-            self.topic = next((service.host.topic for service in ledger.fleet.named(self.host)), self.topic)
-        service = ledger.services.get(self.host, self.topic)
+        store = runtime.store
+        if not self.topic_given and not store.fleet.find(self.host, self.topic):
+            self.topic = next((host_state.host.topic for host_state in store.fleet.named(self.host)), self.topic)
+        host_state = store.hosts.get(self.host, self.topic)
         return {
-            **service.describe(bool(ledger.fleet.up[service.row])),
-            "seen_at": ledger.services.seen_at(service.row) or None,
-            "recent_failures": round(ledger.services.failures(service.row, ledger.now), 1),
+            **host_state.describe(bool(store.fleet.up[host_state.row])),
+            "seen_at": store.hosts.seen_at(host_state.row) or None,
+            "recent_failures": round(store.hosts.failures(host_state.row, store.now), 1),
         }
 
 
@@ -154,16 +154,16 @@ class RemoveHost(OnService):
         self.dry_run = fields.flag(args.get("dry_run", False), "dry_run")
 
     def run(self, runtime: Runtime) -> Json:
-        ledger = runtime.ledger
-        services = [ledger.services.get(self.host, self.topic)] if self.topic_given else ledger.fleet.named(self.host)
+        store = runtime.store
+        services = [store.hosts.get(self.host, self.topic)] if self.topic_given else store.fleet.named(self.host)
         if not services:
             raise NotFound(f"host {self.host!r} is not registered")
-        held = ledger.records.on_rows([service.row for service in services])
+        held = store.records.on_rows([host_state.row for host_state in services])
         if held:
-            names = ", ".join(f"{record.kind} {record.id}" for record in held[:MOST_NAMED])
-            more = f" and {len(held) - MOST_NAMED} more" if len(held) > MOST_NAMED else ""
+            names = ", ".join(f"{record.kind} {record.id}" for record in held[:MAX_NAMED])
+            more = f" and {len(held) - MAX_NAMED} more" if len(held) > MAX_NAMED else ""
             raise InvalidRequest(f"host {self.host!r} still holds {names}{more}; move or release them first")
         if not self.dry_run:
-            for service in services:
-                ledger.services.remove(service.row)
-        return {"removed": [{"host": self.host, "topic": service.host.topic} for service in services]}
+            for host_state in services:
+                store.hosts.remove(host_state.row)
+        return {"removed": [{"host": self.host, "topic": host_state.host.topic} for host_state in services]}

@@ -5,7 +5,7 @@ import itertools
 import msgspec
 
 from scheduler.datastore.record import STATES, decode_record
-from scheduler.db import placements, set_aside
+from scheduler.db import dead_letters, placements
 from scheduler.exception import NotFound
 from scheduler.model import TOPIC_OF, Json
 from scheduler.operations.base import Operation, Runtime, read_limit, read_topic
@@ -31,17 +31,17 @@ class ListHosts(Listing):
         self.zone = fields.name(args["zone"], "zone") if "zone" in args else None
 
     def run(self, runtime: Runtime) -> Json:
-        ledger = runtime.ledger
-        with ledger.turn():
+        store = runtime.store
+        with store.transaction():
             matching = (
-                service
-                for service in filter(None, ledger.fleet.services[self.marker :])
-                if self.topic in (None, service.host.topic) and self.zone in (None, service.host.zone)
+                host_state
+                for host_state in filter(None, store.fleet.host_states[self.marker :])
+                if self.topic in (None, host_state.host.topic) and self.zone in (None, host_state.host.zone)
             )
-            page = [service.copy() for service in itertools.islice(matching, self.limit + 1)]
-            up = ledger.fleet.up.tolist()
+            page = [host_state.copy() for host_state in itertools.islice(matching, self.limit + 1)]
+            up = store.fleet.up.tolist()
         return {
-            "hosts": [service.describe(up[service.row]) for service in page[: self.limit]],
+            "hosts": [host_state.describe(up[host_state.row]) for host_state in page[: self.limit]],
             "next": page[-1].row if len(page) > self.limit else None,
         }
 
@@ -55,13 +55,13 @@ class ListPlacements(Listing):
         self.host = fields.name(args["host"], "host") if "host" in args else None
 
     def run(self, runtime: Runtime) -> Json:
-        ledger, service_ids = runtime.ledger, None
+        store, service_ids = runtime.store, None
         if self.host:
-            with ledger.turn():
-                service_ids = [service.row for service in ledger.fleet.named(self.host)]
+            with store.transaction():
+                service_ids = [host_state.row for host_state in store.fleet.named(self.host)]
             if not service_ids:
                 raise NotFound(f"host {self.host!r} is not registered")
-        with ledger.database.reading() as connection:
+        with store.database.reading() as connection:
             rows = placements.page(connection, self.marker, self.limit + 1, self.kind, service_ids)
         listed = []
         for _, body in rows[: self.limit]:
@@ -88,7 +88,7 @@ class ListDecisions(Operation):
         self.states = [fields.choice(args["outcome"], "outcome", STATES)] if "outcome" in args else STATES
 
     def run(self, runtime: Runtime) -> Json:
-        with runtime.ledger.database.reading() as connection:
+        with runtime.store.database.reading() as connection:
             if self.id:
                 bodies = list(placements.with_ids(connection, [self.id]))
             else:
@@ -102,6 +102,6 @@ class ListSetAside(Listing):
     arguments = ("limit",)
 
     def run(self, runtime: Runtime) -> Json:
-        with runtime.ledger.database.reading() as connection:
-            rows = set_aside.latest(connection, self.limit)
+        with runtime.store.database.reading() as connection:
+            rows = dead_letters.latest(connection, self.limit)
         return {"messages": [{"at": at, **msgspec.json.decode(body)} for at, body in rows]}

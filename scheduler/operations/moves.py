@@ -6,10 +6,10 @@ from typing import ClassVar
 from msgspec.structs import replace
 
 from scheduler import limits
-from scheduler.datastore.ledger import Ledger
 from scheduler.datastore.outbox import Cast
+from scheduler.datastore.placement_store import RecordKey
 from scheduler.datastore.record import RELEASED, Move, Record, decode_record, placement_of
-from scheduler.datastore.records import RecordKey
+from scheduler.datastore.state_store import StateStore
 from scheduler.db import placements
 from scheduler.engine.decision import Choice, Decision
 from scheduler.engine.rules.availability import IsEnabled
@@ -17,11 +17,11 @@ from scheduler.exception import InvalidRequest, NotFound, NoValidHost
 from scheduler.model import Claim, Json, Request, RequestSpec
 from scheduler.operations import deciding
 from scheduler.operations.base import OnRecord, Operation, Runtime, read_dry_run
-from scheduler.planning.moving import as_move, claim_at
+from scheduler.planning.moves.destination import as_move, claim_at
 from scheduler.schema import fields
 from scheduler.schema.specs import parse_spec, spec_to_json
 
-MOST_MOVES = 10_000
+MAX_MOVES = 10_000
 
 
 def read_cross_cell(args: Json) -> bool:
@@ -29,8 +29,8 @@ def read_cross_cell(args: Json) -> bool:
 
 
 class OnPlacement(OnRecord):
-    def placed(self, ledger: Ledger) -> tuple[Record, Claim]:
-        record = self.own_record(ledger)
+    def placed(self, store: StateStore) -> tuple[Record, Claim]:
+        record = self.own_record(store)
         if record.claim is None:
             state = "has been released" if record.state == RELEASED else "is not placed"
             raise NotFound(f"{self.kind} {self.id!r} {state}")
@@ -55,9 +55,9 @@ class BeginMove(OnPlacement):
             self.caller.require("force_host", "name the dest of a move")
 
     def run(self, runtime: Runtime) -> Json:
-        ledger = runtime.ledger
-        record, source = self.placed(ledger)
-        request = deciding.request_again(ledger, record)
+        store = runtime.store
+        record, source = self.placed(store)
+        request = deciding.request_again(store, record)
         request = replace(request, spec=self._resized(request.spec))
         if move := record.move:
             if self.dest not in (None, move.claim.host) or move.claim.resources != request.spec.resources:
@@ -67,21 +67,21 @@ class BeginMove(OnPlacement):
             return placement_of(move.claim, move.generation)
         if self.dest == source.host and not self.resources:
             raise InvalidRequest(f"{self.kind} {self.id!r} is already on {source.host}; name another dest")
-        ledger.fleet.give_back(source)  # It must not stand in its own way.
+        store.fleet.give_back(source)  # It must not stand in its own way.
         try:
             choice = self._choose(runtime, as_move(request, source.host, self.cross_cell, bool(self.resources)), source)
         finally:
-            ledger.fleet.take(source)
+            store.fleet.take(source)
         if choice.claim is None:
             raise NoValidHost(f"No valid host to move {self.kind} {self.id} to: {choice.decision.summary()}")
-        move = Move(choice.claim, record.generation + 1, ledger.now, choice.decision)
+        move = Move(choice.claim, record.generation + 1, store.now, choice.decision)
         placement = placement_of(move.claim, move.generation)
         if self.dry_run:
             return placement
-        ledger.records.save(replace(record, move=move))
+        store.records.save(replace(record, move=move))
         args = {"kind": self.kind, "id": self.id, "source": source.host, "placement": placement}
         args["request_spec"] = spec_to_json(request.spec)
-        ledger.records.send(Cast(source.topic, move.claim.host, "move", args, self.caller.context, ledger.now))
+        store.records.send(Cast(source.topic, move.claim.host, "move", args, self.caller.context, store.now))
         return placement
 
     def _resized(self, spec: RequestSpec) -> RequestSpec:
@@ -93,18 +93,18 @@ class BeginMove(OnPlacement):
 
     def _choose(self, runtime: Runtime, request: Request, source: Claim) -> Choice:
         """A resize stays where it is if it can, as that copies nothing."""
-        ledger = runtime.ledger
+        store = runtime.store
         if host := self.dest or (self.resources and source.host):
-            service = ledger.services.get(host, request.topic)
-            broken = ledger.engine.broken_rules(request, service.row)
+            host_state = store.hosts.get(host, request.topic)
+            broken = store.engine.broken_rules(request, host_state.row)
             grows = any(amount > source.resources.get(name, 0) for name, amount in request.spec.resources.items())
             if host == source.host and not grows:  # Giving some back is no new work for a disabled host.
                 broken = [rule for rule in broken if not isinstance(rule, IsEnabled)]
             if not broken:
                 note = "it was named as the dest of a move" if self.dest else "it was resized in place"
-                return Choice(claim_at(ledger.engine, request, service.row, source), Decision(note=note))
+                return Choice(claim_at(store.engine, request, host_state.row, source), Decision(note=note))
             if self.dest:
-                return Choice(None, Decision(note=f"{host} {'; '.join(rule.why_not(service) for rule in broken)}"))
+                return Choice(None, Decision(note=f"{host} {'; '.join(rule.why_not(host_state) for rule in broken)}"))
         return deciding.decide(runtime, request)
 
 
@@ -118,11 +118,11 @@ class ConfirmMove(OnPlacement):
         self.generation = fields.amount(args["generation"], "generation") if "generation" in args else None
 
     def run(self, runtime: Runtime) -> Json:
-        ledger = runtime.ledger
-        record, _ = self.placed(ledger)
+        store = runtime.store
+        record, _ = self.placed(store)
         if record.move and self.generation in (None, record.move.generation):
-            record = self.ended(record, record.move, ledger.now)
-            ledger.records.save(record)
+            record = self.ended(record, record.move, store.now)
+            store.records.save(record)
         return record.placement()
 
     def ended(self, record: Record, move: Move, now: float) -> Record:
@@ -145,7 +145,7 @@ class BeginMoves(Operation):
 
     def read(self, args: Json) -> None:
         self.moves: list[tuple[Json, BeginMove]] = []
-        for item, where in fields.items(args.get("moves"), "moves", MOST_MOVES):
+        for item, where in fields.items(args.get("moves"), "moves", MAX_MOVES):
             given = fields.record(item, where, ("kind", "id", "source", "dest", "reason"))
             begin = {name: given.get(name) for name in ("kind", "id", "dest")}
             begin["allow_cross_cell_move"] = read_cross_cell(args)
@@ -166,7 +166,7 @@ class BeginMoves(Operation):
         begun = []
         for position, (given, move) in enumerate(self.moves):
             try:
-                _, claim = move.placed(runtime.ledger)
+                _, claim = move.placed(runtime.store)
                 if claim.host == move.dest:  # Made and confirmed since an earlier call.
                     continue
                 if given.get("source", claim.host) != claim.host:
@@ -185,8 +185,8 @@ class ListMoves(Operation):
         self.older_than = fields.amount(args.get("older_than", 0), "older_than")
 
     def run(self, runtime: Runtime) -> Json:
-        ledger = runtime.ledger
-        ledger.records.write()
+        store = runtime.store
+        store.records.write()
         moves = [
             {
                 "kind": record.kind,
@@ -195,9 +195,9 @@ class ListMoves(Operation):
                 "dest": move.claim.host,
                 "age_seconds": age,
             }
-            for record in map(decode_record, placements.moving(ledger.connection))
+            for record in map(decode_record, placements.moving(store.connection))
             if record.claim
             and (move := record.move)
-            and (age := max(int(ledger.now - move.began_at), 0)) >= self.older_than
+            and (age := max(int(store.now - move.began_at), 0)) >= self.older_than
         ]
         return {"moves": sorted(moves, key=lambda move: (-move["age_seconds"], move["kind"], move["id"]))}

@@ -6,8 +6,8 @@ from typing import ClassVar
 
 from msgspec.structs import replace
 
+from scheduler.datastore.placement_store import GroupKey, RecordKey
 from scheduler.datastore.record import PLACED, REFUSED, RELEASED, Record, placement_of
-from scheduler.datastore.records import GroupKey, RecordKey
 from scheduler.engine.decision import Choice
 from scheduler.exception import InvalidRequest, NotFound, SchedulerError, WillNotSchedule
 from scheduler.model import TOPIC_OF, Json, Request, RequestSpec
@@ -49,33 +49,33 @@ class Place(Operation):
         return [(self.caller.project, terms.name) for terms in self.spec.groups]
 
     def run(self, runtime: Runtime) -> Json:
-        ledger, caller, spec = runtime.ledger, self.caller, self.spec
-        earlier = own_record(ledger, caller, self.kind, self.id)
+        store, caller, spec = runtime.store, self.caller, self.spec
+        earlier = own_record(store, caller, self.kind, self.id)
         if earlier and deciding.already_placed(earlier, spec):
             return earlier.placement()
         # An admin who asks again for a project's refused id, to apply a fix, does not take it over.
         project = earlier.project if earlier else caller.project
-        request = Request(self.kind, self.id, spec, project, deciding.find_near(ledger, caller, spec.near))
+        request = Request(self.kind, self.id, spec, project, deciding.find_near(store, caller, spec.near))
         if not self.dry_run:
-            ledger.engine.policy.observe(request)
+            store.engine.policy.observe(request)
         choice = deciding.decide(runtime, request)
         generation = earlier.generation if earlier else 0
         if self.dry_run:
             if choice.claim is None:
                 raise self._refusal(runtime, request, choice)
             return placement_of(choice.claim, generation + 1)
-        deciding.count_decision(ledger, self.kind, choice)
+        deciding.count_decision(store, self.kind, choice)
         if choice.claim is None:
-            ledger.records.save(
-                Record(self.kind, self.id, REFUSED, ledger.now, project, spec, None, generation, choice.decision)
+            store.records.save(
+                Record(self.kind, self.id, REFUSED, store.now, project, spec, None, generation, choice.decision)
             )
             raise self._refusal(runtime, request, choice)
         record = Record(
-            self.kind, self.id, PLACED, ledger.now, project, spec, choice.claim, generation + 1, choice.decision,
+            self.kind, self.id, PLACED, store.now, project, spec, choice.claim, generation + 1, choice.decision,
             extras=self.extras,
         )  # fmt: skip
-        ledger.records.save(record)
-        return deciding.forward(ledger, record, caller.context, self.given_spec or {})
+        store.records.save(record)
+        return deciding.forward(store, record, caller.context, self.given_spec or {})
 
     def _read_spec(self, zone: object) -> RequestSpec:
         given = {} if self.given_spec is None else self.given_spec
@@ -88,13 +88,17 @@ class Place(Operation):
     def _refusal(self, runtime: Runtime, request: Request, choice: Choice) -> SchedulerError:
         forced = self.spec.forced_host
         if forced:
-            fleet = runtime.ledger.fleet
-            service = fleet.find(forced, request.topic)
-            if service and not fleet.up[service.row]:
+            fleet = runtime.store.fleet
+            host_state = fleet.find(forced, request.topic)
+            if host_state and not fleet.up[host_state.row]:
                 return WillNotSchedule(f"the forced host {forced} is down")
-            broken = runtime.ledger.engine.broken_rules(request, service.row) if service else []
-            reason = broken[0].why_not(service) if service and broken else f"is not registered on topic {request.topic}"
-            if broken or not service:
+            broken = runtime.store.engine.broken_rules(request, host_state.row) if host_state else []
+            reason = (
+                broken[0].why_not(host_state)
+                if host_state and broken
+                else f"is not registered on topic {request.topic}"
+            )
+            if broken or not host_state:
                 return deciding.refusal(request, replace(choice.decision, note=f"the forced host {forced} {reason}"))
         return deciding.refusal(request, choice.decision)
 
@@ -119,13 +123,13 @@ class PlaceNetwork(Place):
 
 class Release(OnRecord):
     def run(self, runtime: Runtime) -> None:
-        ledger = runtime.ledger
-        record = own_record(ledger, self.caller, self.kind, self.id)
+        store = runtime.store
+        record = own_record(store, self.caller, self.kind, self.id)
         if record is None:
             # Its request may still be on the way, and must then find the id gone.
-            ledger.records.save(Record(self.kind, self.id, RELEASED, ledger.now, self.caller.project))
+            store.records.save(Record(self.kind, self.id, RELEASED, store.now, self.caller.project))
         elif record.state != RELEASED:
-            ledger.records.save(deciding.without_claims(record, RELEASED, ledger.now))
+            store.records.save(deciding.without_claims(record, RELEASED, store.now))
 
 
 class ReportFailure(OnRecord):
@@ -140,8 +144,8 @@ class ReportFailure(OnRecord):
         self.reason = reason[:LONGEST_REASON]
 
     def run(self, runtime: Runtime) -> Json | None:
-        ledger = runtime.ledger
-        record = self.own_record(ledger)
+        store = runtime.store
+        record = self.own_record(store)
         if record.claim is None:
             if record.state == REFUSED and self.host not in record.tried:
                 raise NotFound(f"{self.kind} {self.id!r} is not placed")
@@ -151,29 +155,29 @@ class ReportFailure(OnRecord):
         if record.claim.host != self.host:
             return record.placement()
         LOG.warning("%s failed to build %s %s: %r", self.host, self.kind, self.id, self.reason)
-        ledger.services.count_failure(ledger.services.get(self.host, record.claim.topic).row, ledger.now)
-        ledger.count("build_failures")
+        store.hosts.count_failure(store.hosts.get(self.host, record.claim.topic).row, store.now)
+        store.count("build_failures")
         return self._retry(runtime, replace(record, tried=(*record.tried, self.host)))
 
     def _retry(self, runtime: Runtime, record: Record) -> Json:
-        ledger = runtime.ledger
-        request = replace(deciding.request_again(ledger, record), avoid=frozenset(record.tried))
-        with ledger.records.all_or_nothing():
-            ledger.records.save(deciding.without_claims(record, REFUSED, ledger.now))
+        store = runtime.store
+        request = replace(deciding.request_again(store, record), avoid=frozenset(record.tried))
+        with store.records.all_or_nothing():
+            store.records.save(deciding.without_claims(record, REFUSED, store.now))
             choice = deciding.decide(runtime, request)
         if len(record.tried) >= runtime.conf.max_attempts:
             note = f"the build failed on {len(record.tried)} hosts, which is max_attempts"
             choice = Choice(None, replace(choice.decision, runners_up=(), note=note))
-        deciding.count_decision(ledger, self.kind, choice)
+        deciding.count_decision(store, self.kind, choice)
         if choice.claim is None:
-            ledger.records.save(deciding.without_claims(record, REFUSED, ledger.now, choice.decision))
+            store.records.save(deciding.without_claims(record, REFUSED, store.now, choice.decision))
             raise deciding.refusal(request, choice.decision)
         record = replace(
             record,
             claim=choice.claim,
             decision=choice.decision,
             generation=record.generation + 1,
-            decided_at=ledger.now,
+            decided_at=store.now,
         )
-        ledger.records.save(record)
-        return deciding.forward(ledger, record, self.caller.context)
+        store.records.save(record)
+        return deciding.forward(store, record, self.caller.context)

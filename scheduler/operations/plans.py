@@ -6,26 +6,27 @@ from typing import ClassVar
 from msgspec.structs import replace
 
 from scheduler import limits
-from scheduler.datastore.ledger import Ledger
+from scheduler.datastore.state_store import StateStore
 from scheduler.engine.engine import Engine
 from scheduler.engine.fleet import Fleet
-from scheduler.engine.service import Service
+from scheduler.engine.host_state import HostState
 from scheduler.exception import InvalidRequest, NotFound
 from scheduler.model import MAIN_RESOURCE, SCOPES, TOPIC_OF, Json, Request
 from scheduler.operations import deciding
 from scheduler.operations.base import Operation, Runtime
-from scheduler.operations.moves import MOST_MOVES, read_cross_cell
-from scheduler.operations.snapshots import Snapshot, groups_of, search_budget, short_turn, take_census
-from scheduler.planning import rebalance, survival
+from scheduler.operations.moves import MAX_MOVES, read_cross_cell
+from scheduler.operations.snapshots import Snapshot, groups_of, search_budget, short_transaction, take_snapshot
 from scheduler.planning.budget import Budget
-from scheduler.planning.capacity import count_room
-from scheduler.planning.draft import Draft, Resident, Step
-from scheduler.planning.evacuation import evacuate
+from scheduler.planning.capacity import survival
+from scheduler.planning.capacity.count import count_room
+from scheduler.planning.moves import rebalance
+from scheduler.planning.moves.evacuation import evacuate
+from scheduler.planning.moves.plan import Allocation, Plan, Step
 from scheduler.schema import fields
 from scheduler.schema.hosts import parse_host
 from scheduler.schema.specs import parse_spec
 
-MOST_LISTED = 100
+MAX_LISTED = 100
 
 
 class Question(Operation):
@@ -39,9 +40,9 @@ class Question(Operation):
             self.caller.require("force_host", "force a host through availability_zone")
         return Request(kind, "", spec, self.caller.project)
 
-    def pointed(self, ledger: Ledger, request: Request) -> Request:
-        with short_turn(ledger):
-            return replace(request, near_host=deciding.find_near(ledger, self.caller, request.spec.near))
+    def pointed(self, store: StateStore, request: Request) -> Request:
+        with short_transaction(store):
+            return replace(request, near_host=deciding.find_near(store, self.caller, request.spec.near))
 
 
 class PlanEvacuation(Question):
@@ -55,39 +56,39 @@ class PlanEvacuation(Question):
     def run(self, runtime: Runtime) -> Json:
         """Most drains need no bystander, and so no census of the whole fleet."""
         for rows_wanted, share in ((self._rows, 0), (None, 1)):
-            engine, residents = take_census(runtime.ledger, rows_wanted)
+            engine, allocations = take_snapshot(runtime.store, rows_wanted)
             rows = self._rows(engine.fleet)
             topics = {engine.fleet[row].host.topic for row in rows}
-            residents = [resident for resident in residents if resident.claim.topic in topics]
-            draft = Draft(engine, residents, search_budget(runtime.conf).part(share), self.cross_cell)
-            plan = evacuate(draft, rows)
-            if plan.optimal:
+            allocations = [allocation for allocation in allocations if allocation.claim.topic in topics]
+            plan = Plan(engine, allocations, search_budget(runtime.conf).part(share), self.cross_cell)
+            evacuation = evacuate(plan, rows)
+            if evacuation.optimal:
                 break
-        stuck = [(residents[number].claim, reason) for number, reason in plan.stuck.items()]
+        stuck = [(allocations[number].claim, reason) for number, reason in evacuation.stuck.items()]
         closed = set(rows)
         stuck += [
-            (claim, f"it is moving here from {resident.claim.host}; confirm or revert that move first")
-            for resident in residents
-            if (claim := resident.moving_to)
-            and draft.row_of(claim) in closed
-            and draft.row_of(resident.claim) not in closed
+            (claim, f"it is moving here from {allocation.claim.host}; confirm or revert that move first")
+            for allocation in allocations
+            if (claim := allocation.moving_to)
+            and plan.row_of(claim) in closed
+            and plan.row_of(allocation.claim) not in closed
         ]
         return {
-            "moves": [_move(step) for step in plan.steps],
+            "moves": [_move(step) for step in evacuation.steps],
             "stuck": [{"kind": claim.kind, "id": claim.id, "host": claim.host, "reason": why} for claim, why in stuck],
-            "optimal": plan.optimal,
+            "optimal": evacuation.optimal,
         }
 
     def _rows(self, fleet: Fleet) -> list[int]:
         rows = []
         for name in self.hosts:
             services = _services(fleet, name)
-            wanted = [service for service in services if service.host.topic == (self.topic or "compute")]
+            wanted = [host_state for host_state in services if host_state.host.topic == (self.topic or "compute")]
             if self.topic == "all" or not (wanted or self.topic):
                 wanted = services
             if not wanted:
                 raise NotFound(f"host {name!r} is not registered on topic {self.topic}")
-            rows += [service.row for service in wanted]
+            rows += [host_state.row for host_state in wanted]
         return rows
 
 
@@ -95,7 +96,7 @@ class PlanRebalance(Question):
     arguments = ("max_moves", "fit", "kind", "topic", "repair_only")
 
     def read(self, args: Json) -> None:
-        self.max_moves = min(fields.amount(args.get("max_moves"), "max_moves"), MOST_MOVES)
+        self.max_moves = min(fields.amount(args.get("max_moves"), "max_moves"), MAX_MOVES)
         self.fit = self.read_request(args, "fit") if "fit" in args else None
         self.topics = [fields.choice(args["topic"], "topic", MAIN_RESOURCE)] if "topic" in args else list(MAIN_RESOURCE)
         self.repair_only = fields.flag(args.get("repair_only", False), "repair_only")
@@ -103,17 +104,17 @@ class PlanRebalance(Question):
             raise InvalidRequest("fit and repair_only ask for different plans; give one of them")
 
     def run(self, runtime: Runtime) -> Json:
-        newcomers = [self.pointed(runtime.ledger, self.fit)] if self.fit else []
-        draft = Draft(*take_census(runtime.ledger, newcomers=newcomers), search_budget(runtime.conf))
+        newcomers = [self.pointed(runtime.store, self.fit)] if self.fit else []
+        plan = Plan(*take_snapshot(runtime.store, newcomers=newcomers), search_budget(runtime.conf))
         if newcomers:
-            steps, complete, row = rebalance.fit(draft, newcomers[0], self.max_moves)
-            found: Json = {"fits": row is not None, "host": None if row is None else draft.fleet[row].name}
+            steps, complete, row = rebalance.fit(plan, newcomers[0], self.max_moves)
+            found: Json = {"fits": row is not None, "host": None if row is None else plan.fleet[row].name}
         else:
             steps, complete, unrepaired, before, after = rebalance.rebalance(
-                draft, self.max_moves, self.topics, self.repair_only
+                plan, self.max_moves, self.topics, self.repair_only
             )
-            if len(unrepaired) > MOST_LISTED:
-                unrepaired[MOST_LISTED:] = [f"and {len(unrepaired) - MOST_LISTED} more, which the audit lists"]
+            if len(unrepaired) > MAX_LISTED:
+                unrepaired[MAX_LISTED:] = [f"and {len(unrepaired) - MAX_LISTED} more, which the audit lists"]
             found = {"unrepaired": unrepaired, "peak_load": {"before": round(before, 4), "after": round(after, 4)}}
         return {"moves": [_move(step) | {"reason": step.reason} for step in steps], "complete": complete, **found}
 
@@ -129,9 +130,11 @@ class WhatIf(Question):
         self.added = [parse_host(item, where) for item, where in added]
 
     def rows_without(self, fleet: Fleet) -> list[int]:
-        return [service.row for name in self.without for service in _services(fleet, name)]
+        return [host_state.row for name in self.without for host_state in _services(fleet, name)]
 
-    def suppose(self, engine: Engine, residents: Sequence[Resident], budget: Budget) -> tuple[Sequence[Resident], Json]:
+    def suppose(
+        self, engine: Engine, allocations: Sequence[Allocation], budget: Budget
+    ) -> tuple[Sequence[Allocation], Json]:
         fleet = engine.fleet
         rows = self.rows_without(fleet)
         for position, host in enumerate(self.added):
@@ -142,9 +145,9 @@ class WhatIf(Question):
             row = fleet.put(host).row
             fleet.up[row] = True
         if not rows:
-            return residents, {}
-        kept, displaced = survival.retire(engine, residents, rows, budget.part(0.5))
-        return kept, {"displaced": displaced, "homeless": len(residents) - len(kept)}
+            return allocations, {}
+        kept, displaced = survival.retire(engine, allocations, rows, budget.part(0.5))
+        return kept, {"displaced": displaced, "homeless": len(allocations) - len(kept)}
 
 
 class Capacity(WhatIf):
@@ -158,15 +161,15 @@ class Capacity(WhatIf):
         self.request = self.read_request(args, "request_spec")
 
     def run(self, runtime: Runtime) -> Json:
-        ledger, budget = runtime.ledger, search_budget(runtime.conf)
-        request, residents = self.pointed(ledger, self.request), list[Resident]()
+        store, budget = runtime.store, search_budget(runtime.conf)
+        request, allocations = self.pointed(store, self.request), list[Allocation]()
         if self.without:
-            engine, residents = take_census(ledger, self.rows_without, [request])
+            engine, allocations = take_snapshot(store, self.rows_without, [request])
         else:
-            with short_turn(ledger):
-                snapshot = Snapshot(ledger, groups_of([request]))
+            with short_transaction(store):
+                snapshot = Snapshot(store, groups_of([request]))
             engine = snapshot.engine()
-        _, supposed = self.suppose(engine, residents, budget)
+        _, supposed = self.suppose(engine, allocations, budget)
         groups = set(engine.fleet.groups)
         by_zone, exact = count_room(engine, request, budget)
         if runtime.conf.scheduler_driver != "constraint":  # It may open an affinity group in another domain.
@@ -184,9 +187,9 @@ class CheckSurvival(WhatIf):
 
     def run(self, runtime: Runtime) -> Json:
         budget = search_budget(runtime.conf)
-        engine, census = take_census(runtime.ledger)
-        residents, supposed = self.suppose(engine, census, budget)
-        domains = list(survival.survey(engine, residents, self.scope, budget, set(self.without)))
+        engine, standing = take_snapshot(runtime.store)
+        allocations, supposed = self.suppose(engine, standing, budget)
+        domains = list(survival.survey(engine, allocations, self.scope, budget, set(self.without)))
         survives = all(domain.survives for domain in domains) and not supposed.get("homeless")
         return {"survives": survives, "domains": [domain._asdict() for domain in domains], **supposed}
 
@@ -201,7 +204,7 @@ def _read_names(value: object, field: str) -> list[str]:
     return list(dict.fromkeys(fields.name(*item) for item in fields.items(value, field, limits.HOSTS_IN_FILE)))
 
 
-def _services(fleet: Fleet, name: str) -> list[Service]:
+def _services(fleet: Fleet, name: str) -> list[HostState]:
     services = fleet.named(name)
     if not services:
         raise NotFound(f"host {name!r} is not registered")

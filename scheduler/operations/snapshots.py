@@ -7,9 +7,9 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 import msgspec
 from oslo_config import cfg
 
-from scheduler.datastore.ledger import Ledger
+from scheduler.datastore.placement_store import GroupKey
 from scheduler.datastore.record import Record, decode_record
-from scheduler.datastore.records import GroupKey
+from scheduler.datastore.state_store import StateStore
 from scheduler.db import placements
 from scheduler.db.database import Connection
 from scheduler.engine.engine import Engine
@@ -17,18 +17,18 @@ from scheduler.engine.fleet import Fleet
 from scheduler.exception import SchedulerError, Unavailable
 from scheduler.model import GroupSpec, Request
 from scheduler.planning.budget import Budget
-from scheduler.planning.draft import Resident
+from scheduler.planning.moves.plan import Allocation
 
 _decode_terms = msgspec.json.Decoder(GroupSpec).decode
 
 
 @contextlib.contextmanager
-def short_turn(ledger: Ledger) -> Iterator[None]:
+def short_transaction(store: StateStore) -> Iterator[None]:
     """A turn that a `SchedulerError` may leave: its saves are undone, and the worker keeps its cache."""
     error = None
-    with ledger.turn():
+    with store.transaction():
         try:
-            with ledger.records.all_or_nothing():
+            with store.records.all_or_nothing():
                 yield
         except Unavailable:
             raise
@@ -54,11 +54,11 @@ def groups_of(requests: Iterable[Request]) -> list[GroupKey]:
 class Snapshot:
     """The cached fleet with some of its groups. It is taken quickly inside a turn, and built outside."""
 
-    def __init__(self, ledger: Ledger, groups: Collection[GroupKey]) -> None:
-        ledger.records.load_groups(groups)
-        fleet = ledger.fleet
-        self._engine, self._policy = ledger.engine, ledger.engine.policy.fork()
-        self._services = [(service.row, service.host, dict(service.used)) for service in fleet]
+    def __init__(self, store: StateStore, groups: Collection[GroupKey]) -> None:
+        store.records.load_groups(groups)
+        fleet = store.fleet
+        self._engine, self._policy = store.engine, store.engine.policy.fork()
+        self._services = [(host_state.row, host_state.host, dict(host_state.used)) for host_state in fleet]
         self._up, self._penalty = fleet.up.copy(), fleet.penalty.copy()
         self._seats = [(key[0], fleet.groups[key].seats()) for key in groups if key in fleet.groups]
 
@@ -75,47 +75,47 @@ class Snapshot:
         return self._engine.on(fleet, self._policy)
 
 
-def take_census(
-    ledger: Ledger, rows_wanted: Callable[[Fleet], list[int]] | None = None, newcomers: Iterable[Request] = ()
-) -> tuple[Engine, list[Resident]]:
+def take_snapshot(
+    store: StateStore, rows_wanted: Callable[[Fleet], list[int]] | None = None, newcomers: Iterable[Request] = ()
+) -> tuple[Engine, list[Allocation]]:
     """The fleet with the residents of some rows, or of all, from one consistent read that holds up no writer."""
-    with ledger.turn():
-        live, up, penalty = ledger.engine, ledger.fleet.up.copy(), ledger.fleet.penalty.copy()
+    with store.transaction():
+        live, up, penalty = store.engine, store.fleet.up.copy(), store.fleet.penalty.copy()
         policy = live.policy.fork()
-    services = ledger.empty_services()
+    services = store.empty_host_store()
     fleet = services.fleet
-    with ledger.database.reading() as connection:
+    with store.database.reading() as connection:
         services.read(connection, since=-1)
         bodies = (
             placements.on_services(connection, rows_wanted(fleet)) if rows_wanted else placements.standing(connection)
         )
         records = map(decode_record, Budget(0, pause=_pause).paced(bodies, 15))
-        residents = _pointed(connection, fleet, [_resident(record) for record in records])
-        groups = groups_of([*newcomers, *(resident.request for resident in residents)])
+        allocations = _pointed(connection, fleet, [_allocation(record) for record in records])
+        groups = groups_of([*newcomers, *(allocation.request for allocation in allocations)])
         for id_, kind, _, row, project, terms in sorted(placements.members_of(connection, groups)):
             fleet.seat(project, (kind, id_), _decode_terms(terms), row)
     known = min(fleet.size, len(up))
     fleet.up[:known], fleet.penalty[:known] = up[:known], penalty[:known]
     fleet.set_penalties(fleet.penalty)
-    return live.on(fleet, policy), residents
+    return live.on(fleet, policy), allocations
 
 
-def _resident(record: Record) -> Resident:
+def _allocation(record: Record) -> Allocation:
     assert record.claim
     request = Request(record.kind, record.id, record.current_spec(), record.project)
-    return Resident(request, record.claim, record.move.claim if record.move else None)
+    return Allocation(request, record.claim, record.move.claim if record.move else None)
 
 
-def _pointed(connection: Connection, fleet: Fleet, residents: list[Resident]) -> list[Resident]:
+def _pointed(connection: Connection, fleet: Fleet, allocations: list[Allocation]) -> list[Allocation]:
     """With each `near` resolved. One whose target is gone binds no longer."""
-    nears = {near for resident in residents if (near := resident.request.spec.near)}
+    nears = {near for allocation in allocations if (near := allocation.request.spec.near)}
     targets = map(
         decode_record, placements.with_ids(connection, list({near.id for near in nears if near.kind != "host"}))
     )
     hosts = {(record.kind, record.id): record.claim.host for record in targets if record.claim}
     hosts |= {("host", near.id): near.id for near in nears if fleet.named(near.id)}
-    for position, resident in enumerate(residents):
-        if near := resident.request.spec.near:
-            request = msgspec.structs.replace(resident.request, near_host=hosts.get((near.kind, near.id)))
-            residents[position] = msgspec.structs.replace(resident, request=request)
-    return residents
+    for position, allocation in enumerate(allocations):
+        if near := allocation.request.spec.near:
+            request = msgspec.structs.replace(allocation.request, near_host=hosts.get((near.kind, near.id)))
+            allocations[position] = msgspec.structs.replace(allocation, request=request)
+    return allocations

@@ -4,8 +4,8 @@ import bisect
 
 import numpy as np
 
-from scheduler.datastore.ledger import Ledger
-from scheduler.db import outbox, set_aside
+from scheduler.datastore.state_store import StateStore
+from scheduler.db import dead_letters, outbox
 from scheduler.engine.fleet import Fleet
 from scheduler.engine.hosts import Hosts
 from scheduler.engine.rules.availability import IsEnabled, OnTopic
@@ -13,13 +13,13 @@ from scheduler.model import MAIN_RESOURCE, Json
 from scheduler.operations.base import Operation, Runtime
 
 LATENCY_BOUNDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0)
-MOST_RESOURCES_SHOWN = 64
+MAX_RESOURCES_SHOWN = 64
 TOTALS = ("conflicts", "build_failures", "set_aside", "purged")
 
 
-def count_latency(ledger: Ledger, seconds: float, decisions: int) -> None:
-    ledger.count(f"latency:{bisect.bisect_left(LATENCY_BOUNDS, seconds)}", decisions)
-    ledger.count("latency_sum", seconds * decisions)
+def count_latency(store: StateStore, seconds: float, decisions: int) -> None:
+    store.count(f"latency:{bisect.bisect_left(LATENCY_BOUNDS, seconds)}", decisions)
+    store.count("latency_sum", seconds * decisions)
 
 
 class Status(Operation):
@@ -27,13 +27,13 @@ class Status(Operation):
     is_search = True
 
     def run(self, runtime: Runtime) -> Json:
-        ledger = runtime.ledger
-        with ledger.turn():
-            topics = {topic: _topic_status(ledger.fleet, topic) for topic in MAIN_RESOURCE}
-            counters, listened_at, now = dict(ledger.head.counters), ledger.head.listened_at, ledger.now
-        with ledger.database.reading() as connection:
+        store = runtime.store
+        with store.transaction():
+            topics = {topic: _topic_status(store.fleet, topic) for topic in MAIN_RESOURCE}
+            counters, listened_at, now = dict(store.metadata.counters), store.metadata.listened_at, store.now
+        with store.database.reading() as connection:
             waiting, oldest = outbox.backlog(connection)
-            aside = set_aside.count(connection)
+            aside = dead_letters.count(connection)
         buckets = np.cumsum([counters.get(f"latency:{index}", 0) for index in range(len(LATENCY_BOUNDS) + 1)]).tolist()
         return {
             "driver": runtime.conf.scheduler_driver,
@@ -57,8 +57,8 @@ def _topic_status(fleet: Fleet, topic: str) -> Json:
     hosts = Hosts(fleet)
     on_topic, enabled = OnTopic(topic).admits(hosts), IsEnabled().admits(hosts)
     usable = on_topic & enabled & fleet.up
-    sizes = {id(service.total): service.total for service in fleet if service.host.topic == topic}
-    names = sorted({name for totals in sizes.values() for name in totals})[:MOST_RESOURCES_SHOWN]
+    sizes = {id(host_state.total): host_state.total for host_state in fleet if host_state.host.topic == topic}
+    names = sorted({name for totals in sizes.values() for name in totals})[:MAX_RESOURCES_SHOWN]
     return {
         "hosts": int(on_topic.sum()),
         "up": int((on_topic & fleet.up).sum()),

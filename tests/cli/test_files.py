@@ -3,7 +3,7 @@
 import json
 import os
 
-from scheduler.frontends.cli.files.source import MOST_BYTES
+from scheduler.frontends.cli.files.source import MAX_BYTES
 from tests.cli.base import CommandTestCase
 
 CLEAN = "host,zone,vcpus,memory_mb,resource:VGPU,label:ssd\nh1,zoé,16,32768,2,true\nh2,,8,1024,,\n"
@@ -99,7 +99,7 @@ class FilesTest(CommandTestCase):
         self.assertEqual([], self.data("host list"))
 
     def test_a_file_past_the_limit_is_refused(self):
-        os.truncate(self.write("h.csv", ""), MOST_BYTES + 1)
+        os.truncate(self.write("h.csv", ""), MAX_BYTES + 1)
         self.assert_fails("host import h.csv", 2, "larger than the limit of 256 MiB")
 
     def test_a_bad_placements_file_is_refused_whole_and_the_place_named(self):

@@ -127,15 +127,15 @@ class ReplayTest(CommandTestCase):
 
     def test_a_terminal_gets_a_progress_bar_and_a_pipe_the_answers(self):
         self.files([instance(1)])
-        screen, terminal = pty.openpty()
-        self.addCleanup(os.close, screen)
+        filter, terminal = pty.openpty()
+        self.addCleanup(os.close, filter)
         with open("requests.jsonl") as piped:
             environment = os.environ | {"TERM": "xterm"}
             process = self.start("replay hosts.json - --format json", stdin=piped, stderr=terminal, env=environment)
         os.close(terminal)
         shown = b""
         with suppress(OSError):  # Linux ends a terminal's output with an error.
-            while chunk := os.read(screen, 4096):
+            while chunk := os.read(filter, 4096):
                 shown += chunk
         self.assertIn(b"100%", shown)
         self.assertEqual("a", json.load(process.stdout)["result"]["host"])

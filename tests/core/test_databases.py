@@ -65,7 +65,9 @@ class SQLiteTest(ManagerTestCase):
 
     def test_a_failed_commit_leaves_nothing_behind(self):
         self.add_hosts(host("h", 1))
-        with mock.patch("scheduler.db.fleet.write_head", side_effect=sa.exc.OperationalError("", {}, OSError("gone"))):
+        with mock.patch(
+            "scheduler.db.fleet.write_metadata", side_effect=sa.exc.OperationalError("", {}, OSError("gone"))
+        ):
             self.assertRaises(Unavailable, self.place, "x")
         self.assertEqual((0, []), (self.used("h"), self.casts()))
         self.place("y")
@@ -80,11 +82,11 @@ class SQLiteTest(ManagerTestCase):
     def test_a_dead_senders_parcel_goes_to_one_other_worker(self):
         self.add_hosts(host("h"))
         message = Message("run_instance", {"instance_id": 1, "request_spec": {"resources": {"vcpus": 1}}}, ADMIN)
-        parcel = self.manager.handle([message], from_bus=True).parcel
+        outbox_batch = self.manager.handle([message], from_bus=True).outbox_batch
         other = self.new_manager()
         self.assertEqual([], other.outbox.due())
         self.clock.now += 11
-        self.assertEqual([parcel], other.outbox.due())
+        self.assertEqual([outbox_batch], other.outbox.due())
         self.assertEqual([], self.manager.outbox.due())
 
     def test_an_undelivered_cast_waits_for_its_host_then_is_set_aside(self):
@@ -93,10 +95,10 @@ class SQLiteTest(ManagerTestCase):
             self.place(id_, context={**ADMIN, "auth_token": "secret"})
         outbox = self.manager.outbox
         outbox.settle([], self.casts())
-        [parcel] = outbox.waiting_for("compute", "a")
-        outbox.acknowledge("compute", "b", [parcel.id])
-        self.assertEqual([parcel], outbox.waiting_for("compute", "a"))
-        outbox.acknowledge("compute", "a", [parcel.id])
+        [outbox_batch] = outbox.waiting_for("compute", "a")
+        outbox.acknowledge("compute", "b", [outbox_batch.id])
+        self.assertEqual([outbox_batch], outbox.waiting_for("compute", "a"))
+        outbox.acknowledge("compute", "a", [outbox_batch.id])
         self.clock.now += 8 * 24 * 3600
         self.manager.purge()
         [entry] = self.call("list_set_aside")["messages"]

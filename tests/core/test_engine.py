@@ -26,11 +26,11 @@ class KeptAnswersTest(testtools.TestCase):
 
     def test_when_everything_kept_is_soon_dropped(self):
         for name, limit in [
-            ("columns.MOST_CELLS", 12 * 4096),
-            ("assessor.MOST_KEPT_CELLS", 3 * 4096),
-            ("assessor.MOST_STEADY_PARTS", 2),
-            ("engine.MOST_USUAL_SPECS", 3),
-            ("room.MOST_AMOUNTS", 2),
+            ("columns.MAX_CELLS", 12 * 4096),
+            ("pipeline.MAX_KEPT_CELLS", 3 * 4096),
+            ("pipeline.MAX_STATIC_PARTS", 2),
+            ("engine.MAX_USUAL_SPECS", 3),
+            ("room_index.MAX_AMOUNTS", 2),
         ]:
             with mock.patch(f"scheduler.engine.{name}", limit):
                 self.agree_with_a_fresh_engine(seed=name)

@@ -33,7 +33,7 @@ class Process(testtools.TestCase):
         finished = start(valid())
         self.assertEqual((0, True), (finished.returncode, json.loads(finished.stdout)["success"]))
         heavy = ("oslo", "sqlalchemy", "kombu", "amqp", "eventlet", "stevedore", "ortools", "scheduler.planning")
-        self.assertIn("scheduler.engine.assessor", finished.stderr.split())
+        self.assertIn("scheduler.engine.pipeline", finished.stderr.split())
         self.assertEqual([], [name for name in finished.stderr.split() if name.startswith(heavy)])
 
     def test_a_refusal_exits_0(self):

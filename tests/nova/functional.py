@@ -31,7 +31,7 @@ from nova.scheduler import manager as stock
 from nova.tests.functional import regressions, test_servers
 from testtools import iterate_tests
 
-from scheduler.engine.assessor import Assessor
+from scheduler.engine.pipeline import FilterPipeline
 from scheduler.frontends.nova import manager as ours
 from tests.nova import differences, thrift
 
@@ -103,7 +103,7 @@ def ours_in_charge(counts):
         stack.enter_context(mock.patch.dict(service.SERVICE_MANAGERS, {"nova-scheduler": path}))
         for owner, name in STOCK_DECIDERS:
             stack.enter_context(mock.patch.object(owner, name, forbidden))
-        for owner, name in ((ours.SchedulerManager, "select_destinations"), (Assessor, "assess")):
+        for owner, name in ((ours.SchedulerManager, "select_destinations"), (FilterPipeline, "evaluate")):
             stack.enter_context(mock.patch.object(owner, name, counted(name, getattr(owner, name))))
         yield
 

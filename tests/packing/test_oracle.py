@@ -13,10 +13,10 @@ from scheduler.engine.fleet import Fleet
 from scheduler.engine.packing.appraisal import Appraisal
 from scheduler.engine.packing.frame import Frame
 from scheduler.engine.packing.mix import shape_of
-from scheduler.engine.packing.outlook import look_ahead
 from scheduler.engine.packing.policy import Pack
+from scheduler.engine.packing.reference_flavors import ReferenceFlavors, copies_by_row
+from scheduler.engine.packing.shadow_prices import compute_prices
 from scheduler.engine.packing.states import States
-from scheduler.engine.packing.yardsticks import Yardsticks, copies_by_row
 from scheduler.model import Request
 from scheduler.schema.hosts import parse_host
 from scheduler.schema.specs import parse_spec
@@ -85,10 +85,10 @@ class AgainstPlainCounting(testtools.TestCase):
             states = States(fleet, Frame.around([*shapes, shape_of(asked.spec)], numa_width=4))
             shares = dict.fromkeys(shapes, 1 / len(shapes))
             # Without sizes, free room has no price, and copies are the whole cost.
-            outlook = look_ahead(Yardsticks(shapes, states.frame), states, shares, np.ones(8, bool), {})
-            appraisal, engine = Appraisal(shape_of(asked.spec), outlook), Engine(fleet)
+            shadow_prices = compute_prices(ReferenceFlavors(shapes, states.frame), states, shares, np.ones(8, bool), {})
+            appraisal, engine = Appraisal(shape_of(asked.spec), shadow_prices), Engine(fleet)
 
-            def worth(row, fleet=fleet, common=common, shapes=shapes, prices=outlook.prices):
+            def worth(row, fleet=fleet, common=common, shapes=shapes, prices=shadow_prices.prices):
                 return prices @ [copies_by_trial(fleet, row, common[shape]) for shape in shapes]
 
             for _ in range(10):
@@ -96,7 +96,7 @@ class AgainstPlainCounting(testtools.TestCase):
                 if claim := engine.choose(random_request(chance)).claim:
                     fleet.take(claim)
                 numbers, losses = states.by_row().copy(), {}
-                for row in np.flatnonzero(engine.screen(asked).eligible).tolist():
+                for row in np.flatnonzero(engine.filter(asked).eligible).tolist():
                     nodes = tuple(np.flatnonzero(appraisal.nodes(numbers[row])).tolist())
                     self.assertEqual(asked.spec.numa_nodes, len(nodes))
                     claim = replace(engine.claim_on(asked, row), numa_nodes=nodes)

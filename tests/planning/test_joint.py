@@ -5,7 +5,7 @@ import unittest
 
 import numpy as np
 
-from scheduler.planning.joint import assign
+from scheduler.planning.solvers.joint import assign
 
 
 def random_arrays(seed):

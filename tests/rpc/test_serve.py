@@ -105,8 +105,8 @@ class EmbeddedBusTest(unittest.TestCase):
         self.service.manager.call("run_instance", {"instance_id": "by command", "request_spec": spec()})
 
         def parked():
-            parcels = self.service.manager.outbox.waiting_for("compute", "h1")
-            return [cast.args["instance_id"] for parcel in parcels for cast in parcel.casts]
+            batches = self.service.manager.outbox.waiting_for("compute", "h1")
+            return [cast.args["instance_id"] for batch in batches for cast in batch.casts]
 
         wait_until(lambda: len(parked()) == 2, "the sweep")
         self.assertEqual(["by bus", "by command"], parked())

@@ -56,5 +56,5 @@ class ApiTestCase(ManagerTestCase):
 
     def park_casts(self):
         """What the bus does with casts that no queue takes."""
-        parcels = self.manager.outbox.due(1000, parked=False)
-        self.manager.outbox.settle([one.id for one in parcels], [cast for one in parcels for cast in one.casts])
+        batches = self.manager.outbox.due(1000, parked=False)
+        self.manager.outbox.settle([one.id for one in batches], [cast for one in batches for cast in one.casts])

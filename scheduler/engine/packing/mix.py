@@ -12,9 +12,9 @@ from scheduler.engine.rules.labels import Forbids, Requires
 from scheduler.model import RequestSpec
 
 HALF_LIFE = 2000  # Requests. Long enough to outlast a burst of one shape.
-MOST_SHAPES = 256
-MOST_CONFINES = 8
-MOST_LABEL_VALUES = 64  # A longer list is no class of hosts, and would be costly to remember.
+MAX_SHAPES = 256
+MAX_CONSTRAINTS = 8
+MAX_LABEL_VALUES = 64  # A longer list is no class of hosts, and would be costly to remember.
 
 Axis: TypeAlias = str | tuple[str, str]  # A resource, or ("pci", kind).
 
@@ -25,7 +25,7 @@ class Shape(Struct, frozen=True, cache_hash=True):
     amounts: tuple[tuple[Axis, int], ...]
     numa_nodes: int
     numa_share: tuple[int, int]
-    confines: tuple[Rule, ...] = ()
+    constraints: tuple[Rule, ...] = ()
 
 
 def size_of(spec: RequestSpec) -> Shape:
@@ -43,12 +43,12 @@ def shape_of(spec: RequestSpec) -> Shape:
     size = size_of(spec)
     if not (spec.zone or spec.require or spec.forbid):
         return size
-    confines: list[Rule] = [InZone(spec.zone)] if spec.zone else []
+    constraints: list[Rule] = [InZone(spec.zone)] if spec.zone else []
     for rule, labels in ((Requires, spec.require), (Forbids, spec.forbid)):
         for label, values in labels.items():
-            if len(values) <= MOST_LABEL_VALUES:
-                confines.append(rule(label, values))
-    return Shape(size.amounts, size.numa_nodes, size.numa_share, tuple(confines[:MOST_CONFINES]))
+            if len(values) <= MAX_LABEL_VALUES:
+                constraints.append(rule(label, values))
+    return Shape(size.amounts, size.numa_nodes, size.numa_share, tuple(constraints[:MAX_CONSTRAINTS]))
 
 
 class Mix:
@@ -71,7 +71,7 @@ class Mix:
         self.count += 1
         self._weights[shape] = self._weights.get(shape, 0.0) + self._next_weight
         self._next_weight *= 2 ** (1 / HALF_LIFE)
-        if len(self._weights) > MOST_SHAPES or self._next_weight > 2:
+        if len(self._weights) > MAX_SHAPES or self._next_weight > 2:
             self._forget()
 
     def shares(self) -> dict[Shape, float]:
@@ -79,7 +79,7 @@ class Mix:
         return {shape: weight / total for shape, weight in self._weights.items()}
 
     def _forget(self) -> None:
-        kept = sorted(self._weights.items(), key=lambda item: -item[1])[: MOST_SHAPES * 3 // 4]
+        kept = sorted(self._weights.items(), key=lambda item: -item[1])[: MAX_SHAPES * 3 // 4]
         faded = self._next_weight / 16
         self._weights = {shape: weight / self._next_weight for shape, weight in kept if weight > faded}
         self._next_weight = 1.0

@@ -10,14 +10,19 @@ from scheduler.engine.hosts import Hosts
 from scheduler.engine.packing.appraisal import Appraisal
 from scheduler.engine.packing.frame import Floats, Frame, total_column
 from scheduler.engine.packing.mix import Mix, Shape
-from scheduler.engine.packing.outlook import MOST_YARDSTICKS, Outlook, choose_yardsticks, look_ahead
+from scheduler.engine.packing.reference_flavors import ReferenceFlavors
+from scheduler.engine.packing.shadow_prices import (
+    MAX_REFERENCE_FLAVORS,
+    ShadowPrices,
+    choose_reference_flavors,
+    compute_prices,
+)
 from scheduler.engine.packing.states import States
-from scheduler.engine.packing.yardsticks import Yardsticks
 from scheduler.engine.rules.availability import IsEnabled, IsUp, OnTopic
 
 REAL_MOVE = 0.15  # New prices cost a pass over the fleet for every shape, so ones closer than this are not adopted.
-MOST_SCARCE = 16
-MOST_REMEMBERED_CELLS = 2_000_000
+MAX_SCARCE = 16
+MAX_REMEMBERED_CELLS = 2_000_000
 
 
 class Packer:
@@ -27,7 +32,7 @@ class Packer:
         self.mix = mix
         self.revision = 0  # Rises when scores given earlier no longer hold.
         self.scarce: list[str] = []  # Resources that only some hosts have.
-        self._outlook: Outlook | None = None
+        self._shadow_prices: ShadowPrices | None = None
         self._appraisals: dict[Shape, Appraisal] = {}  # Oldest first.
         self._generation = 0
         self._due_count = self._due_version = self._shapes_known = 0
@@ -35,7 +40,7 @@ class Packer:
     def keep_up(self) -> None:
         """Look at the prices again if enough has happened."""
         mix, fleet = self.mix, self.fleet
-        novel = self._shapes_known < len(mix) <= MOST_YARDSTICKS
+        novel = self._shapes_known < len(mix) <= MAX_REFERENCE_FLAVORS
         if novel or mix.count >= self._due_count or fleet.version >= self._due_version:
             interval = 1 + min(mix.count // 4, 16 + fleet.size // 4)
             self._due_count, self._due_version = mix.count + interval, fleet.version + 4 * interval
@@ -45,27 +50,27 @@ class Packer:
 
     def scores(self, shape: Shape, hosts: Hosts) -> Floats | None:
         """None until a request that some host could hold has been seen."""
-        if self._outlook is None:
+        if self._shadow_prices is None:
             return None
-        numbers = self._outlook.states.by_row()[hosts.rows]
-        return self._appraisal(shape, self._outlook).scores(numbers)
+        numbers = self._shadow_prices.states.by_row()[hosts.rows]
+        return self._appraisal(shape, self._shadow_prices).scores(numbers)
 
     def nodes(self, shape: Shape, row: int) -> list[bool]:
         """Whether to take each NUMA node; it may say nothing of some."""
-        if self._outlook is None:
+        if self._shadow_prices is None:
             return []
-        number = self._outlook.states.by_row().item(row)
-        return self._appraisal(shape, self._outlook).nodes(number)
+        number = self._shadow_prices.states.by_row().item(row)
+        return self._appraisal(shape, self._shadow_prices).nodes(number)
 
-    def _appraisal(self, shape: Shape, outlook: Outlook) -> Appraisal:
-        states = outlook.states
+    def _appraisal(self, shape: Shape, shadow_prices: ShadowPrices) -> Appraisal:
+        states = shadow_prices.states
         if self._generation != states.generation:
             self._generation, self._appraisals = states.generation, {}
         found = self._appraisals.get(shape)
         if found is None:
-            while self._appraisals and len(self._appraisals) * max(states.limit, 4096) > MOST_REMEMBERED_CELLS:
+            while self._appraisals and len(self._appraisals) * max(states.limit, 4096) > MAX_REMEMBERED_CELLS:
                 del self._appraisals[next(iter(self._appraisals))]
-            found = self._appraisals[shape] = Appraisal(shape, outlook)
+            found = self._appraisals[shape] = Appraisal(shape, shadow_prices)
         return found
 
     def _reprice(self, shares: Mapping[Shape, float]) -> None:
@@ -83,17 +88,17 @@ class Packer:
         }
         if not shares:
             return
-        shapes = choose_yardsticks(shares, average, self._outlook.stakes if self._outlook else ())
+        shapes = choose_reference_flavors(shares, average, self._shadow_prices.stakes if self._shadow_prices else ())
         states = self._states_for(shapes)
-        outlook = look_ahead(Yardsticks(shapes, states.frame), states, shares, usable, average)
-        if self._outlook is None or self._outlook.distance(outlook) > REAL_MOVE:
-            self._outlook, self._appraisals = outlook, {}
+        shadow_prices = compute_prices(ReferenceFlavors(shapes, states.frame), states, shares, usable, average)
+        if self._shadow_prices is None or self._shadow_prices.distance(shadow_prices) > REAL_MOVE:
+            self._shadow_prices, self._appraisals = shadow_prices, {}
             self.revision += 1
 
     def _states_for(self, shapes: list[Shape]) -> States:
         frame = Frame.around(shapes, self.fleet.numa_width)
-        if self._outlook and self._outlook.states.frame.covers(frame):
-            return self._outlook.states
+        if self._shadow_prices and self._shadow_prices.states.frame.covers(frame):
+            return self._shadow_prices.states
         return States(self.fleet, frame)
 
 
@@ -107,7 +112,7 @@ def scarce_resources(fleet: Fleet, topic: str) -> list[str]:
     """The resources that some of the topic's hosts have and others lack, rarest first."""
     rows = serving(fleet, topic)
     # Hosts of one model share one `total`, so one of each model tells all.
-    models = fleet.column("model", lambda service: id(service.total))[rows]
+    models = fleet.column("model", lambda host_state: id(host_state.total))[rows]
     _, first, counts = np.unique(models, return_index=True, return_counts=True)
     holders: Counter[str] = Counter()
     for row, count in zip(np.flatnonzero(rows)[first].tolist(), counts.tolist(), strict=True):
@@ -115,4 +120,4 @@ def scarce_resources(fleet: Fleet, topic: str) -> list[str]:
             if total and isinstance(name, str):
                 holders[name] += count
     scarce = sorted((count, name) for name, count in holders.items() if count < len(models))
-    return [name for _, name in scarce[:MOST_SCARCE]]
+    return [name for _, name in scarce[:MAX_SCARCE]]

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 
 from scheduler.engine.criteria import Preference
 from scheduler.engine.fleet import Fleet
+from scheduler.engine.host_state import HostState
 from scheduler.engine.packing.mix import Mix, shape_of, size_of
 from scheduler.engine.packing.packer import Packer
 from scheduler.engine.packing.preferences import KeepsRoomUsable, RoomToGrow, SparesResources
-from scheduler.engine.service import Service
 from scheduler.model import Request
 
 GATHERING = ("affinity", "soft-affinity")
@@ -51,22 +51,22 @@ class Pack:
                 preferences.append(RoomToGrow(terms.scope, shape_of(spec), topic))
         return preferences
 
-    def node_order(self, request: Request, service: Service) -> Iterable[int]:
+    def node_order(self, request: Request, host_state: HostState) -> Iterable[int]:
         packer = self._packers.get(request.topic)
         chosen: list[bool] = []
-        if packer and packer.fleet.find(service.name, request.topic) is service:
-            chosen = packer.nodes(size_of(request.spec), service.row)
+        if packer and packer.fleet.find(host_state.name, request.topic) is host_state:
+            chosen = packer.nodes(size_of(request.spec), host_state.row)
         kinds = {devices.kind for devices in request.spec.pci}
         spared = {
             pool.numa_node
-            for pool in service.host.pci
-            if pool.kind not in kinds and service.free(("pci", pool.kind, pool.numa_node)) > 0
+            for pool in host_state.host.pci
+            if pool.kind not in kinds and host_state.free(("pci", pool.kind, pool.numa_node)) > 0
         }
 
         def drawbacks(node: int) -> tuple[bool, bool, int]:
-            return node in spared, not (node < len(chosen) and chosen[node]), service.free(("numa", "vcpus", node))
+            return node in spared, not (node < len(chosen) and chosen[node]), host_state.free(("numa", "vcpus", node))
 
-        return sorted(range(len(service.host.numa)), key=drawbacks)
+        return sorted(range(len(host_state.host.numa)), key=drawbacks)
 
     def _learn(self) -> None:
         if self._deciding:

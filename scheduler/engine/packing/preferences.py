@@ -13,7 +13,7 @@ from scheduler.engine.fleet import Scores
 from scheduler.engine.hosts import Hosts
 from scheduler.engine.packing.mix import Shape
 from scheduler.engine.packing.packer import Packer, serving
-from scheduler.engine.packing.yardsticks import copies_by_row
+from scheduler.engine.packing.reference_flavors import copies_by_row
 
 
 class KeepsRoomUsable(Preference, frozen=True):

@@ -61,14 +61,14 @@ class States:
 
     def _follow(self, row: int) -> bool:
         """Take note of a row's usage. False if more than that has changed."""
-        service = self.fleet.services[row]
-        if service is None or service is not self._services[row]:
+        host_state = self.fleet.host_states[row]
+        if host_state is None or host_state is not self._services[row]:
             return False
-        self._by_row[row] = self._number(self.frame.read_again(service, self._listed[self._by_row.item(row)]))
+        self._by_row[row] = self._number(self.frame.read_again(host_state, self._listed[self._by_row.item(row)]))
         return True
 
     def _read_fleet(self) -> None:
-        self._services = self.fleet.services.copy()
+        self._services = self.fleet.host_states.copy()
         records = self.frame.read(self.fleet)
         changed = np.flatnonzero((records != self._records.take(self._by_row, axis=1)).any(axis=0))
         self._by_row[changed] = [self._number(record) for record in zip(*records[:, changed].tolist(), strict=True)]

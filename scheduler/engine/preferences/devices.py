@@ -6,8 +6,8 @@ import numpy as np
 
 from scheduler.engine.criteria import SCALE, Preference
 from scheduler.engine.fleet import Fleet, Scores
+from scheduler.engine.host_state import HostState
 from scheduler.engine.hosts import Hosts
-from scheduler.engine.service import Service
 from scheduler.model import Request
 
 
@@ -19,13 +19,13 @@ class SparesDevices(Preference, frozen=True):
     cacheable: ClassVar[bool] = True
 
     def score(self, hosts: Hosts) -> Scores:
-        equipped = hosts.column("has_pci", lambda service: bool(service.host.pci), bool)
+        equipped = hosts.column("has_pci", lambda host_state: bool(host_state.host.pci), bool)
         return np.where(hosts.narrow(equipped, self._would_strand), 0, SCALE)
 
-    def _would_strand(self, service: Service) -> bool:
+    def _would_strand(self, host_state: HostState) -> bool:
         return any(
-            pool.kind not in self.kinds_used and service.free(("pci", pool.kind, pool.numa_node)) > 0
-            for pool in service.host.pci
+            pool.kind not in self.kinds_used and host_state.free(("pci", pool.kind, pool.numa_node)) > 0
+            for pool in host_state.host.pci
         )
 
 

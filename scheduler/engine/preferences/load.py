@@ -19,7 +19,7 @@ class LeastLoaded(Preference, frozen=True):
 
     def score(self, hosts: Hosts) -> Scores:
         resource = self.resource
-        unit = hosts.column(self, lambda service: SCALE / max(service.capacity.get(resource, 0), 1), np.float64)
+        unit = hosts.column(self, lambda host_state: SCALE / max(host_state.capacity.get(resource, 0), 1), np.float64)
         scores: Scores = hosts.free(resource) * unit
         return scores
 

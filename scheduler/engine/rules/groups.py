@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from scheduler.engine.criteria import SCALE, Change, Preference, Rule
 from scheduler.engine.fleet import Fleet, Mask, Scores
 from scheduler.engine.group import Group
+from scheduler.engine.host_state import HostState
 from scheduler.engine.hosts import Hosts
-from scheduler.engine.service import Service
 from scheduler.exception import InvalidRequest
 from scheduler.model import GroupSpec, Request, RequestSpec
 
@@ -19,7 +19,7 @@ class GroupRule(Rule, frozen=True):
     domains: list[int]
     cause: ClassVar[str] = "group"
 
-    def relax(self, spec: RequestSpec, service: Service) -> Change:
+    def relax(self, spec: RequestSpec, host_state: HostState) -> Change:
         others = tuple(terms for terms in spec.groups if terms != self.terms)
         return Change(f"leave group {self.terms.name}", replace(spec, groups=others))
 
@@ -28,7 +28,7 @@ class JoinsGroup(GroupRule, frozen=True):
     def admits(self, hosts: Hosts) -> Mask:
         return hosts.in_domains(self.terms.scope, self.domains)
 
-    def why_not(self, service: Service) -> str:
+    def why_not(self, host_state: HostState) -> str:
         return f"is not the {self.terms.scope} that holds all of group {self.terms.name}"
 
 
@@ -36,7 +36,7 @@ class AvoidsGroup(GroupRule, frozen=True):
     def admits(self, hosts: Hosts) -> Mask:
         return ~hosts.in_domains(self.terms.scope, self.domains)
 
-    def why_not(self, service: Service) -> str:
+    def why_not(self, host_state: HostState) -> str:
         holds = "another partition" if self.terms.policy == "partition" else "its limit of members"
         return f"is in a {self.terms.scope} that holds {holds} of group {self.terms.name}"
 

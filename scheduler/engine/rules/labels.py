@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from scheduler.engine.criteria import SCALE, Change, Preference, Rule
 from scheduler.engine.fleet import Fleet, Mask, Scores
+from scheduler.engine.host_state import HostState
 from scheduler.engine.hosts import Hosts
-from scheduler.engine.service import Service
 from scheduler.model import Request, RequestSpec
 
 Value = TypeVar("Value")
@@ -18,18 +18,18 @@ class Requires(Rule, frozen=True):
     label: str
     values: tuple[str, ...]
     cause: ClassVar[str] = "require"
-    steady: ClassVar[bool] = True
+    static: ClassVar[bool] = True
 
     def admits(self, hosts: Hosts) -> Mask:
         return hosts.matches(self.label, self.values)
 
-    def why_not(self, service: Service) -> str:
-        value = service.host.label(self.label)
+    def why_not(self, host_state: HostState) -> str:
+        value = host_state.host.label(self.label)
         has = f"no {self.label}" if value is None else f"{self.label}={value}"
         more = " or another" if len(self.values) > 3 else ""
         return f"has {has}; {' or '.join(self.values[:3]) or 'an empty list'}{more} is required"
 
-    def relax(self, spec: RequestSpec, service: Service) -> Change:
+    def relax(self, spec: RequestSpec, host_state: HostState) -> Change:
         return Change(f"drop require.{self.label}", replace(spec, require=without(spec.require, self.label)))
 
 
@@ -37,15 +37,15 @@ class Forbids(Rule, frozen=True):
     label: str
     values: tuple[str, ...]
     cause: ClassVar[str] = "forbid"
-    steady: ClassVar[bool] = True
+    static: ClassVar[bool] = True
 
     def admits(self, hosts: Hosts) -> Mask:
         return ~hosts.matches(self.label, self.values)
 
-    def why_not(self, service: Service) -> str:
-        return f"has {self.label}={service.host.label(self.label)}, which is forbidden"
+    def why_not(self, host_state: HostState) -> str:
+        return f"has {self.label}={host_state.host.label(self.label)}, which is forbidden"
 
-    def relax(self, spec: RequestSpec, service: Service) -> Change:
+    def relax(self, spec: RequestSpec, host_state: HostState) -> Change:
         return Change(f"drop forbid.{self.label}", replace(spec, forbid=without(spec.forbid, self.label)))
 
 

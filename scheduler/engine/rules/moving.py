@@ -5,8 +5,8 @@ from typing import ClassVar
 
 from scheduler.engine.criteria import Rule
 from scheduler.engine.fleet import Fleet, Mask
+from scheduler.engine.host_state import HostState
 from scheduler.engine.hosts import Hosts
-from scheduler.engine.service import Service
 from scheduler.model import Request
 
 
@@ -17,7 +17,7 @@ class NotTried(Rule, frozen=True):
     def admits(self, hosts: Hosts) -> Mask:
         return ~hosts.matches("host", self.hosts)
 
-    def why_not(self, service: Service) -> str:
+    def why_not(self, host_state: HostState) -> str:
         return "was tried already, or is being left"
 
 
@@ -28,7 +28,7 @@ class InCell(Rule, frozen=True):
     def admits(self, hosts: Hosts) -> Mask:
         return hosts.in_domains("cell", [self.domain])
 
-    def why_not(self, service: Service) -> str:
+    def why_not(self, host_state: HostState) -> str:
         return "is in another cell, and allow_cross_cell_move is not set"
 
 

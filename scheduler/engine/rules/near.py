@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from scheduler.engine.criteria import SCALE, Change, Preference, Rule
 from scheduler.engine.fleet import Fleet, Mask, Scores
+from scheduler.engine.host_state import HostState
 from scheduler.engine.hosts import Hosts
-from scheduler.engine.service import Service
 from scheduler.model import SCOPES, Request, RequestSpec
 
 
@@ -20,10 +20,10 @@ class Within(Rule, frozen=True):
     def admits(self, hosts: Hosts) -> Mask:
         return hosts.in_domains(self.scope, [self.domain])
 
-    def why_not(self, service: Service) -> str:
+    def why_not(self, host_state: HostState) -> str:
         return f"is not within the {self.scope} that near names"
 
-    def relax(self, spec: RequestSpec, service: Service) -> Change:
+    def relax(self, spec: RequestSpec, host_state: HostState) -> Change:
         return Change("drop near.within", replace(spec, near=spec.near and replace(spec.near, within=None)))
 
 

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from scheduler.engine.criteria import Change, Rule
 from scheduler.engine.fleet import Fleet, Mask, Scores
+from scheduler.engine.host_state import HostState
 from scheduler.engine.hosts import Hosts
-from scheduler.engine.layout import nodes_with_room
-from scheduler.engine.service import Service
+from scheduler.engine.numa_fit import nodes_with_room
 from scheduler.model import Request, RequestSpec
 
 
@@ -29,17 +29,17 @@ class FitsNuma(Rule, frozen=True):
             fitting += fits.view(np.int8)
         return fitting >= self.nodes
 
-    def why_not(self, service: Service) -> str:
-        if not service.host.numa:
+    def why_not(self, host_state: HostState) -> str:
+        if not host_state.host.numa:
             return "lists no NUMA nodes"
-        fitting = len(nodes_with_room(service, self.vcpus, self.memory_mb))
+        fitting = len(nodes_with_room(host_state, self.vcpus, self.memory_mb))
         share = f"{self.vcpus} vcpus and {self.memory_mb} memory_mb"
         return f"needs {self.nodes} NUMA node{'s' * (self.nodes > 1)} with {share} free, has {fitting}"
 
     def gap(self, hosts: Hosts) -> Scores:
         return ~self.admits(hosts) * 0.5
 
-    def relax(self, spec: RequestSpec, service: Service) -> Change:
+    def relax(self, spec: RequestSpec, host_state: HostState) -> Change:
         return without_numa(spec)
 
 
@@ -49,7 +49,7 @@ def fitting_nodes(hosts: Hosts, vcpus: int, memory_mb: int) -> Iterator[Mask]:
         if vcpus:
             fits = hosts.free(("numa", "vcpus", node)) >= vcpus
         else:
-            fits = hosts.column("numa_nodes", lambda service: len(service.host.numa)) > node
+            fits = hosts.column("numa_nodes", lambda host_state: len(host_state.host.numa)) > node
         if memory_mb:
             fits &= hosts.free(("numa", "memory_mb", node)) >= memory_mb
         yield fits

@@ -52,19 +52,19 @@ class HttpLink:
         return self._client().call(method, args, context)
 
     def listen(self, topic: str, host: str, receive: Receiver, stopping: threading.Event) -> None:
-        parcels: list[Json] = []
-        while not stopping.wait(0 if parcels else _POLL_SECONDS):
+        batches: list[Json] = []
+        while not stopping.wait(0 if batches else _POLL_SECONDS):
             try:
                 client = self._client()
-                parcels = client.fetch_casts(topic, host)
-                for parcel in parcels:
-                    for cast in parcel["casts"]:
+                batches = client.fetch_casts(topic, host)
+                for batch in batches:
+                    for cast in batch["casts"]:
                         receive(cast["method"], cast["args"], cast["context"])
-                if parcels:
-                    client.acknowledge(topic, host, [parcel["id"] for parcel in parcels])
+                if batches:
+                    client.acknowledge(topic, host, [batch["id"] for batch in batches])
             except SchedulerError as error:
                 LOG.debug("Cannot fetch casts: %s", error)  # The heartbeat meets the same fault, and says so.
-                parcels = []
+                batches = []
 
 
 class BrokerLink:

@@ -2,8 +2,8 @@
 
 from typing import TypeAlias
 
-from scheduler.engine.assessor import Assessor
 from scheduler.engine.fleet import Fleet
+from scheduler.engine.pipeline import FilterPipeline
 from scheduler.frontends.ganeti.guest import RESERVE, Guest, mirrored_from
 from scheduler.frontends.ganeti.node import Node, build_node
 from scheduler.frontends.ganeti.protocol import Message
@@ -40,7 +40,7 @@ class Cluster:
         for row, (_, used) in enumerate(built):
             self.fleet.add_used(row, used)
             self._update_reserve(row)
-        self.assessor = Assessor(self.fleet)
+        self.pipeline = FilterPipeline(self.fleet)
 
     def add(self, guest: Guest, homes: Homes) -> None:
         self._register(guest, homes)

@@ -12,8 +12,8 @@ from scheduler.frontends.ganeti.allocator import answer
 from scheduler.frontends.ganeti.protocol import MAX_MESSAGE_BYTES, MalformedMessage, read_message
 from scheduler.frontends.ganeti.task import Options
 
-_MOST_SECONDS = 3600
-_MOST_MEGABYTES = 2**40
+_MAX_SECONDS = 3600
+_MAX_MEGABYTES = 2**40
 
 
 class _Parser(argparse.ArgumentParser):
@@ -57,10 +57,10 @@ def _parser() -> argparse.ArgumentParser:
 def run(argv: Sequence[str] | None = None) -> int:
     parser = _parser()
     args = parser.parse_args(argv)
-    if not 0 <= args.search_seconds <= _MOST_SECONDS:
-        parser.error(f"--search-seconds must be from 0 to {_MOST_SECONDS}")
-    if not 0 <= args.static_kvm_node_memory <= _MOST_MEGABYTES:
-        parser.error(f"--static-kvm-node-memory must be from 0 to {_MOST_MEGABYTES}")
+    if not 0 <= args.search_seconds <= _MAX_SECONDS:
+        parser.error(f"--search-seconds must be from 0 to {_MAX_SECONDS}")
+    if not 0 <= args.static_kvm_node_memory <= _MAX_MEGABYTES:
+        parser.error(f"--static-kvm-node-memory must be from 0 to {_MAX_MEGABYTES}")
     listed = args.restrict_allocation_to
     options = Options(
         capacity_checks=not args.no_capacity_checks,

@@ -20,15 +20,15 @@ from scheduler.frontends.ganeti.cluster import Homes
 from scheduler.frontends.ganeti.guest import DISK, MEMORY, PROMISED_MEMORY, Guest
 from scheduler.frontends.ganeti.placer import Placer, secondary_rules
 from scheduler.frontends.ganeti.task import Path, Task
-from scheduler.planning.joint import assign
+from scheduler.planning.solvers.joint import assign
 
 Layout = dict[Guest, Homes]
 
 # A reserve held by few nodes wastes least memory, but their disks must take every mirror and their own primaries.
 # Each try gives it to just enough nodes to have this many times the mirrors' size.
 _DISK_MARGINS = (1.6, 1.35, 2.0, 2.6, 1.15, 4.0, 1000.0)
-_MOST_CELLS = 4_000_000  # Instances by nodes.
-_MOST_EFFORT = 0.25
+_MAX_CELLS = 4_000_000  # Instances by nodes.
+_MAX_EFFORT = 0.25
 _WORTH_SOLVER = 12  # Fewer moves than this are not worth the second that loading CP-SAT takes.
 
 
@@ -41,7 +41,7 @@ class Planner:
         self._deadline = deadline
 
     def layouts(self) -> Iterator[Layout]:
-        if not 0 < len(self._tasks) * len(self._hosts) <= _MOST_CELLS:
+        if not 0 < len(self._tasks) * len(self._hosts) <= _MAX_CELLS:
             return
         paths = {task.routes[-1].path for task in self._tasks}
         margins = _DISK_MARGINS if paths & {Path.CREATE, Path.NEW_PAIR, Path.NEW_PAIR_VIA_SECONDARY} else ()
@@ -67,7 +67,7 @@ class Planner:
         unit = math.gcd(*sizes) or 1
         usable = np.zeros(len(hosts), bool)
         for primary in {task.routes[-1].primary for task in self._tasks}:
-            usable |= self._cluster.assessor.assess(primary).eligible
+            usable |= self._cluster.pipeline.evaluate(primary).eligible
         spare = np.maximum(rules.KeepsReserve(MEMORY, 0).room(hosts), 0) // unit * usable
         unneeded = max(0, 1 - sum(sizes) / unit / max(spare.sum(), 1))
         mirrors = sum(task.guest.as_secondary.get(DISK, 0) for task in self._tasks if task.guest.mirrored)
@@ -104,7 +104,7 @@ class Planner:
         amounts: dict[tuple[Rule, ...], dict[Hashable, int]] = {}
         eligible = {}
         for need in dict.fromkeys(needs):
-            eligible[need], amounts[need] = self._cluster.assessor.assess(need).eligible, {}
+            eligible[need], amounts[need] = self._cluster.pipeline.evaluate(need).eligible, {}
             for rule in need:
                 # A secondary must have the promised memory, but does not use it up.
                 if isinstance(rule, rules.Fits) and (set_aside is not None or rule.resource != PROMISED_MEMORY):
@@ -119,6 +119,6 @@ class Planner:
         capacity = np.array(list(room.values()), np.int64).reshape(len(room), len(self._hosts)).T
         # No row can use more than all there is, and unlimited room would swamp the planner's sense of scarcity.
         capacity = np.minimum(capacity, demands.sum(axis=0))
-        most = 1.0 if exact else min(_MOST_EFFORT, len(needs) ** 2 / 20_000)
+        most = 1.0 if exact else min(_MAX_EFFORT, len(needs) ** 2 / 20_000)
         effort = min(most, max(self._deadline - time.monotonic(), 0) / 2)
         return list(assign(demands, capacity, np.array([eligible[need] for need in needs]), effort, exact).tolist())

@@ -7,8 +7,8 @@ from typing import Any, cast
 from numpy.typing import NDArray
 
 from scheduler.engine.fleet import Mask
+from scheduler.engine.host_state import HostState
 from scheduler.engine.hosts import Hosts
-from scheduler.engine.service import Service
 from scheduler.frontends.ganeti import guest
 from scheduler.frontends.ganeti.protocol import ChangeGroup, Group, Message, NodeEvacuate, NodeReport, Relocate
 from scheduler.frontends.ganeti.tags import TagScheme
@@ -37,7 +37,7 @@ class Node(Host, frozen=True, kw_only=True, gc=False):
         return self.state in ("online", "drained")
 
 
-def node_of(service: Service) -> Node:
+def node_of(service: HostState) -> Node:
     return cast(Node, service.host)
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from scheduler.engine import decision
-from scheduler.engine.assessor import Assessment
 from scheduler.engine.criteria import Rule
+from scheduler.engine.pipeline import Evaluation
 from scheduler.frontends.ganeti import rules
 from scheduler.frontends.ganeti.cluster import Cluster, Homes
 from scheduler.frontends.ganeti.guest import MEMORY, Guest
@@ -63,10 +63,10 @@ class Placer:
         return f"the cluster is not N+1 redundant as it stands: {self._stranded(lost)}"
 
     def _follow(self, task: Task, route: Route, pinned: Homes) -> Homes | str:
-        guest, assess = task.guest, self.cluster.assessor.assess
-        if route.stopover and not (stopover := assess(route.stopover)).eligible_count:
+        guest, evaluate = task.guest, self.cluster.pipeline.evaluate
+        if route.stopover and not (stopover := evaluate(route.stopover)).eligible_count:
             return f"it cannot fail over first: {_describe(stopover)}"
-        primaries = assess([*map(rules.Only, pinned[:1]), *route.primary], self._ranking.for_primary(guest))
+        primaries = evaluate([*map(rules.Only, pinned[:1]), *route.primary], self._ranking.for_primary(guest))
         if not primaries.eligible_count:
             return f"no node can be its primary: {_describe(primaries)}"
 
@@ -75,7 +75,7 @@ class Placer:
         for primary in primaries.ranked().tolist():
             candidates: Sequence[Homes] = [(primary,)]
             if route.secondary is not None:
-                mirrors = assess(
+                mirrors = evaluate(
                     [*map(rules.Only, pinned[1:]), *secondary_rules(self.cluster, task, route, primary)],
                     self._ranking.for_secondary(guest, primary),
                 )
@@ -133,8 +133,8 @@ def secondary_rules(cluster: Cluster, task: Task, route: Route, primary: int) ->
         yield rules.CanTakeOver(MEMORY, guest.failover_memory, primary)
 
 
-def _describe(assessment: Assessment) -> str:
-    refusal = decision.refused(assessment)
+def _describe(evaluation: Evaluation) -> str:
+    refusal = decision.refused(evaluation)
     if refusal.nearest_miss is None:
         return "there is no node to choose from"
     causes = ", ".join(f"{cause} {count}" for cause, count in refusal.refused_by.items())

@@ -110,7 +110,7 @@ class Redundancy:
             *roles.for_primary(guest, soft=False),
         )
         if needs not in self._hosts:
-            self._hosts[needs] = cluster.assessor.assess(needs, [Roomiest()]).ranked().tolist()
+            self._hosts[needs] = cluster.pipeline.evaluate(needs, [Roomiest()]).ranked().tolist()
         return self._hosts[needs]
 
     def _first_fit(self, loads: list[Load], choices: list[list[int]], failovers: Rescue) -> Rescue | None:
@@ -123,7 +123,7 @@ class Redundancy:
         return rescue
 
     def _search(self, loads: list[Load], choices: list[list[int]], failovers: Rescue) -> Rescue | None:
-        from scheduler.planning.joint import assign  # The planner loads only when it is needed.
+        from scheduler.planning.solvers.joint import assign  # The planner loads only when it is needed.
 
         rows = sorted(set().union(*choices))
         fleet = self._cluster.fleet

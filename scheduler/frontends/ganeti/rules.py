@@ -4,12 +4,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from scheduler.engine.assessor import OTHER_TOPIC
 from scheduler.engine.criteria import Rule
 from scheduler.engine.fleet import Ints, Mask, Scores
+from scheduler.engine.host_state import HostState
 from scheduler.engine.hosts import Hosts
+from scheduler.engine.pipeline import OTHER_TOPIC
 from scheduler.engine.rules.room import HasRoom
-from scheduler.engine.service import Service
 from scheduler.frontends.ganeti.guest import DISK, MEMORY, RESERVE, mirrored_from, tagged
 from scheduler.frontends.ganeti.node import Node, node_column, node_mask, node_of
 
@@ -30,7 +30,7 @@ class NodeRule(Rule, frozen=True):
     def admits(self, hosts: Hosts) -> Mask:
         return node_mask(hosts, self, lambda node: self.fault(node) is None)
 
-    def why_not(self, service: Service) -> str:
+    def why_not(self, service: HostState) -> str:
         return self.fault(node_of(service)) or ""
 
 
@@ -158,7 +158,7 @@ class WithinPolicy(NodeRule, frozen=True):
 class Fits(HasRoom, frozen=True):
     """Unlike its base, it goes by what is free alone, and an overdrawn node refuses even an amount of 0."""
 
-    steady: ClassVar[bool] = False
+    static: ClassVar[bool] = False
 
     def room(self, hosts: Hosts) -> Ints:
         return hosts.free(self.resource)
@@ -166,7 +166,7 @@ class Fits(HasRoom, frozen=True):
     def admits(self, hosts: Hosts) -> Mask:
         return self.room(hosts) >= self.amount
 
-    def why_not(self, service: Service) -> str:
+    def why_not(self, service: HostState) -> str:
         unit = "MB of " if self.resource.endswith((MEMORY, DISK)) else ""
         return f"needs {self.amount} {unit}{self.resource}, is {self.amount - service.free(self.resource)} short"
 
@@ -187,7 +187,7 @@ class KeepsReserve(Fits, frozen=True):
     def room(self, hosts: Hosts) -> Ints:
         return hosts.free(MEMORY) - np.where(short_of_reserve(hosts), 0, hosts.used(RESERVE))
 
-    def why_not(self, service: Service) -> str:
+    def why_not(self, service: HostState) -> str:
         reserve = service.used.get(RESERVE, 0)
         short = self.amount + reserve - service.free(MEMORY)
         return f"needs {self.amount} MB of memory beside its N+1 reserve of {reserve}, is {short} short"
@@ -205,7 +205,7 @@ class CanTakeOver(KeepsReserve, frozen=True):
         beside_peer = np.where(unreserved < 0, unreserved, free - hosts.used(mirrored_from(self.primary)))
         return np.where(short_of_reserve(hosts), free, beside_peer)
 
-    def why_not(self, service: Service) -> str:
+    def why_not(self, service: HostState) -> str:
         mirrored = service.used.get(mirrored_from(self.primary), 0) + self.amount
         reserve = max(mirrored, service.used.get(RESERVE, 0))
         return f"needs an N+1 reserve of {reserve} MB, is {reserve - service.free(MEMORY)} short"
@@ -221,7 +221,7 @@ class Excludes(Fits, frozen=True):
     def room(self, hosts: Hosts) -> Ints:
         return 1 - hosts.used(tagged(self.resource))
 
-    def why_not(self, service: Service) -> str:
+    def why_not(self, service: HostState) -> str:
         return f"already runs an instance tagged {self.resource}"
 
 

@@ -12,15 +12,15 @@ from nova import objects, servicegroup
 from nova.context import RequestContext
 from nova.scheduler.host_manager import HostManager
 
-from scheduler.engine.assessor import Assessor
 from scheduler.engine.fleet import Fleet
+from scheduler.engine.pipeline import FilterPipeline
 from scheduler.frontends.nova.cells import CellReader, News, ServiceRow
 from scheduler.frontends.nova.demand import our_name
 from scheduler.frontends.nova.node import Hold, Node, State, node_of
 from scheduler.frontends.nova.placement import SHARES, Placement, Summaries
 from scheduler.model import Amounts, Inventory
 
-MOST_SINGLE_READS = 20  # Past this, one read of all providers is cheaper.
+MAX_SINGLE_READS = 20  # Past this, one read of all providers is cheaper.
 
 
 class Cloud:
@@ -30,7 +30,7 @@ class Cloud:
         self.host_manager = host_manager
         self.lock = threading.RLock()
         self.fleet = Fleet()
-        self.assessor = Assessor(self.fleet)
+        self.pipeline = FilterPipeline(self.fleet)
         self.services: dict[tuple[str | None, str], ServiceRow | None] = {}  # By cell and host.
         self.elsewhere: frozenset[str] = frozenset()  # Resource classes of child and sharing providers.
         self.doubted: set[str] = set()  # Nodes that changed since we last read their provider.
@@ -139,7 +139,7 @@ class Cloud:
                 self._swept_at = started
 
     def read_providers(self, placement: Placement, uuids: Collection[str]) -> None:
-        if len(uuids) > MOST_SINGLE_READS:
+        if len(uuids) > MAX_SINGLE_READS:
             self.sweep(placement, 0)
             return
         for uuid in uuids:

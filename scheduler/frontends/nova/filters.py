@@ -13,14 +13,14 @@ from nova.scheduler import utils as nova_utils
 
 from scheduler.engine.criteria import Rule
 from scheduler.engine.fleet import Mask
+from scheduler.engine.host_state import HostState
 from scheduler.engine.hosts import Hosts
 from scheduler.engine.rules.availability import IsEnabled, IsUp
-from scheduler.engine.service import Service
 from scheduler.frontends.nova.node import node_of
 
 LOG = logging.getLogger(__name__)
 
-MOST_VERDICTS = 512  # For one node.
+MAX_VERDICTS = 512  # For one node.
 IMAGE_PROPERTIES = ("hw_architecture", "img_hv_type", "hw_vm_mode", "img_hv_requested_version", "hw_maxphysaddr_bits")
 
 
@@ -89,11 +89,11 @@ class Question:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Question) and self.key == other.key
 
-    def answer(self, service: Service) -> bool:
+    def answer(self, service: HostState) -> bool:
         node = node_of(service)
         verdict = node.verdicts.get(self.key)
         if verdict is None:
-            if len(node.verdicts) >= MOST_VERDICTS:
+            if len(node.verdicts) >= MAX_VERDICTS:
                 node.verdicts.clear()
             try:
                 verdict = bool(self.filter.host_passes(node.state, self.spec))

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 from nova import objects
-from nova.scheduler.host_manager import HostState
+from nova.scheduler.host_manager import HostState as NovaHostState
 
-from scheduler.engine.service import Service
+from scheduler.engine.host_state import HostState
 from scheduler.model import Host
 
 
@@ -24,7 +24,7 @@ class Hold:
     answered: bool = False
 
 
-class State(HostState):
+class State(NovaHostState):
     """Nova's view of a host, as its filters and weighers expect it. Its instances are read only if one of them asks."""
 
     read_instances: Callable[[], dict[str, objects.Instance]] = dict
@@ -58,5 +58,5 @@ class Node(Host, frozen=True, kw_only=True, gc=True):
     has_service: bool = True
 
 
-def node_of(service: Service) -> Node:
-    return cast(Node, service.host)
+def node_of(host_state: HostState) -> Node:
+    return cast(Node, host_state.host)

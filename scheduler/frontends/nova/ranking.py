@@ -16,10 +16,10 @@ from nova import objects
 from nova.context import RequestContext
 from nova.scheduler.host_manager import ReadOnlyDict
 
-from scheduler.engine.assessor import OTHER_TOPIC
 from scheduler.engine.criteria import Rule
 from scheduler.engine.fleet import Ints, Scores
 from scheduler.engine.hosts import Hosts
+from scheduler.engine.pipeline import OTHER_TOPIC
 from scheduler.frontends.nova.cloud import Cloud
 from scheduler.frontends.nova.filters import Filters
 from scheduler.frontends.nova.node import Node, State, node_of
@@ -99,10 +99,10 @@ class Ranking:
         self._cloud, self._rules, self._delegate = cloud, rules, delegate
         self._parts: dict[str, Scores] = {}
         with cloud.lock:
-            assessment = cloud.assessor.assess(rules)
-            self._verdicts = assessment.verdicts.copy()
-            self._services = list(cloud.fleet.services)
-            self._rows: Ints = np.flatnonzero(assessment.eligible)
+            evaluation = cloud.pipeline.evaluate(rules)
+            self._verdicts = evaluation.verdicts.copy()
+            self._services = list(cloud.fleet.host_states)
+            self._rows: Ints = np.flatnonzero(evaluation.eligible)
         if weighers.delegated or delegate.filters.need_every_host:
             # Nova's weighers never see a host that a filter refused, and an operator's may count on that.
             options = delegate.judge([self._node(row) for row in self._rows.tolist()])

@@ -9,8 +9,8 @@ from nova import objects
 
 from scheduler.engine.criteria import Rule
 from scheduler.engine.fleet import Mask, Scores
+from scheduler.engine.host_state import HostState
 from scheduler.engine.hosts import Hosts
-from scheduler.engine.service import Service
 from scheduler.frontends.nova.node import node_of
 
 
@@ -30,7 +30,7 @@ class Among(Rule, frozen=True):
         found = hosts.matches(self.label, self.values)
         return found if self.wanted else ~found
 
-    def why_not(self, service: Service) -> str:
+    def why_not(self, service: HostState) -> str:
         return WHY_NOT.get(self.reason, f"fails {self.reason}")
 
 
@@ -54,7 +54,7 @@ class HasService(Rule, frozen=True):
     def admits(self, hosts: Hosts) -> Mask:
         return hosts.column(self, lambda service: node_of(service).has_service, bool)
 
-    def why_not(self, service: Service) -> str:
+    def why_not(self, service: HostState) -> str:
         return "has no nova-compute service"
 
 
@@ -70,7 +70,7 @@ class HasTrait(Rule, frozen=True):
     def admits(self, hosts: Hosts) -> Mask:
         return hosts.column(self, lambda service: (self.trait in node_of(service).traits) == self.wanted, bool)
 
-    def why_not(self, service: Service) -> str:
+    def why_not(self, service: HostState) -> str:
         return f"lacks the trait {self.trait}" if self.wanted else f"has the forbidden trait {self.trait}"
 
 
@@ -90,7 +90,7 @@ class UnlessOffered(Rule, frozen=True):
     def gap(self, hosts: Hosts) -> Scores:
         return self.rule.gap(hosts) * ~hosts.matches("host", self.offered)
 
-    def why_not(self, service: Service) -> str:
+    def why_not(self, service: HostState) -> str:
         return self.rule.why_not(service)
 
 

@@ -32,8 +32,8 @@ from scheduler.model import Amounts
 
 LOG = logging.getLogger(__name__)
 
-MOST_MISSES = 3  # Hosts on which the cache may prove wrong before we stop trusting it for this request.
-MOST_RACES = 8  # For one host, between members of a server group, before we give that host up.
+MAX_MISSES = 3  # Hosts on which the cache may prove wrong before we stop trusting it for this request.
+MAX_RACES = 8  # For one host, between members of a server group, before we give that host up.
 LONGEST_PAUSE = 5.0
 
 
@@ -133,7 +133,7 @@ class Search:
             option = ranking.choose()
             if option and self._try(instance, option, ranking):
                 return
-            if not self._is_fresh and (option is None or len(self._failed) >= MOST_MISSES):
+            if not self._is_fresh and (option is None or len(self._failed) >= MAX_MISSES):
                 self._refresh()
             elif option is None:
                 raise Refused(ranking, len(self.picks))
@@ -184,7 +184,7 @@ class Search:
         return "group" if self._group and not self._group.confirms(pick.instance, state.host) else None
 
     def _note_failure(self, node: str, cause: str, seconds: float) -> None:
-        if self._group and cause == "group" and self._races[node] < MOST_RACES:
+        if self._group and cause == "group" and self._races[node] < MAX_RACES:
             # Both may have stepped back. A pause on the scale of an attempt lets one of them go first.
             self._races[node] += 1
             time.sleep(random.uniform(0, min(seconds * 2 ** self._races[node], LONGEST_PAUSE)))
@@ -213,7 +213,7 @@ class Search:
         for pick in self.picks:
             cell = pick.option.node.cell
             if cell not in by_cell:
-                options = islice(ranking.options(cell, chosen), count + MOST_MISSES)
+                options = islice(ranking.options(cell, chosen), count + MAX_MISSES)
                 by_cell[cell] = list(islice(filter(self._suits_as_alternate, options), count))
             pick.alternates = by_cell[cell]
 

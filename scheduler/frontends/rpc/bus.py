@@ -51,8 +51,8 @@ class Bus(abc.ABC):
         self._sweep_timer = Timer(2 * TICK)
         self._stopping = False  # A plain flag, as a signal handler must not take an event's lock.
         self._stopped = threading.Event()
-        self._doorbell, self._button = socket.socketpair()
-        self._button.setblocking(False)
+        self._wakeup_reader, self._wakeup_writer = socket.socketpair()
+        self._wakeup_writer.setblocking(False)
 
     def run(self) -> None:
         """Serve until `stop`, then finish the work in hand."""
@@ -67,8 +67,8 @@ class Bus(abc.ABC):
             self._refusals.close()
 
     def close(self) -> None:
-        self._doorbell.close()
-        self._button.close()
+        self._wakeup_reader.close()
+        self._wakeup_writer.close()
 
     @abc.abstractmethod
     def _serve(self) -> None: ...
@@ -76,21 +76,21 @@ class Bus(abc.ABC):
     def stop(self) -> None:
         """Safe in a signal handler. It does not wait."""
         self._stopping = True
-        self._ring()
+        self._wake()
 
     def nudge(self) -> None:
         self._sweep_timer.expire()
-        self._ring()
+        self._wake()
 
-    def _ring(self) -> None:
+    def _wake(self) -> None:
         with suppress(OSError):  # Ringing already, or closed.
-            self._button.send(b"!")
+            self._wakeup_writer.send(b"!")
 
     def _sleep(self, seconds: float) -> None:
         """Until the doorbell rings, at most."""
-        self._doorbell.settimeout(seconds)
+        self._wakeup_reader.settimeout(seconds)
         with suppress(TimeoutError):
-            self._doorbell.recv(4096)
+            self._wakeup_reader.recv(4096)
 
     def _announce(self) -> None:
         self.status.ready = True

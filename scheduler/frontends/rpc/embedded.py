@@ -19,7 +19,7 @@ from oslo_messaging.rpc.server import RPCServer
 
 from scheduler.client import SchedulerClient
 from scheduler.conf.bus import EMBEDDED_URL
-from scheduler.datastore.outbox import Cast, Parcel
+from scheduler.datastore.outbox import Cast, OutboxBatch
 from scheduler.exception import NotFound, Unavailable
 from scheduler.frontends.rpc import wire
 from scheduler.frontends.rpc.bus import TICK, Bus
@@ -75,8 +75,8 @@ class OsloBus(Bus):
             self._dispatcher.decide([])
             while self._sweep_timer.is_due():
                 # On the embedded bus, parked casts wait for agents to fetch them.
-                for parcel in self._manager.outbox.due(parked=not self._is_embedded):
-                    self._deliver(parcel)
+                for outbox_batch in self._manager.outbox.due(parked=not self._is_embedded):
+                    self._deliver(outbox_batch)
                     self._sweep_timer.expire()
         except Unavailable as error:
             LOG.error("Waiting for the database: %s", error)
@@ -90,9 +90,9 @@ class OsloBus(Bus):
                 if self._stopping:
                     raise
                 time.sleep(TICK)
-        if handled.parcel:
+        if handled.outbox_batch:
             try:
-                self._deliver(handled.parcel)
+                self._deliver(handled.outbox_batch)
             except Unavailable as error:
                 LOG.warning("A cast will be sent twice: %s", error)
         (outcome,) = handled.outcomes
@@ -103,8 +103,8 @@ class OsloBus(Bus):
         except Exception as error:
             raise ExpectedException from error  # oslo replies with the error being handled, and logs no traceback.
 
-    def _deliver(self, parcel: Parcel) -> None:
-        self._manager.outbox.settle([parcel.id], [cast for cast in parcel.casts if not self._send(cast)])
+    def _deliver(self, outbox_batch: OutboxBatch) -> None:
+        self._manager.outbox.settle([outbox_batch.id], [cast for cast in outbox_batch.casts if not self._send(cast)])
 
     def _send(self, cast: Cast) -> bool:
         args = msgspec.json.decode(msgspec.json.encode(cast.args))  # As a host would get them from a broker.

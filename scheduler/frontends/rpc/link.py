@@ -31,7 +31,7 @@ class Link:
     Writing never raises. `receive` reports a broken connection, with one of `LOST`.
     """
 
-    def __init__(self, queues: Sequence[Any], prefetch: int, doorbell: socket.socket) -> None:
+    def __init__(self, queues: Sequence[Any], prefetch: int, wakeup_socket: socket.socket) -> None:
         self.queue_depth: int | None = None
         self._queues = queues
         self._channel = queues[0].channel
@@ -46,13 +46,13 @@ class Link:
         self._reader = frames.Reader()
         self._writer = frames.Writer(self._channel.channel_id, self._connection.frame_max)
         self._last_sent = self._last_heard = time.monotonic()
-        self._doorbell = doorbell
+        self._wakeup_reader = wakeup_socket
 
         self._connection.frame_writer = frame_writer(self._connection, self)  # py-amqp's frames join our buffer.
         self._socket.setblocking(False)
         self._selector = selectors.DefaultSelector()
         self._selector.register(self._socket, selectors.EVENT_READ)
-        self._selector.register(doorbell, selectors.EVENT_READ)
+        self._selector.register(wakeup_socket, selectors.EVENT_READ)
         self._channel.send_method(amqp.spec.Confirm.Select, "b", (False,))
         self._channel.send_method(amqp.spec.Basic.Qos, "lBb", (0, prefetch, False))
         for queue in queues:
@@ -123,8 +123,8 @@ class Link:
 
     def _wait(self, timeout: float) -> None:
         self._selector.modify(self._socket, selectors.EVENT_READ | (selectors.EVENT_WRITE if self._unsent else 0))
-        if any(key.fileobj is self._doorbell for key, _ in self._selector.select(timeout)):
-            self._doorbell.recv(_READ_SIZE)
+        if any(key.fileobj is self._wakeup_reader for key, _ in self._selector.select(timeout)):
+            self._wakeup_reader.recv(_READ_SIZE)
 
     def _read(self) -> bytes:
         try:

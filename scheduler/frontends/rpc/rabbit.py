@@ -15,8 +15,8 @@ from scheduler.exception import Unavailable
 from scheduler.frontends.rpc import wire
 from scheduler.frontends.rpc.broker import Broker
 from scheduler.frontends.rpc.bus import TICK, Bus, Timer
-from scheduler.frontends.rpc.courier import Courier
 from scheduler.frontends.rpc.link import LOST, Link
+from scheduler.frontends.rpc.publisher import Publisher
 from scheduler.manager import Handled, Message, Outcome, SchedulerManager
 
 LOG = logging.getLogger(__name__)
@@ -56,7 +56,7 @@ class RabbitBus(Bus):
         self._broker = Broker(conf, url)
         super().__init__(conf, manager, "rabbit")
         options = self._broker.options
-        self._courier = Courier(manager, self._broker.exchange, options.kombu_missing_consumer_retry_timeout)
+        self._publisher = Publisher(manager, self._broker.exchange, options.kombu_missing_consumer_retry_timeout)
         self._batch_size: int = conf.batch_size
         self._searchers = ThreadPoolExecutor(conf.search_threads, thread_name_prefix="search")
         self._session: Session | None = None
@@ -83,7 +83,7 @@ class RabbitBus(Bus):
         self._searchers.shutdown(cancel_futures=True)
 
     def _use_one_link(self) -> None:
-        link = Link(self._broker.connect(), _BATCHES_PREFETCHED * self._batch_size, self._doorbell)
+        link = Link(self._broker.connect(), _BATCHES_PREFETCHED * self._batch_size, self._wakeup_reader)
         self._session = session = Session(link)
         try:
             self._announce()
@@ -93,7 +93,7 @@ class RabbitBus(Bus):
             self._finish(session)
         finally:
             self._session = None
-            self._courier.forget_unconfirmed()
+            self._publisher.forget_unconfirmed()
             for search in session.searches:
                 search.cancel()
             link.close()
@@ -108,7 +108,7 @@ class RabbitBus(Bus):
             self._step(session)
         session.link.say_goodbye(self._broker.private_queue)
         try:
-            self._courier.settle()
+            self._publisher.settle()
         except Unavailable as error:
             LOG.warning("Some casts will be sent twice: %s", error)
 
@@ -180,22 +180,22 @@ class RabbitBus(Bus):
             session.held_bytes -= delivery.size
             if delivery.caller:
                 session.watched.pop(delivery.caller, None)
-                self._courier.reply(session.link, delivery.caller, outcome)
+                self._publisher.reply(session.link, delivery.caller, outcome)
         if in_order:
             session.link.acknowledge([batch[-1].tag], and_earlier=True)
         else:
             session.link.acknowledge(delivery.tag for delivery in batch)
-        if handled.parcel:
-            self._courier.send(session.link, handled.parcel)
+        if handled.outbox_batch:
+            self._publisher.send(session.link, handled.outbox_batch)
 
     def _start_search(self, session: Session, delivery: Delivery) -> None:
         if delivery.caller and len(session.searches) >= _MAX_SEARCHES:  # Or they would fill the prefetch window.
             busy = Outcome(result=None, error=Unavailable(f"{_MAX_SEARCHES} searches are waiting; try again later"))
-            self._answer(session, [delivery], Handled(outcomes=[busy], parcel=None), in_order=False)
+            self._answer(session, [delivery], Handled(outcomes=[busy], outbox_batch=None), in_order=False)
             return
         search = self._searchers.submit(self._search, delivery.message)
         session.searches[search] = delivery
-        search.add_done_callback(lambda _: self._ring())
+        search.add_done_callback(lambda _: self._wake())
 
     def _search(self, message: Message) -> Handled:
         try:
@@ -214,21 +214,21 @@ class RabbitBus(Bus):
     def _do_chores(self, session: Session) -> None:
         link = session.link
         if self._settle_timer.is_due():
-            self._courier.retry_replies(link)
-            self._courier.settle()
+            self._publisher.retry_replies(link)
+            self._publisher.settle()
         if self._stopping:
             return
         # A live broker tells us the queue's depth each second. A frozen one also holds back the hosts' heartbeats.
         if link.silent_seconds < 3 * TICK and self._idle_timer.is_due():
             self._dispatcher.decide([])
         if self._sweep_timer.is_due():
-            for parcel in self._manager.outbox.due():
-                self._courier.send(link, parcel)
+            for outbox_batch in self._manager.outbox.due():
+                self._publisher.send(link, outbox_batch)
                 self._sweep_timer.expire()
 
     def _keep_alive(self) -> None:
         """From another thread, as the broker and callers must hear from us while the database keeps us waiting."""
         if session := self._session:
             owed = [caller for caller, timer in session.watched.copy().items() if timer.is_due()]
-            self._courier.reassure(session.link, owed)
+            self._publisher.reassure(session.link, owed)
             session.link.keep_alive()

@@ -54,11 +54,11 @@ class HttpClient:
 
     def fetch_casts(self, topic: str, host: str) -> list[Json]:
         """The parcels of casts that wait for a host. They come again until acknowledged."""
-        parcels: list[Json] = self._request("GET", f"/v1/casts?{urlencode({'topic': topic, 'host': host})}")["parcels"]
-        return parcels
+        batches: list[Json] = self._request("GET", f"/v1/casts?{urlencode({'topic': topic, 'host': host})}")["parcels"]
+        return batches
 
-    def acknowledge(self, topic: str, host: str, parcel_ids: Sequence[str]) -> None:
-        self._request("POST", "/v1/casts/acknowledge", {"topic": topic, "host": host, "parcels": parcel_ids})
+    def acknowledge(self, topic: str, host: str, batch_ids: Sequence[str]) -> None:
+        self._request("POST", "/v1/casts/acknowledge", {"topic": topic, "host": host, "parcels": batch_ids})
 
     def _request(self, verb: str, path: str, body: Json | None = None, headers: Mapping[str, str] = {}) -> Any:
         address = self._address

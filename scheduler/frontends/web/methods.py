@@ -28,7 +28,7 @@ LISTINGS = {
 }
 _NUMERIC_PARAMETERS = ("limit", "marker", "older_than")
 _NUMBER = re.compile(r"[0-9]{1,18}")
-_MOST_PARCELS = 1000
+_MAX_PARCELS = 1000
 
 
 class Methods:
@@ -59,7 +59,7 @@ class Methods:
 
     def _call(self, request: Request, method: str, args: Json) -> bytes:
         handled = self._manager.handle([Message(method, args, caller_context(request))])
-        if handled.parcel:
+        if handled.outbox_batch:
             self._nudge()
         [outcome] = handled.outcomes
         if outcome.error:
@@ -79,8 +79,8 @@ class Casts:
 
     def on_post_acknowledge(self, request: Request, response: Response) -> None:
         body = fields.record(_body(request, limits.MESSAGE_BYTES), "the body", ("topic", "host", "parcels"))
-        parcel_ids = [fields.name(*item) for item in fields.items(body.get("parcels"), "parcels", _MOST_PARCELS)]
-        self._outbox.acknowledge(*_service(request, body), parcel_ids)
+        batch_ids = [fields.name(*item) for item in fields.items(body.get("parcels"), "parcels", _MAX_PARCELS)]
+        self._outbox.acknowledge(*_service(request, body), batch_ids)
         response.data = b"null"
 
 

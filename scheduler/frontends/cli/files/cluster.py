@@ -11,8 +11,8 @@ from scheduler.frontends.cli.files.source import MEBIBYTE, Entries, Source, loca
 from scheduler.model import SCOPES, TOPIC_OF, Json
 from scheduler.schema import fields, specs
 
-MOST_BYTES = MEBIBYTE
-MOST_VALUES = 50_000
+MAX_BYTES = MEBIBYTE
+MAX_VALUES = 50_000
 _NULL = "tag:yaml.org,2002:null"
 _GROUP_SHORTHANDS = {"apart": "anti-affinity", "together": "affinity"}
 _NODE_FIELDS = ("name", "count", "kind", "volumes", *_GROUP_SHORTHANDS, *specs.FIELDS)
@@ -21,7 +21,7 @@ _VOLUME_FIELDS = ("count", "within", *(name for name in specs.FIELDS if name != 
 
 def read_cluster(path: str, name: str | None = None) -> tuple[str, Entries]:
     """The cluster's id and its members."""
-    source = Source.read(path, MOST_BYTES)
+    source = Source.read(path, MAX_BYTES)
     source.require_content()
     members: list[Json] = []
     origins: list[str] = []
@@ -111,8 +111,8 @@ def _check_size(text: str) -> None:
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         if depth > limits.NESTING:
             raise InvalidRequest(f"it is nested deeper than the limit of {limits.NESTING} levels")
-        if count > 4 * MOST_VALUES:  # A value takes three events at most. This stops before the slow part.
-            raise InvalidRequest(f"it has more values than the limit of {MOST_VALUES}")
+        if count > 4 * MAX_VALUES:  # A value takes three events at most. This stops before the slow part.
+            raise InvalidRequest(f"it has more values than the limit of {MAX_VALUES}")
 
 
 def _check(root: yaml.Node | None) -> None:
@@ -132,5 +132,5 @@ def _check(root: yaml.Node | None) -> None:
                     raise InvalidRequest(f"line {key.start_mark.line + 1}: {key.value} has no value")
                 keys.add(key.value)
                 nodes.append(value)
-        if len(nodes) > MOST_VALUES:
-            raise InvalidRequest(f"with its aliases written out, it has more values than the limit of {MOST_VALUES}")
+        if len(nodes) > MAX_VALUES:
+            raise InvalidRequest(f"with its aliases written out, it has more values than the limit of {MAX_VALUES}")

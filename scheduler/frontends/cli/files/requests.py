@@ -13,10 +13,10 @@ from scheduler.frontends.cli.terminal import note
 from scheduler.model import Json
 from scheduler.schema import fields
 
-MOST_REQUESTS = 1_000_000
+MAX_REQUESTS = 1_000_000
 PLACING_METHOD = {"instance": "schedule_run_instance", "volume": "create_volume", "network": "set_network_host"}
 _FIELDS = frozenset(("method", "args", "context"))
-_LAYOUT = Layout(("id",), {"id": text, "kind": word, "availability_zone": text}, MOST_REQUESTS)
+_LAYOUT = Layout(("id",), {"id": text, "kind": word, "availability_zone": text}, MAX_REQUESTS)
 
 
 class Line(NamedTuple):
@@ -54,8 +54,8 @@ def read_requests(path: str) -> Requests:
     elif not source.is_json:
         table = Table(source, _LAYOUT)
         return Requests(source.name, "row", table.rows, lambda cells: _from_row(table.values(cells)))
-    if source.text.count("\n") > MOST_REQUESTS:
-        raise InvalidRequest(f"{source.name} has more lines than the limit of {MOST_REQUESTS}")
+    if source.text.count("\n") > MAX_REQUESTS:
+        raise InvalidRequest(f"{source.name} has more lines than the limit of {MAX_REQUESTS}")
     from_value = functools.partial(_from_value, ignored=set())
     lines = [(number, line) for number, line in enumerate(source.text.split("\n"), 1) if line and not line.isspace()]
     if lines and lines[0][1].lstrip().startswith("["):

@@ -14,7 +14,7 @@ from typing import Any
 from scheduler.exception import InvalidRequest, NotFound, WillNotSchedule
 
 MEBIBYTE = 1024 * 1024
-MOST_BYTES = 256 * MEBIBYTE
+MAX_BYTES = 256 * MEBIBYTE
 STANDARD_INPUT = "-"
 _JSON_START = re.compile(r"\s*[\[{]")
 _CODE_FENCE = re.compile(r"^```\w*$", re.MULTILINE)  # Left by a copy from a README. In CSV it would pass for a name.
@@ -27,7 +27,7 @@ class Source:
     text: str
 
     @classmethod
-    def read(cls, path: str, most_bytes: int = MOST_BYTES) -> "Source":
+    def read(cls, path: str, most_bytes: int = MAX_BYTES) -> "Source":
         piped = path == STANDARD_INPUT
         name = "standard input" if piped else path
         try:

@@ -18,8 +18,8 @@ from scheduler.model import Json
 from scheduler.schema import fields
 
 SEPARATORS = ",;\t|"
-MOST_TITLE_ROWS = 20
-MOST_COLUMNS = 2000
+MAX_TITLE_ROWS = 20
+MAX_COLUMNS = 2000
 LONGEST_LINE = 1_000_000
 RESOURCE_UNITS = {
     "vcpus": "a whole number, such as 8",
@@ -144,9 +144,9 @@ class Table:
     def _find_header(self, content: str) -> tuple[int, str]:
         """The line near the top, and the separator, that give most known columns."""
         most, found = 0, None
-        for number, line in enumerate(content.split("\n", MOST_TITLE_ROWS + 1)[: MOST_TITLE_ROWS + 1], 1):
+        for number, line in enumerate(content.split("\n", MAX_TITLE_ROWS + 1)[: MAX_TITLE_ROWS + 1], 1):
             for separator in SEPARATORS:
-                titles = line[:LONGEST_LINE].split(separator, MOST_COLUMNS)
+                titles = line[:LONGEST_LINE].split(separator, MAX_COLUMNS)
                 known = {one.title for title in titles if (one := self._layout.column(title.strip().strip('"')))}
                 if len(known) > most and known.issuperset(self._layout.required):
                     most, found = len(known), (number, separator)
@@ -175,8 +175,8 @@ class Table:
         where = f"{self._file}, row {number}"
         while not titles[-1]:
             titles.pop()
-        if len(titles) > MOST_COLUMNS:
-            raise InvalidRequest(f"{where}: it has more columns than the limit of {MOST_COLUMNS}")
+        if len(titles) > MAX_COLUMNS:
+            raise InvalidRequest(f"{where}: it has more columns than the limit of {MAX_COLUMNS}")
         columns = [self._layout.column(title) for title in titles]
         seen = set()
         for column in filter(None, columns):

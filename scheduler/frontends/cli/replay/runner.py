@@ -21,7 +21,7 @@ START = 2e9
 NEVER_DOWN = 10**9  # As service_down_time: longer than any run, and shorter than the silence of a host that is not up.
 BATCH = 1000
 BATCH_AFTER_A_FAILURE = 20  # Time stands still within a batch, and a host's failures must fade as it passes.
-MOST_ERRORS_SHOWN = 10
+MAX_ERRORS_SHOWN = 10
 
 
 @dataclass
@@ -64,8 +64,8 @@ class Replay:
             if batch[-1].method == "report_failure":
                 size = BATCH_AFTER_A_FAILURE
             handled = self.manager.handle([_message(line) for line in batch])
-            if handled.parcel:
-                self.manager.outbox.settle([handled.parcel.id])
+            if handled.outbox_batch:
+                self.manager.outbox.settle([handled.outbox_batch.id])
             answered = list(zip(batch, handled.outcomes, strict=True))
             self._count(requests, answered)
             yield answered
@@ -104,7 +104,7 @@ class Replay:
                     tally.before_first_refusal = earlier
             elif outcome.error:
                 tally.errors[type(outcome.error).__name__] += 1
-                if len(tally.first_errors) < MOST_ERRORS_SHOWN:
+                if len(tally.first_errors) < MAX_ERRORS_SHOWN:
                     located = f"{requests.file}, {requests.unit} {line.number}: {outcome.error}"
                     tally.first_errors.append(line.fault or located)
         tally.requests += len(answered)

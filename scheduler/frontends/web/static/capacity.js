@@ -5,8 +5,8 @@ import { answering, banner, card, field, form, go, h, heading, input, link, mete
 import { counted, naturally, number, size, splitList } from "./format.js";
 
 const USUAL_SHAPES = "1x2, 2x4, 4x16, 8x32, 16x64, 32x128";
-const MOST_SHAPES = 20;
-const MOST_ZONE_COLUMNS = 8;
+const MAX_SHAPES = 20;
+const MAX_ZONE_COLUMNS = 8;
 
 export async function capacityPage({ shapes, without = "" }) {
   const { resources } = (await get("status")).topics.compute;
@@ -31,7 +31,7 @@ function specOf(shape) {
 }
 
 async function answer(shapes, without) {
-  if (shapes.length > MOST_SHAPES) throw new ApiError("InvalidRequest", `Give ${MOST_SHAPES} shapes at most.`);
+  if (shapes.length > MAX_SHAPES) throw new ApiError("InvalidRequest", `Give ${MAX_SHAPES} shapes at most.`);
   const ask = async (spec) => ({ spec, ...(await call("capacity", { request_spec: spec, without })) });
   const rows = await Promise.all(shapes.map(specOf).map(ask));
   const most = Math.max(1, ...rows.map((row) => row.count));
@@ -41,7 +41,7 @@ async function answer(shapes, without) {
     ["Shape", ({ spec }) => link(size(spec.resources), "fit", { spec: JSON.stringify(spec) }), "tight"],
     ["Room for", (row) => h("strong", row.exact ? "" : "about ", number(row.count)), "number"],
     ["", (row) => meter(row.count / most), "broad"],
-    ...(zones.length <= MOST_ZONE_COLUMNS ? zones.map(inZone) : [["Zones with room", zonesWithRoom, "number"]]),
+    ...(zones.length <= MAX_ZONE_COLUMNS ? zones.map(inZone) : [["Zones with room", zonesWithRoom, "number"]]),
   ];
   return [displacement(rows[0] ?? {}), card(null, table(columns, rows))];
 }

@@ -3,7 +3,7 @@
 import { ApiError, queryOf } from "./api.js";
 import { ago, number, percent, resourceName, share, usedOf } from "./format.js";
 
-const MOST_ROWS = 500;
+const MAX_ROWS = 500;
 
 /** `h("a.big", {href}, "text", child)`. Children that are null, undefined, false or "" are left out. */
 export function h(selector, ...children) {
@@ -60,7 +60,7 @@ export const facts = (rows) =>
   h("dl", rows.filter(([, value]) => value).map(([name, value]) => [h("dt", name), h("dd", value)]));
 
 /** A column is `[title, row => content, class]`. */
-export function table(columns, rows, most = MOST_ROWS) {
+export function table(columns, rows, most = MAX_ROWS) {
   const head = h("tr", columns.map(([title, , style]) => h("th", { scope: "col", class: style }, title)));
   const line = (row) => h("tr", columns.map(([, content, style]) => h("td", { class: style }, [content(row)])));
   return [

@@ -5,9 +5,9 @@ import { address, h } from "./dom.js";
 import { counted, inOrder, naturally, number, percent, resourceName, share, usedOf } from "./format.js";
 
 const STEPS = [0, 0.25, 0.5, 0.75, 0.9];
-const MOST_NAMED = 100;
-const MOST_MEDIUM = 1200;
-const MOST_DRAWN = 30000;
+const MAX_NAMED = 100;
+const MAX_MEDIUM = 1200;
+const MAX_DRAWN = 30000;
 const LARGEST_NARROW_RACK = 100;
 
 export function legend() {
@@ -17,8 +17,8 @@ export function legend() {
 }
 
 export function heatMap(hosts, resource) {
-  const drawn = hosts.toSorted((a, b) => naturally(a.host, b.host)).slice(0, MOST_DRAWN);
-  const scale = drawn.length <= MOST_NAMED ? "named" : drawn.length <= MOST_MEDIUM ? "medium" : "small";
+  const drawn = hosts.toSorted((a, b) => naturally(a.host, b.host)).slice(0, MAX_DRAWN);
+  const scale = drawn.length <= MAX_NAMED ? "named" : drawn.length <= MAX_MEDIUM ? "medium" : "small";
   const hostOf = new Map();
   const square = (host) => {
     const element = hostSquare(host, resource, scale === "named");
@@ -27,7 +27,7 @@ export function heatMap(hosts, resource) {
   };
   const map = h(
     `div.heat-map.${scale}`,
-    hosts.length > MOST_DRAWN && h("p.muted", `Only the first ${number(MOST_DRAWN)} are drawn. Choose a zone.`),
+    hosts.length > MAX_DRAWN && h("p.muted", `Only the first ${number(MAX_DRAWN)} are drawn. Choose a zone.`),
     sortedGroups(drawn, (host) => host.zone).map((members) => zone(members, square)),
     h("p.muted.keys", "Keyboard: arrows move between hosts, Page Up and Page Down between racks, Enter opens one."),
   );

@@ -1,0 +1,75 @@
+"""One row of the fleet."""
+
+import copy
+import functools
+from collections.abc import Mapping
+
+from scheduler.model import MAIN_RESOURCE, NUMA_RESOURCES, Amounts, Devices, Host, Inventory, Json, Key, NumaNode
+
+
+class HostState:
+    """A host on one topic, and what is used of it. Change it only through its `Fleet`."""
+
+    __slots__ = ("capacity", "host", "row", "total", "used")
+
+    def __init__(self, row: int, host: Host, used: Amounts, defaults: Mapping[str, int]) -> None:
+        self.row = row
+        self.host = host
+        self.used = used
+        resources = host.resources
+        main = MAIN_RESOURCE[host.topic]
+        if main in defaults and main not in resources:
+            resources = {main: Inventory(defaults[main]), **resources}
+        self.capacity, self.total = _sizes(tuple(resources.items()), host.numa, host.pci)
+
+    @property
+    def name(self) -> str:
+        return self.host.host
+
+    def free(self, key: Key) -> int:
+        return self.capacity.get(key, 0) - self.used.get(key, 0)
+
+    def room(self, resource: str) -> int:
+        """The most that one more placement may take."""
+        return max(0, min(self.free(resource), self.total.get(resource, 0)))
+
+    def copy(self) -> "HostState":
+        twin = copy.copy(self)
+        twin.used = dict(self.used)
+        return twin
+
+    def describe(self, up: bool) -> Json:
+        """The host object as drivers and listings see it, with usage in place of sizes."""
+        host = self.host
+        names = dict.fromkeys(key for key in (*self.total, *self.used) if isinstance(key, str))
+        return {
+            **{name: getattr(host, name) for name in ("host", "topic", "zone", "cell", "rack", "enabled", "monitored")},
+            "up": up,
+            "labels": dict(host.labels),
+            "resources": {name: self._usage(name) for name in names},
+            "numa": [
+                {"socket": node.socket, **{name: self._usage(("numa", name, index)) for name in NUMA_RESOURCES}}
+                for index, node in enumerate(host.numa)
+            ],
+            "pci": [
+                {"kind": pool.kind, "numa_node": pool.numa_node, **self._usage(("pci", pool.kind, pool.numa_node))}
+                for pool in host.pci
+            ],
+        }
+
+    def _usage(self, key: Key) -> Json:
+        return {"capacity": self.capacity.get(key, 0), "used": self.used.get(key, 0)}
+
+
+@functools.lru_cache(maxsize=4096)  # Hosts of one model share these, which keeps a large fleet small.
+def _sizes(
+    resources: tuple[tuple[str, Inventory], ...], numa: tuple[NumaNode, ...], pci: tuple[Devices, ...]
+) -> tuple[Mapping[Key, int], Mapping[Key, int]]:
+    capacity: Amounts = {name: inventory.capacity for name, inventory in resources}
+    for index, node in enumerate(numa):
+        capacity["numa", "vcpus", index] = node.vcpus
+        capacity["numa", "memory_mb", index] = node.memory_mb
+    for pool in pci:
+        key = ("pci", pool.kind, pool.numa_node)
+        capacity[key] = capacity.get(key, 0) + pool.count
+    return capacity, {name: inventory.total for name, inventory in resources}

@@ -1,0 +1,78 @@
+"""Measures room by how many copies of each common shape would still fit in it."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+import numpy as np
+from msgspec.structs import replace
+
+from scheduler.engine.fleet import Fleet, Mask
+from scheduler.engine.packing.frame import Floats, Frame, Room
+from scheduler.engine.packing.mix import Shape
+
+UNLIMITED = 1e18  # Finite, so that sums and differences of counts stay numbers.
+
+
+class ReferenceFlavors:
+    """Some shapes. Neighbours that differ only in their confines are of one size, which is measured once.
+
+    In every array the first index is the shape or the size, and the last is the state.
+    """
+
+    def __init__(self, shapes: Sequence[Shape], frame: Frame) -> None:
+        self.shapes = tuple(shapes)
+        self._gates = frame.footprints(shapes).gates[:, :, None]
+        runs = [(size, len(list(run))) for size, run in groupby(replace(shape, constraints=()) for shape in shapes)]
+        sizes = [size for size, _ in runs]
+        self._run_lengths = np.array([length for _, length in runs])
+        self._run_starts = self._run_lengths.cumsum() - self._run_lengths
+        self._per_host = _inverse(frame.footprints(sizes).free)[:, :, None]
+        self._per_node = _inverse(np.array([size.numa_share for size in sizes], float).T)[:, :, None, None]
+        spans = np.array([max(size.numa_nodes, 1) for size in sizes], float)[:, None]
+        self._per_span = [_inverse(spans - roomiest) for roomiest in range(int(spans.max()))]
+
+    def copies(self, room: Room) -> Floats:
+        """By shape."""
+        copies = self.on_host(room.free)
+        if room.nodes.size:
+            copies = np.minimum(copies, self.on_nodes(room.nodes))
+        return copies.repeat(self._run_lengths, axis=0) * self.allowed(room.gates)
+
+    def allowed(self, gates: Floats) -> Mask:
+        """By shape."""
+        allowed: Mask = np.logical_and.reduce(gates[:, None] >= self._gates)
+        return allowed
+
+    def by_size(self, by_shape: Floats) -> Floats:
+        """The sums over each size's shapes."""
+        return np.add.reduceat(by_shape, self._run_starts)
+
+    def on_host(self, free: Floats) -> Floats:
+        """By size, the copies that fit in the host's own amounts."""
+        # The half keeps an exact fit from rounding down, and lets a resource that is not needed be absent.
+        copies: Floats = np.floor(np.minimum.reduce((free + 0.5)[:, None] * self._per_host))
+        return copies
+
+    def on_nodes(self, nodes: Floats) -> Floats:
+        """By size, the copies that fit in the NUMA nodes, when each takes its shares from distinct ones."""
+        shares = (nodes + 0.5)[:, None] * self._per_node
+        shares = np.floor(np.minimum(shares[0], shares[1]))
+        rest = np.add.reduce(shares, axis=1)
+        copies: Floats = (rest + 0.5) * self._per_span[0]
+        if len(self._per_span) > 1:
+            # However roomy a node, it gives each copy one share, and the other nodes must give the rest.
+            roomiest = shares.max(axis=1, keepdims=True) if len(self._per_span) == 2 else -np.sort(-shares, axis=1)
+            for taken, per_span in enumerate(self._per_span[1 : roomiest.shape[1] + 1]):
+                rest = np.maximum(rest - roomiest[:, taken], 0)
+                np.minimum(copies, (rest + 0.5) * per_span, out=copies)
+        return np.floor(copies)
+
+
+def copies_by_row(fleet: Fleet, shape: Shape) -> Floats:
+    frame = Frame.around([shape], fleet.numa_width)
+    copies: Floats = ReferenceFlavors([shape], frame).copies(frame.unpack(frame.read(fleet)))[0]
+    return copies
+
+
+def _inverse(amounts: Floats) -> Floats:
+    return np.where(amounts > 0, 1 / np.maximum(amounts, 1), UNLIMITED)

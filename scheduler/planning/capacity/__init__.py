@@ -1,0 +1,1 @@
+"""How much more fits, and which losses of hosts the fleet would survive."""

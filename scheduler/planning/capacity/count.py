@@ -1,0 +1,147 @@
+"""How many more of one request would place, one after another."""
+
+from collections import Counter
+from collections.abc import Hashable
+from typing import NamedTuple
+
+import numpy as np
+
+from scheduler.engine import numa_fit
+from scheduler.engine.criteria import Rule
+from scheduler.engine.engine import Engine
+from scheduler.engine.fleet import Fleet
+from scheduler.engine.host_state import HostState
+from scheduler.engine.policies import Spread
+from scheduler.model import NUMA_RESOURCES, SCOPES, GroupSpec, Request, RequestSpec
+from scheduler.planning.budget import Budget
+from scheduler.planning.clusters.greedy import cost_of_choosing
+
+
+class Capacity(NamedTuple):
+    by_zone: dict[str, int]  # Every zone with a host on the topic.
+    exact: bool  # False when the budget ended the count, or choices that it cannot foresee would change it.
+
+
+def count_room(engine: Engine, request: Request, budget: Budget) -> Capacity:
+    """It may change the engine's fleet."""
+    fleet = engine.fleet
+    by_zone = dict.fromkeys(
+        sorted({host_state.host.zone for host_state in fleet if host_state.host.topic == request.topic}), 0
+    )
+    has_plugin_rules = any(isinstance(one, Rule) for source in engine.plugins for one in source(request, fleet))
+    if has_plugin_rules:
+        by_row, exact = _by_placing(engine, request, budget), True
+    elif _hangs_on_learning(engine, request):
+        trial = budget.part(0.5)
+        by_row = _by_placing(engine.on(fleet.copy(), engine.policy.fork()), request, trial)
+        if not (exact := not trial.spent):
+            by_row = _by_arithmetic(engine.on(fleet), request, budget)
+    else:
+        by_row, exact = _by_arithmetic(engine, request, budget), True
+    for row, count in by_row.items():
+        by_zone[fleet[row].host.zone] += count
+    return Capacity(by_zone, exact and not budget.spent)
+
+
+def _hangs_on_learning(engine: Engine, request: Request) -> bool:
+    """Which nodes of a host one copy takes decides how many more fit, and a policy that learns may change its mind."""
+    spec = request.spec
+    picks_nodes = 1 < spec.numa_nodes < engine.fleet.numa_width or bool(spec.numa_nodes and spec.pci)
+    return picks_nodes and not isinstance(engine.policy, Spread)
+
+
+def _by_placing(engine: Engine, request: Request, budget: Budget) -> dict[int, int]:
+    """Only the engine can say what a plug-in's rule allows, or what a policy will choose."""
+    counts: Counter[int] = Counter()
+    placed = 0
+    while not budget.spent:
+        copy = _numbered(request, placed)
+        engine.policy.observe(copy)
+        if not (rows := engine.evaluate(copy).best()):
+            break
+        budget.charge(cost_of_choosing(engine.fleet))
+        engine.fleet.take(engine.claim_on(copy, rows[0]))
+        placed += 1
+        counts[rows[0]] += 1
+    return counts
+
+
+def _by_arithmetic(engine: Engine, request: Request, budget: Budget) -> dict[int, int]:
+    fleet, spec = engine.fleet, request.spec
+    evaluation = engine.evaluate(request)
+    eligible = evaluation.eligible
+    for terms in spec.groups:
+        if terms.policy == "affinity" and eligible.any():  # All follow the first.
+            eligible &= fleet.domain(terms.scope) == fleet.domain(terms.scope)[evaluation.best()[0]]
+    rows = np.flatnonzero(eligible)
+    copies = np.min([fleet.free(resource)[rows] // amount for resource, amount in spec.resources.items()], axis=0)
+    counts = dict(zip(rows.tolist(), copies.tolist(), strict=True))
+    if spec.numa_nodes or spec.pci:
+        known: dict[Hashable, int] = {}
+        for row, most in counts.items():
+            host_state = fleet[row]
+            state = (most, host_state.host.numa, host_state.host.pci, frozenset(host_state.used.items()))
+            if state not in known:
+                known[state] = _with_layouts(engine, request, host_state, most, budget)
+            counts[row] = known[state]
+    # Scopes nest, so trimming to each limit from the narrowest up leaves the most that all of them allow.
+    for terms in sorted(spec.groups, key=lambda terms: SCOPES.index(terms.scope)):
+        if terms.policy == "anti-affinity":
+            _trim_to_limit(fleet, request.project, terms, counts)
+    return counts
+
+
+def _with_layouts(engine: Engine, request: Request, host_state: HostState, most: int, budget: Budget) -> int:
+    spec = request.spec
+    for kind, needed in numa_fit.needs(spec.pci).items():
+        most = min(most, sum(numa_fit.free_by_node(host_state, kind).values()) // needed)
+    if not spec.numa_nodes:
+        return most
+    nodes = range(len(host_state.host.numa))
+    slots = [_slots(host_state, spec, node, most) for node in nodes]
+    # Taking the nodes with most slots first fits most copies, and `spread` does so when vCPUs are what runs out.
+    vcpus = spec.numa_share()[0]
+    by_vcpus = bool(vcpus) and slots == [max(host_state.free(("numa", "vcpus", node)), 0) // vcpus for node in nodes]
+    any_order = spec.numa_nodes in (1, len(nodes)) and all(one.numa_policy == "preferred" for one in spec.pci)
+    if any_order or (by_vcpus and not spec.pci) or budget.spent:
+        slots.sort()
+        # However roomy a node, it gives each copy one share, and the other nodes must give the rest.
+        spans = range(spec.numa_nodes)
+        return min(most, *(sum(slots[: len(slots) - taken]) // (spec.numa_nodes - taken) for taken in spans))
+    alone = Engine(Fleet([host_state.host], engine.fleet.defaults), engine.policy)
+    alone.fleet.add_used(0, host_state.used)
+    plain = Request(
+        request.kind,
+        "",
+        RequestSpec(spec.resources, forced_host=host_state.name, numa_nodes=spec.numa_nodes, pci=spec.pci),
+    )
+    count = 0
+    while not budget.spent and not alone.broken_rules(plain, 0):
+        budget.charge(200)
+        alone.fleet.take(alone.claim_on(plain, 0))
+        count += 1
+    return count
+
+
+def _slots(host_state: HostState, spec: RequestSpec, node: int, most: int) -> int:
+    shares = zip(NUMA_RESOURCES, spec.numa_share(), strict=True)
+    return min(
+        (max(host_state.free(("numa", name, node)), 0) // share for name, share in shares if share), default=most
+    )
+
+
+def _trim_to_limit(fleet: Fleet, project: str, terms: GroupSpec, counts: dict[int, int]) -> None:
+    group, domain_of = fleet.groups.get((project, terms.name)), fleet.domain(terms.scope)
+    seats: dict[int, int] = {}
+    for row, count in counts.items():
+        domain = domain_of.item(row)
+        if domain not in seats:
+            present = group.domains.get(domain, {}) if group else {}
+            seats[domain] = min(other.max_per_domain for other in (terms, *present.values())) - len(present)
+        counts[row] = min(count, seats[domain])
+        seats[domain] -= counts[row]
+
+
+def _numbered(request: Request, number: int) -> Request:
+    """A name that no real id can have, as groups count their members by name."""
+    return Request(request.kind, f"\n{number}", request.spec, request.project, request.near_host)

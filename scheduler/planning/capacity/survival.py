@@ -1,0 +1,116 @@
+"""What if some hosts were gone? Their residents restart all at once, so a group may start afresh elsewhere."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from scheduler.engine.engine import Engine
+from scheduler.engine.hosts import Hosts
+from scheduler.exception import NoValidHost, Undecided
+from scheduler.model import Claim
+from scheduler.planning.budget import Budget
+from scheduler.planning.clusters.greedy import Greedy
+from scheduler.planning.clusters.members import Members
+from scheduler.planning.clusters.search import search
+from scheduler.planning.moves.plan import Allocation
+
+
+class Restart(NamedTuple):
+    claims: dict[int, Claim]  # By position among the lost. Those that found no host are left out.
+    verdict: bool | None  # None when undecided.
+    reason: str | None = None
+
+
+class Survival(NamedTuple):
+    name: str
+    hosts: int
+    instances: int
+    survives: bool | None
+    reason: str | None
+
+
+def retire(
+    engine: Engine, allocations: Sequence[Allocation], rows: Collection[int], budget: Budget
+) -> tuple[list[Allocation], int]:
+    """Take rows out of the fleet for good. Returns the residents as they then stand, and how many were displaced."""
+    fleet = engine.fleet
+    gone = {(fleet[row].name, fleet[row].host.topic) for row in rows}
+    lost = [allocation for allocation in allocations if (allocation.claim.host, allocation.claim.topic) in gone]
+    kept = [allocation for allocation in allocations if (allocation.claim.host, allocation.claim.topic) not in gone]
+    _lose(engine, rows, lost)
+    for position, claim in _restart(engine, lost, budget).claims.items():
+        fleet.take(claim)
+        kept.append(Allocation(lost[position].request, claim))
+    hosts = {(allocation.claim.kind, allocation.claim.id): allocation.claim.host for allocation in kept}
+    for position, allocation in enumerate(kept):
+        if near := allocation.request.spec.near:
+            near_host = hosts.get((near.kind, near.id), allocation.request.near_host)
+            kept[position] = replace(allocation, request=replace(allocation.request, near_host=near_host))
+    return kept, len(lost)
+
+
+def survey(
+    engine: Engine, allocations: Sequence[Allocation], scope: str, budget: Budget, retired: Collection[str] = ()
+) -> Iterator[Survival]:
+    """Lose each domain that has compute hosts in turn, with everything else left where it is."""
+    fleet = engine.fleet
+    up = fleet.up.copy()
+    rows_in: defaultdict[tuple[str | None, ...], list[int]] = defaultdict(list)
+    instances_on: defaultdict[str, list[Allocation]] = defaultdict(list)
+    for host_state in fleet:
+        if host_state.host.topic == "compute" and host_state.name not in retired:
+            rows_in[host_state.host.domain(scope)].append(host_state.row)
+    for allocation in allocations:
+        if allocation.claim.kind == "instance":
+            instances_on[allocation.claim.host].append(allocation)
+    for domain, rows in rows_in.items():
+        lost = [allocation for row in rows for allocation in instances_on[fleet[row].name]]
+        _lose(engine, rows, lost)
+        _, verdict, reason = _restart(engine, lost, budget.part(0.2))
+        for allocation in lost:
+            fleet.take(*allocation.claims)
+        fleet.set_up(up)
+        yield Survival("/".join(filter(None, domain)), len(rows), len(lost), verdict, reason)
+
+
+def _lose(engine: Engine, rows: Collection[int], lost: Sequence[Allocation]) -> None:
+    up = engine.fleet.up.copy()
+    up[list(rows)] = False
+    engine.fleet.set_up(up)
+    for allocation in lost:
+        engine.fleet.give_back(*allocation.claims)
+
+
+def _restart(engine: Engine, lost: Sequence[Allocation], budget: Budget) -> Restart:
+    """Each stays in its cell, unless no host of that cell is left."""
+    fleet, keys = engine.fleet, {(allocation.claim.kind, allocation.claim.id) for allocation in lost}
+    cell_of = {
+        allocation.claim.host: fleet.domain("cell").item(fleet.named(allocation.claim.host)[0].row)
+        for allocation in lost
+    }
+    cells = {}  # For each, one host to name it by, so that alike requests look alike.
+    for host, cell in cell_of.items():
+        if cell not in cells:
+            serves = fleet.column("serves instances", lambda host_state: host_state.host.topic == "compute", bool)
+            cells[cell] = host if (Hosts(fleet).in_domains("cell", [cell]) & fleet.up & serves).any() else None
+    requests = []
+    for allocation in lost:
+        request, near = allocation.request, allocation.request.spec.near
+        near_host = None if near and (near.kind, near.id) in keys else request.near_host
+        requests.append(
+            replace(request, near_host=near_host, stay_in_cell_of=cells[cell_of[allocation.claim.host]], moving=True)
+        )
+    members = Members(requests)
+    with Greedy(engine, members) as greedy:
+        greedy.place_all(budget.part(0.2))
+    if len(greedy.claims) == len(members):
+        return Restart(greedy.claims, True)
+    try:
+        return Restart(search(engine, members, greedy.claims, budget), True)
+    except NoValidHost as proof:
+        return Restart(greedy.claims, False, str(proof))
+    except Undecided:
+        missing = members.names(set(range(len(members))) - greedy.claims.keys())
+        return Restart(greedy.claims, None, f"the search ended without finding hosts for {missing}")

@@ -1,0 +1,1 @@
+"""Places many requests at once, or proves that they cannot all be placed."""

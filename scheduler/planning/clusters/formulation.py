@@ -1,0 +1,194 @@
+"""States members on a fleet as a `Problem`.
+
+A row of the problem is a host name, with the room of all its topics. An item is a bundle of members that must share a
+host. Where a member may go comes from the engine's own rules. NUMA nodes and devices are only summed by host, so a
+problem without an arrangement proves that there is none, while an arrangement may still fail to be laid out.
+"""
+
+import functools
+from collections import Counter
+from collections.abc import Hashable, Iterator, Mapping
+
+import numpy as np
+
+from scheduler import limits
+from scheduler.engine.engine import Engine
+from scheduler.engine.host_state import HostState
+from scheduler.exception import Undecided
+from scheduler.model import NUMA_RESOURCES, SCOPES, Claim, GroupSpec, Key, Request
+from scheduler.planning.clusters.members import Members, connected, group_name
+from scheduler.planning.solvers.problem import LEFT_OUT, Apart, Ints, Limit, Link, Mask, Problem, Together
+
+MAX_CELLS = 32_000_000  # In the masks. An eighth as many in the amounts.
+NUMA_SHAPES = 8
+VAST = 2**62  # Sums are cut off here, to stay within 64 bits.
+
+# The topic, what is counted, and its name for people.
+Dimension = tuple[str, Hashable, str]
+
+
+class Conflict(Exception):
+    """Proof that these members cannot all be placed."""
+
+    def __init__(self, members: list[int], reason: str) -> None:
+        super().__init__(members, reason)
+        self.members = members
+        self.reason = reason
+
+
+class Formulation:
+    def __init__(self, engine: Engine, members: Members) -> None:
+        """Raises `Conflict` if some member has no host even when alone."""
+        self.engine = engine
+        self.members = members
+        self.bundles = connected(members.order, [tie.members for tie in members.ties if tie.scope == "host"])
+        self.item_of = {member: item for item, bundle in enumerate(self.bundles) for member in bundle}
+        fleet = engine.fleet
+        self._rows: dict[str, Ints] = {}  # By topic, the fleet's row for each of ours, or -1.
+        self._sites = fleet.domain_count("host")
+        self._any_row = np.zeros(self._sites, np.int64)
+        for host_state in fleet:
+            site = fleet.domain("host").item(host_state.row)
+            if host_state.host.topic not in self._rows:
+                self._rows[host_state.host.topic] = np.full(self._sites, -1)
+            self._rows[host_state.host.topic][site] = self._any_row[site] = host_state.row
+        self._domains = {scope: fleet.domain(scope)[self._any_row] for scope in SCOPES[1:]}
+        self._domains["host"] = np.arange(self._sites)
+        masks, shape = self._masks()
+        demands, capacity, dimensions = self._amounts()
+        self.dimensions = [name for _, _, name in dimensions]
+        self.host_dimensions = [dim for dim, (_, what, _) in enumerate(dimensions) if not _is_numa(what)]
+        self.problem = Problem(demands, capacity, masks, shape, list(self._links()))
+
+    def host_state(self, member: int, row: int) -> HostState:
+        return self.engine.fleet[self._rows[self.members.requests[member].topic].item(row)]
+
+    def free(self, topic: str, key: Key) -> Ints:
+        return self._by_row(topic, self.engine.fleet.free(key).clip(0))
+
+    def members_of(self, items: list[int]) -> list[int]:
+        return [member for item in items for member in self.bundles[item]]
+
+    def rows_of(self, claims: Mapping[int, Claim]) -> Ints:
+        fleet, rows = self.engine.fleet, np.full(len(self.bundles), LEFT_OUT)
+        for member, claim in claims.items():
+            rows[self.item_of[member]] = fleet.domain("host")[fleet.named(claim.host)[0].row]
+        return rows
+
+    def _masks(self) -> tuple[Mask, Ints]:
+        fleet, members = self.engine.fleet, self.members
+        shapes: dict[bytes, int] = {}
+        by_likeness: dict[Hashable, int] = {}
+        shape = []
+        for bundle in self.bundles:
+            alike = {members.likeness(member, self.engine): member for member in bundle}
+            if (key := frozenset(alike)) not in by_likeness:
+                mask = np.ones(self._sites, bool)
+                for member in alike.values():
+                    eligible = self.engine.filter(members.requests[member]).eligible
+                    if not eligible.any():
+                        raise Conflict([member], self.engine.choose(members.requests[member]).decision.summary())
+                    mask &= np.bincount(fleet.domain("host")[eligible], minlength=self._sites) > 0
+                by_likeness[key] = shapes.setdefault(mask.tobytes(), len(shapes))
+                _check_size(len(shapes) * self._sites)
+            shape.append(by_likeness[key])
+        return np.frombuffer(b"".join(shapes), bool).reshape(len(shapes), self._sites), np.array(shape)
+
+    def _amounts(self) -> tuple[Ints, Ints, list[Dimension]]:
+        requests = self.members.requests
+        shares = sorted({request.spec.numa_share() for request in requests if request.spec.numa_nodes}, reverse=True)
+        shares = [share for share in shares if any(share)][:NUMA_SHAPES]
+        needs: list[Counter[Dimension]] = [Counter() for _ in self.bundles]
+        for member, request in enumerate(requests):
+            needs[self.item_of[member]].update(_needs(request, shares))
+        dimensions = list(dict.fromkeys(dimension for need in needs for dimension in need))
+        _check_size(8 * len(dimensions) * (self._sites + len(needs)))
+        demands = np.array([[min(need[dimension], VAST) for dimension in dimensions] for need in needs], np.int64)
+        capacity = np.stack([self._room(topic, what) for topic, what, _ in dimensions], axis=1)
+        return demands, capacity, dimensions
+
+    def _room(self, topic: str, what: Hashable) -> Ints:
+        fleet = self.engine.fleet
+        nodes = range(fleet.numa_width)
+        match what:
+            case str():
+                free = fleet.free(what).clip(0)
+            case ("numa", str(resource)):
+                free = functools.reduce(np.add, (fleet.free(("numa", resource, node)).clip(0) for node in nodes))
+            case ("slots", tuple(share)):
+                free = np.zeros(fleet.size, np.int64)
+                for node in nodes:
+                    rooms = [fleet.free(("numa", resource, node)).clip(0) for resource in NUMA_RESOURCES]
+                    free += np.min([room // size for room, size in zip(rooms, share, strict=True) if size], axis=0)
+            case ("pci", str(kind)):
+                places = {pool.numa_node for host_state in fleet for pool in host_state.host.pci if pool.kind == kind}
+                free = functools.reduce(np.add, (fleet.free(("pci", kind, place)).clip(0) for place in places))
+        return self._by_row(topic, free)
+
+    def _by_row(self, topic: str, column: Ints) -> Ints:
+        rows = self._rows[topic]
+        return np.where(rows >= 0, column[rows], 0)
+
+    def _links(self) -> Iterator[Link]:
+        for scope in SCOPES[1:]:
+            ties = [tie for tie in self.members.ties if tie.scope == scope]
+            joins = [[self.item_of[member] for member in tie.members] for tie in ties]
+            names: dict[int, list[str]] = {}
+            for tie, items in zip(ties, joins, strict=True):
+                names.setdefault(items[0], []).append(tie.name)
+            for items in connected(range(len(self.bundles)), joins):
+                if len(items) > 1:
+                    name = " and ".join(dict.fromkeys(name for item in items for name in names.get(item, ())))
+                    yield Together(name, self._domains[scope], dict.fromkeys(items))
+        count = 0
+        for key, group in self.members.groups.items():
+            terms = next(iter(group.values()))
+            if len(group) > 1 and terms.policy in ("partition", "anti-affinity"):
+                count += 1
+                _check_size(16 * count * self._sites)
+                yield self._apart(group) if terms.policy == "partition" else self._limit(key, group)
+
+    def _apart(self, group: dict[int, GroupSpec]) -> Apart:
+        sides: dict[int, str | None] = {}
+        for member, terms in group.items():
+            item = self.item_of[member]
+            if sides.setdefault(item, terms.partition) != terms.partition:
+                raise Conflict(self.bundles[item], f"they must share a host, but {group_name(terms)} parts them")
+        return Apart(group_name(terms), self._domains[terms.scope], sides)
+
+    def _limit(self, key: tuple[str, str], group: dict[int, GroupSpec]) -> Limit:
+        own: dict[int, tuple[int, int]] = {}
+        for member, terms in group.items():
+            seats, strictest = own.get(self.item_of[member], (0, limits.AMOUNT))
+            own[self.item_of[member]] = (seats + 1, min(strictest, terms.max_per_domain))
+        count = self.engine.fleet.domain_count(terms.scope)
+        taken, most = np.zeros(count, np.int64), np.full(count, limits.AMOUNT)
+        if seated := self.engine.fleet.groups.get(key):
+            for domain, present in seated.domains.items():
+                taken[domain], most[domain] = len(present), min(other.max_per_domain for other in present.values())
+        return Limit(group_name(terms), self._domains[terms.scope], own, taken, most)
+
+
+def _needs(request: Request, shares: list[tuple[int, int]]) -> Counter[Dimension]:
+    spec, topic = request.spec, request.topic
+    needs: Counter[Dimension] = Counter({(topic, name, name): amount for name, amount in spec.resources.items()})
+    for devices in spec.pci:
+        needs[topic, ("pci", devices.kind), f"{devices.kind} devices"] += devices.count
+    if spec.numa_nodes:
+        for resource in NUMA_RESOURCES:
+            needs[topic, ("numa", resource), f"{resource} on NUMA nodes"] = spec.resources.get(resource, 0)
+        # Counting in whole slots of each size sees most of what a sum over the nodes misses.
+        for share in shares:
+            slots = min(own // size for own, size in zip(spec.numa_share(), share, strict=True) if size)
+            name = f"NUMA shares of {share[0]} vcpus and {share[1]} memory_mb"
+            needs[topic, ("slots", share), name] = slots * spec.numa_nodes
+    return +needs
+
+
+def _is_numa(what: Hashable) -> bool:
+    return isinstance(what, tuple) and what[0] != "pci"
+
+
+def _check_size(cells: int) -> None:
+    if cells > MAX_CELLS:
+        raise Undecided("the members differ too much to search a fleet this large; place them in smaller batches")

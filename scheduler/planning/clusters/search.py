@@ -1,0 +1,185 @@
+"""Places many members at once, or proves that they cannot all be placed."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+
+from scheduler.engine.engine import Engine
+from scheduler.engine.numa_fit import fit_to_host
+from scheduler.exception import NoValidHost, Undecided
+from scheduler.model import Claim
+from scheduler.planning.budget import Budget
+from scheduler.planning.clusters import bounds
+from scheduler.planning.clusters.formulation import MAX_CELLS, Conflict, Formulation
+from scheduler.planning.clusters.greedy import Greedy, cost_of_choosing
+from scheduler.planning.clusters.members import Members, Refusal
+from scheduler.planning.clusters.numa_model import LaidOut, has_layout
+from scheduler.planning.clusters.numa_search import solve_by_node
+from scheduler.planning.solvers import joint
+from scheduler.planning.solvers.exact import Exact
+from scheduler.planning.solvers.problem import Ints, Problem
+
+DETOURS = 8
+EFFORT_TO_NAME_CONFLICT = 0.5
+
+
+def arrange(engine: Engine, members: Members, budget: Budget) -> list[Claim]:
+    """A claim for each member, all replayed through the engine. The fleet ends as it began.
+
+    Raises `NoValidHost` with proof that there is no arrangement, or `Undecided` when the budget ends first.
+    """
+    with Greedy(engine, members) as greedy:
+        greedy.place_all(budget.part(0.2))
+    claims = greedy.claims
+    if len(claims) < len(members) or members.replay(engine, claims):
+        claims = search(engine, members, claims, budget)
+        with Greedy(engine, members) as greedy:
+            greedy.improve(claims)
+        if not members.replay(engine, greedy.claims):
+            claims = greedy.claims
+    return [claims[member] for member in range(len(members))]
+
+
+def search(engine: Engine, members: Members, start: dict[int, Claim], budget: Budget) -> dict[int, Claim]:
+    """As `arrange`, from a greedy try that fell short, and without regard to preferences."""
+    try:
+        return _Search(Formulation(engine, members), budget).run(start)
+    except Conflict as conflict:
+        together = " together" if len(conflict.members) > 1 else ""
+        raise NoValidHost(f"{members.names(conflict.members)} cannot be placed{together}: {conflict.reason}") from None
+
+
+class _Search:
+    def __init__(self, formulation: Formulation, budget: Budget) -> None:
+        self.formulation = formulation
+        self.engine = formulation.engine
+        self.members = formulation.members
+        self.budget = budget
+        self.problem = bounds.narrowed(formulation, budget.part(0.3))
+        self.items = list(range(self.problem.items))
+
+    def run(self, start: dict[int, Claim]) -> dict[int, Claim]:
+        problem, rows = self.problem, self.formulation.rows_of(start)
+        is_whole = not self.engine.plugins and not any(map(has_layout, self.members.requests))
+        has_numa = any(request.spec.numa_nodes for request in self.members.requests if request.topic == "compute")
+        budget = self.budget if is_whole else self.budget.part(0.75)
+        outcome = joint.solve(problem, budget.part(0.25 if has_numa else 1), rows, lambda: Exact(self.problem))
+        if outcome.verdict is False:
+            raise self._conflict()
+        if has_numa and (by_node := self._by_node(budget.part(0.8))):
+            return by_node
+        for _ in range(DETOURS):
+            if not outcome.verdict or outcome.rows is None:
+                break
+            claims, refused = self._lay_out(outcome.rows, budget)
+            if not refused:
+                return claims
+            # Barring a host to what it refused is a guess, so failure from here on proves nothing.
+            if (len(problem.masks) + len(refused)) * problem.rows > MAX_CELLS:
+                break
+            problem = _barred(problem, refused, outcome.rows)
+            outcome = joint.solve(problem, budget.part(0.25), outcome.rows)
+        return self._solve_whole()
+
+    def _by_node(self, budget: Budget) -> dict[int, Claim] | None:
+        found = solve_by_node(self.formulation, self.problem, budget.part(1, most=self.problem.items**2 / 250))
+        if found is None:
+            return None
+        claims, refused = self._lay_out(found[0], budget, found[1])
+        return None if refused else claims
+
+    def _lay_out(
+        self, rows: Ints, budget: Budget, nodes: Mapping[int, list[int]] | None = None
+    ) -> tuple[dict[int, Claim], list[int]]:
+        """The claims of an arrangement, or the items that the engine refuses there. `nodes` are taken if they serve."""
+        engine, members, item_of = self.engine, self.members, self.formulation.item_of
+        budget.charge(len(members) * 200)
+        claims: dict[int, Claim] = {}
+        refused: dict[int, list[int]] = {}
+        for member in members.order:
+            row, request = rows.item(item_of[member]), members.requests[member]
+            host_state = self.formulation.host_state(member, row)
+            if engine.broken_rules(request, host_state.row):
+                refused.setdefault(row, []).append(item_of[member])
+            else:
+                claims[member] = engine.claim_on(request, host_state.row)
+                if nodes and member in nodes and (layout := fit_to_host(host_state, request.spec, nodes[member])):
+                    claims[member] = msgspec.structs.replace(claims[member], numa_nodes=layout[0], pci=layout[1])
+                engine.fleet.take(claims[member])
+        for claim in claims.values():
+            engine.fleet.give_back(claim)
+        for row in [] if engine.plugins else list(refused):
+            # The engine takes NUMA nodes one member at a time. Chosen all at once, they may yet do.
+            pinned = replace(self.problem, masks=(np.arange(self.problem.rows) == row)[None], shape=rows * 0, links=())
+            if not budget.spent:
+                model = LaidOut(self.formulation, pinned, np.flatnonzero(rows == row).tolist())
+                if model.solve(budget.part(0.1)):
+                    claims.update(model.claims())
+                    del refused[row]
+        if not refused and (refusal := members.replay(engine, claims)):
+            return claims, [item_of[refusal.member]]
+        return claims, [item for items in refused.values() for item in items]
+
+    def _solve_whole(self) -> dict[int, Claim]:
+        """Plug-ins cannot be modelled. Each time one refuses, what it refused is ruled out, and the model is rerun."""
+        model = None if self.budget.spent else LaidOut(self.formulation, self.problem, self.items)
+        causes: set[str] = set()
+        while model and (verdict := model.solve(self.budget)) is not None:
+            if not verdict:
+                if causes:
+                    raise Conflict(self.members.order, f"every arrangement fails {' or '.join(sorted(causes))}")
+                raise self._conflict()
+            claims = model.claims()
+            self.budget.charge(len(claims) * cost_of_choosing(self.engine.fleet))
+            refusal = self.members.replay(self.engine, claims)
+            if refusal is None:
+                return claims
+            if refusal.rule is None or not self.engine.plugins:
+                break
+            causes.add(refusal.rule.cause)
+            self._rule_out(model, refusal)
+        raise Undecided(
+            f"the search for {len(self.members)} members ended without an arrangement or proof that there is none; "
+            "loosen the request, or raise [planning] effort"
+        )
+
+    def _rule_out(self, model: LaidOut, refusal: Refusal) -> None:
+        order, item_of, rows = self.members.order, self.formulation.item_of, model.rows().tolist()
+        items = {item_of[member] for member in order[: order.index(refusal.member) + 1]}
+        if refusal.rule and refusal.rule.cacheable:  # Such a rule looks at nothing but the host itself.
+            items = {item for item in items if rows[item] == rows[item_of[refusal.member]]}
+        model.model.rules.add_bool_or([~model.on[item][rows[item]] for item in sorted(items)])
+
+    def _conflict(self) -> Conflict:
+        """Drop members, and then rules, for as long as the rest still provably cannot be placed."""
+        budget, problem, items = self.budget.part(1, most=EFFORT_TO_NAME_CONFLICT), self.problem, self.items
+        plain = self.formulation.problem
+
+        def is_impossible(problem: Problem, items: list[int]) -> bool:
+            budget.charge(problem.rows + 10 * len(items))
+            return not budget.spent and LaidOut(self.formulation, problem, items).solve(budget.part(0.5)) is False
+
+        chunk = len(items)
+        while (chunk := chunk // 2) and not budget.spent:
+            for first in range(len(items) - chunk, -chunk, -chunk):
+                rest = items[: max(first, 0)] + items[first + chunk :]
+                if rest and is_impossible(plain, rest):
+                    items = rest
+        links = [link for link in problem.links if not link.terms.keys().isdisjoint(items)]
+        for link in list(links):
+            if is_impossible(replace(plain, links=[other for other in links if other is not link]), items):
+                links.remove(link)
+        members = self.formulation.members_of(items)
+        rules = [link.name for link in links]
+        rules += [tie.name for tie in self.members.ties if tie.scope == "host" and tie.members[0] in set(members)]
+        under = f" under {' and '.join(list(dict.fromkeys(rules))[:8])}" if rules else ""
+        return Conflict(members, f"no arrangement fits the room left on the hosts open to them{under}")
+
+
+def _barred(problem: Problem, items: list[int], rows: Ints) -> Problem:
+    masks, shape = problem.masks[problem.shape[items]], problem.shape.copy()
+    masks[np.arange(len(items)), rows[items]] = False
+    shape[items] = len(problem.masks) + np.arange(len(items))
+    return replace(problem, masks=np.vstack([problem.masks, masks]), shape=shape)

@@ -1,0 +1,1 @@
+"""Plans of moves: evacuation, repair, rebalancing and making room."""

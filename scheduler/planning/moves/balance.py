@@ -1,0 +1,98 @@
+"""Evens out load. A host's load is the share used of its fullest resource.
+
+A move is made only if it leaves both ends below the load that its source had. So the fleet's sorted loads fall with
+each move, the moves come to an end, and a fleet at that end gets an empty plan.
+"""
+
+import numpy as np
+
+from scheduler.engine.fleet import Mask, Scores
+from scheduler.engine.hosts import Hosts
+from scheduler.planning.clusters.greedy import cost_of_choosing
+from scheduler.planning.moves.plan import Plan
+
+TOLERANCE = 0.05  # Two hosts count as even when the lighter is within this share of the heavier's load.
+NOISE = 1e-9
+
+
+class Balance:
+    def __init__(self, plan: Plan, topic: str) -> None:
+        self.plan = plan
+        fleet = plan.fleet
+        self.resources = sorted({name for claim in plan.claims if claim.topic == topic for name in claim.resources})
+        self.in_use: Mask = fleet.up & fleet.column(
+            ("takes work", topic), lambda host_state: host_state.host.topic == topic and host_state.host.enabled, bool
+        )
+
+    def loads(self, added: dict[str, int] | None = None, rows: slice | int = slice(None)) -> Scores:
+        fleet, added = self.plan.fleet, added or {}
+        loads = np.zeros(fleet.size)[rows]
+        for name in self.resources:
+            capacity = fleet.capacity(name)[rows]
+            used = capacity - fleet.free(name)[rows] + added.get(name, 0)
+            loads = np.maximum(loads, used / np.maximum(capacity, 1))
+        return loads
+
+    def peak(self) -> float:
+        return float(self.loads()[self.in_use].max(initial=0))
+
+    def run(self, max_moves: int) -> bool:
+        """Relieve the heaviest hosts first. Returns whether it saw every host through."""
+        plan, waiting = self.plan, self.in_use.copy()
+        while waiting.any():
+            loads = self.loads()
+            plan.budget.charge(30 + len(loads) / 50)
+            waiting &= loads * (1 - TOLERANCE) > loads[self.in_use].min()
+            lightest: dict[object, float] = {}  # By size: the least load that a host would have with it.
+            for source in np.flatnonzero(waiting)[np.argsort(-loads[waiting], kind="stable")].tolist():
+                if plan.budget.spent:
+                    return False
+                if move := self._best_move(source, loads, lightest):
+                    if len(plan.steps) >= max_moves:
+                        return False
+                    plan.move(*move, f"evens the load of {plan.fleet[source].name}")
+                    break
+                waiting[source] = False
+        return True
+
+    def _best_move(self, source: int, loads: Scores, lightest: dict[object, float]) -> tuple[int, int] | None:
+        plan, best, best_peak = self.plan, None, loads[source] - NOISE
+        seen = set()
+        for number in sorted(plan.on_row[source]):
+            resources = plan.claims[number].resources
+            size = tuple(resources.items())
+            plan.budget.charge(2)
+            if size not in lightest:
+                plan.budget.charge(30 + len(loads) / 50)
+                lightest[size] = self.loads(resources)[self.in_use].min()
+            if lightest[size] >= best_peak or not self._is_free_to_go(number) or plan.likeness(number) in seen:
+                continue
+            seen.add(plan.likeness(number))
+            relieved = self.loads({name: -amount for name, amount in resources.items()}, source)
+            plan.budget.charge(40)
+            if relieved < best_peak:
+                open_rows = self._as_well_liked(number, source) & (loads < loads[source] * (1 - TOLERANCE))
+                after = np.where(open_rows, self.loads(resources), np.inf)
+                dest = int(after.argmin())
+                if (peak := max(relieved, after[dest])) < best_peak:
+                    best, best_peak = (number, dest), peak - NOISE
+        return best
+
+    def _is_free_to_go(self, number: int) -> bool:
+        """Evenness is no reason to leave behind those placed near it, or to deepen the split of a group."""
+        plan, claim = self.plan, self.plan.claims[number]
+        groups = [plan.fleet.groups[claim.project, terms.name] for terms in claim.groups]
+        is_split = any(group.policy == "affinity" and len(group.domains) > 1 for group in groups)
+        return bool(plan.movable[number]) and number not in plan.followed and not is_split
+
+    def _as_well_liked(self, number: int, source: int) -> Mask:
+        """The rows that admit it, and that none of its own preferences ranks below the source."""
+        plan = self.plan
+        plan.budget.charge(cost_of_choosing(plan.fleet) + 100)
+        with plan.judging(number) as request:
+            rules, preferences = plan.engine.criteria(request)
+            rows = plan.engine.pipeline.evaluate(rules).eligible
+            for preference in preferences:
+                scores = preference.score(Hosts(plan.fleet))
+                rows &= scores >= scores[source]
+        return rows

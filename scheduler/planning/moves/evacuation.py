@@ -1,0 +1,171 @@
+"""Empties hosts: as few left behind as can be, and then as few moves."""
+
+from collections.abc import Callable, Collection
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from scheduler.engine.rules.groups import JoinsGroup
+from scheduler.exception import NoValidHost, Undecided
+from scheduler.planning.clusters.members import Members
+from scheduler.planning.clusters.search import search
+from scheduler.planning.moves import shortest
+from scheduler.planning.moves.eviction import relocate
+from scheduler.planning.moves.plan import Plan, Step
+
+CHAIN = 2  # A bystander may push out another, but that one must find room as it is.
+LEAVES = "leaves its host"
+
+
+class Evacuation(NamedTuple):
+    steps: list[Step]
+    stuck: dict[int, str]  # Residents, each with the reason.
+    optimal: bool  # Whether it is proven that no plan is better.
+
+
+def evacuate(plan: Plan, rows: Collection[int]) -> Evacuation:
+    """Each way is tried only if those before it leave somebody behind, or move a bystander."""
+    everyone = plan.close(rows)
+    planner = _Planner(plan, set(rows), [number for number in everyone if plan.movable[number]])
+    optimal = planner.run()
+    steps = plan.replayed()
+    return Evacuation(steps, {n: _why_stuck(plan, n) for n in everyone if plan.rows[n] in planner.closed}, optimal)
+
+
+class _Planner:
+    def __init__(self, plan: Plan, closed: set[int], leaving: list[int]) -> None:
+        self.plan = plan
+        self.budget = plan.budget
+        self.closed = closed
+        members = Members([replace(plan.allocations[number].request, near_host=None) for number in leaving])
+        self.leaving = [leaving[member] for member in members.order]
+        self.best: list[Step] = []
+        self.score = (len(leaving), 0)  # Those left behind, and moves.
+
+    def run(self) -> bool:
+        plan = self.plan
+        self._send(self.leaving, depth=0, snug=False)
+        if not self._left():
+            return True
+        if self.budget.spent:
+            return False
+        self._keep_if_best()
+        hopeful = [number for number in self.leaving if plan.could_ever_host(number).any()]
+        least_left = len(self.leaving) - self._most_with_room(hopeful)
+        ideal = (least_left, len(self.leaving) - least_left)
+        if self.score > ideal:
+            self._try(0.35, lambda: self._send_jointly(hopeful))
+        if self.score > ideal:
+            self._try(0.8, lambda: self._send(hopeful, CHAIN, snug=True))
+        if self.score[0] > least_left:  # When not all can leave, more do if the smallest go first.
+            self._try(0.5, lambda: self._send(hopeful[::-1], CHAIN, snug=True))
+        optimal = self.score == ideal or self._prove(least_left)
+        plan.redo(self.best)
+        return optimal
+
+    def _try(self, share: float, way: Callable[[], None]) -> None:
+        if not self.budget.spent:
+            self.plan.budget = self.budget.part(share)
+            way()
+            self.plan.budget = self.budget
+            self._drop_needless_moves()
+            self._keep_if_best()
+
+    def _left(self) -> int:
+        return sum(row in self.closed for row in self.plan.rows[self.leaving].tolist())
+
+    def _keep_if_best(self) -> None:
+        if (score := (self._left(), len(self.plan.steps))) < self.score:
+            self.score, self.best = score, list(self.plan.steps)
+        self.plan.undo_to(0)
+
+    def _send(self, numbers: list[int], depth: int, snug: bool) -> None:
+        """One that is refused may be admitted once others have gone: its target, or a rival in its rack."""
+        plan = self.plan
+        while numbers:
+            hopeless: set[object] = set()
+            waiting = []
+            for number in numbers:
+                likeness = plan.likeness(number), plan.fleet.domain("cell").item(plan.rows[number])
+                if not relocate(plan, number, LEAVES, 0 if likeness in hopeless else depth, snug=snug):
+                    hopeless.add(likeness)
+                    waiting.append(number)
+            specs = [plan.allocations[number].request.spec for number in waiting]
+            if len(waiting) == len(numbers) or not (depth or any(spec.near or spec.groups for spec in specs)):
+                return
+            numbers = waiting
+
+    def _send_jointly(self, numbers: list[int]) -> None:
+        """Search for places for all at once, as for a cluster, and then for an order in which to go there."""
+        plan, chosen = self.plan, set(numbers)
+        requests = [replace(plan.request(number), avoid=frozenset()) for number in numbers]
+        for position, number in enumerate(numbers):
+            if plan.target.get(number) in chosen:
+                requests[position] = replace(requests[position], near_host=None)
+        for number in numbers:
+            plan.fleet.give_back(plan.claims[number])
+        try:
+            claims = search(plan.engine, Members(requests), {}, plan.budget)
+        except (NoValidHost, Undecided):
+            return
+        finally:
+            for number in numbers:
+                plan.fleet.take(plan.claims[number])
+        waiting = {number: plan.row_of(claims[member]) for member, number in enumerate(numbers)}
+        while ready := [number for number, row in waiting.items() if self._move_if_admitted(number, row)]:
+            for number in ready:
+                del waiting[number]
+        self._send(list(waiting), CHAIN, snug=True)
+
+    def _move_if_admitted(self, number: int, row: int) -> bool:
+        admitted = not self.plan.broken_rules(number, row)
+        if admitted:
+            self.plan.move(number, row, LEAVES)
+        return admitted
+
+    def _drop_needless_moves(self) -> None:
+        plan = self.plan
+        plan.merge_repeats()
+        if len(plan.steps) > 100:  # Each try replays the rest of the plan.
+            return
+        for position in reversed(range(len(plan.steps))):
+            if plan.row_of(plan.steps[position].before) not in self.closed and not plan.budget.spent:
+                plan.replace_steps(plan.steps[position + 1 :], position)
+
+    def _most_with_room(self, hopeful: list[int]) -> int:
+        """No more can leave than the smallest ones that the open hosts' room adds up to."""
+        plan, most = self.plan, len(hopeful)
+        open_rows = plan.fleet.up & plan.fleet.column("enabled", lambda host_state: host_state.host.enabled, bool)
+        for resource in dict.fromkeys(name for number in hopeful for name in plan.claims[number].resources):
+            room = sum(plan.fleet.free(resource)[open_rows].clip(0).tolist())
+            sizes = np.sort(plan.held(resource, np.array(hopeful))).cumsum(dtype=object)
+            most = min(most, int(np.count_nonzero(sizes <= room)))
+        return most
+
+    def _prove(self, least_left: int) -> bool:
+        plan = self.plan
+        movers = np.flatnonzero(plan.movable).tolist()
+        if not shortest.is_small(plan, len(movers)):
+            return False
+        plan.budget = self.budget.part(1)
+        steps, proven = shortest.Shortest(plan, movers, plan.budget).emptying(self.closed, least_left, self.score)
+        if steps and plan.replace_steps(steps):
+            self._keep_if_best()
+        return proven
+
+
+def _why_stuck(plan: Plan, number: int) -> str:
+    allocation = plan.allocations[number]
+    if allocation.moving_to:
+        return f"it is moving to {allocation.moving_to.host}; confirm or revert that move first"
+    with plan.judging(number) as request:
+        evaluation = plan.engine.filter(request)
+    rule = evaluation.rules[min(int(evaluation.verdicts.max()), len(evaluation.rules) - 1)]
+    if isinstance(rule, JoinsGroup):
+        return f"it cannot leave without splitting its affinity group {rule.terms.name}"
+    # Hosts that are being emptied were closed by marking them down.
+    causes = {
+        "leaving or down" if cause == "down" else cause: count for cause, count in evaluation.refused_by().items()
+    }
+    return "no host can take it; refused by cause: " + ", ".join(f"{cause} {count}" for cause, count in causes.items())

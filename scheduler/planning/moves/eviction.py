@@ -1,0 +1,137 @@
+"""Makes room on a host by moving bystanders, and room for those in turn."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from scheduler.engine.fleet import Fleet, Mask, Scores
+from scheduler.engine.rules.groups import AvoidsGroup
+from scheduler.model import NUMA_RESOURCES, Key, RequestSpec
+from scheduler.planning.moves.plan import Plan, Subject
+
+BYSTANDERS_TRIED = 8  # For one eviction.
+NO_LIMIT = 10**9
+
+
+def relocate(
+    plan: Plan, number: int, reason: str, depth: int = 0, within: Mask | None = None, snug: bool = False
+) -> bool:
+    """Move a resident, through a chain of up to `depth` bystanders if need be. A failure changes nothing."""
+    row = plan.best_row(number, within, snug)
+    if row is None and depth:
+        row = make_room(plan, number, depth, within, breadth=4)
+    if row is not None:
+        plan.move(number, row, reason)
+    return row is not None
+
+
+def make_room(
+    plan: Plan, subject: Subject, depth: int, within: Mask | None = None, breadth: int = 4, most: int = NO_LIMIT
+) -> int | None:
+    """Clear the row that takes fewest moves, and at most `most`, of the `breadth` likeliest by each of two measures."""
+    if plan.budget.spent:
+        return None
+    mark, best_row, best_steps = len(plan.steps), None, []
+    was_movable = isinstance(subject, int) and plan.movable[subject]
+    if isinstance(subject, int):
+        plan.movable[subject] = False
+    candidates = _candidates(plan, subject, within, breadth)
+    for chain in range(depth):
+        for row, fewest in candidates:
+            if fewest + chain <= most and _clear(plan, subject, row, chain, mark + most):
+                best_row, best_steps = row, plan.steps[mark:]
+                most = len(best_steps) - 1
+                plan.undo_to(mark)
+    if isinstance(subject, int):
+        plan.movable[subject] = was_movable
+    plan.redo(best_steps)
+    return best_row
+
+
+def _candidates(plan: Plan, subject: Subject, within: Mask | None, breadth: int) -> list[tuple[int, int]]:
+    """Rows, each with the fewest evictions that could do. The fewest come first, then those that lack least."""
+    fleet, spec = plan.fleet, plan.request(subject).spec
+    possible = plan.could_ever_host(subject) if within is None else plan.could_ever_host(subject) & within
+    if isinstance(subject, int):
+        possible[plan.rows[subject]] = False
+    plan.budget.charge(200 + (len(plan.rows) + fleet.size) * (1 + spec.numa_nodes) / 20)
+    lack = _lack(fleet, spec, fleet.free)
+    lack_without = _lack(fleet, spec, lambda key: fleet.free(key)[plan.rows] + plan.held(key))
+    most_relief = np.zeros(fleet.size)
+    np.maximum.at(most_relief, plan.rows, (lack[plan.rows] - lack_without) * plan.movable)
+    fewest = np.where(most_relief > 0, np.ceil(lack / np.maximum(most_relief, 1e-9) - 1e-9), 1).clip(1)
+    rows = np.flatnonzero(possible)
+    by_evictions = rows[np.lexsort((lack[rows], fewest[rows]))][:breadth]
+    by_lack = rows[np.argsort(lack[rows], kind="stable")][:breadth]
+    return [(row, int(fewest[row])) for row in dict.fromkeys([*by_evictions.tolist(), *by_lack.tolist()])]
+
+
+def _clear(plan: Plan, subject: Subject, row: int, chain: int, most_steps: int) -> bool:
+    mark, request = len(plan.steps), plan.request(subject)
+    reason = f"makes room for {request.kind} {request.id}" if request.id else "makes room"
+    elsewhere = np.arange(plan.fleet.size) != row
+    last_step = min(most_steps, mark + 4 * len(plan.on_row[row]) + 16)  # Rivals could trade places for ever.
+    while (bystanders := _in_the_way(plan, subject, row)) is not None:
+        tries = [(number, depth) for depth in sorted({0, chain}) for number in bystanders]
+        if len(plan.steps) >= last_step or not any(
+            not plan.budget.spent and relocate(plan, number, reason, depth, elsewhere, snug=True)
+            for number, depth in tries
+        ):
+            break
+    else:
+        if len(plan.steps) <= most_steps:
+            return True
+    plan.undo_to(mark)
+    return False
+
+
+def _in_the_way(plan: Plan, subject: Subject, row: int) -> list[int] | None:
+    """Who to evict next, best first, or None once the row admits the subject."""
+    broken = plan.broken_rules(subject, row)
+    if not broken:
+        return None
+    fleet, request = plan.fleet, plan.request(subject)
+    suspects = sorted(plan.on_row[row])
+    group_rule = next((rule for rule in broken if isinstance(rule, AvoidsGroup)), None)
+    if group_rule:
+        terms = group_rule.terms
+        present = fleet.groups[request.project, terms.name].domains[fleet.domain(terms.scope).item(row)]
+        rivals = [
+            member for member, own in present.items() if own.partition is None or own.partition != terms.partition
+        ]
+        suspects = sorted(plan.number[member] for member in rivals if member in plan.number)
+    numbers = np.array([number for number in suspects if plan.movable[number]], np.int64)
+    plan.budget.charge(100 + 10 * len(numbers))
+    here = plan.rows[numbers] == row
+    lack = _lack(fleet, request.spec, lambda key: fleet.free(key)[[row]])
+    left = _lack(fleet, request.spec, lambda key: fleet.free(key)[row] + plan.held(key, numbers) * here)
+    size = np.sum([plan.held(name, numbers) / amount for name, amount in request.spec.resources.items()], axis=0)
+    followed = np.array([number in plan.followed for number in numbers.tolist()])
+    order = np.lexsort((size, followed, left.round(9)))
+    if not group_rule and lack[0] > 0:
+        order = order[left[order] < lack[0]]
+    distinct: dict[object, int] = {}
+    for number in numbers[order].tolist():
+        distinct.setdefault(plan.likeness(number), number)
+    bystanders = list(distinct.values())
+    # Those that free most may have nowhere to go, so the smallest get their chance too.
+    return bystanders if len(bystanders) <= BYSTANDERS_TRIED else bystanders[: BYSTANDERS_TRIED - 2] + bystanders[-2:]
+
+
+def _lack(fleet: Fleet, spec: RequestSpec, free: Callable[[Key], Any]) -> Scores:
+    """The shares of the request that `free` falls short of, summed. It only guides: the engine has the last word."""
+    lack: Any = sum(np.maximum(1 - free(resource) / amount, 0) for resource, amount in spec.resources.items())
+    shares = (
+        [pair for pair in zip(NUMA_RESOURCES, spec.numa_share(), strict=True) if pair[1]] if spec.numa_nodes else []
+    )
+    if shares and fleet.numa_width:
+        by_node = [
+            sum(np.maximum(1 - free(("numa", resource, node)) / share, 0) for resource, share in shares)
+            for node in range(fleet.numa_width)
+        ]
+        lack += np.sort(by_node, axis=0)[: spec.numa_nodes].sum(axis=0)
+    for devices in spec.pci:
+        places = [None, *range(max(fleet.numa_width, 1))]
+        lack += np.maximum(1 - sum(free(("pci", devices.kind, place)) for place in places) / devices.count, 0)
+    return np.asarray(lack)

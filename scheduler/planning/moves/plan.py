@@ -1,0 +1,243 @@
+"""A plan in the making: moves tried out on a private fleet, each judged by the engine as it is made."""
+
+import contextlib
+import functools
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterator, Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from scheduler.engine.criteria import Rule
+from scheduler.engine.engine import Engine
+from scheduler.engine.fleet import Fleet, Ints, Mask
+from scheduler.engine.hosts import Hosts
+from scheduler.model import Amounts, Claim, Key, Request
+from scheduler.planning.budget import Budget
+from scheduler.planning.clusters.greedy import cost_of_choosing
+from scheduler.planning.moves.destination import as_move, claim_at
+
+Subject: TypeAlias = int | Request  # A resident, by number, or a newcomer.
+
+
+class Allocation(Struct, frozen=True, gc=False):
+    request: Request  # As it binds today.
+    claim: Claim
+    moving_to: Claim | None = None  # Until that move ends, it can begin no other.
+
+    @property
+    def claims(self) -> tuple[Claim, ...]:
+        return (self.claim, self.moving_to) if self.moving_to else (self.claim,)
+
+
+class Step(NamedTuple):
+    allocation: int
+    before: Claim
+    after: Claim
+    reason: str = ""
+
+
+class Plan:
+    def __init__(
+        self, engine: Engine, allocations: Sequence[Allocation], budget: Budget, cross_cell: bool = False
+    ) -> None:
+        """The fleet already holds the residents, and perhaps others, which stay put. The draft changes it."""
+        self.engine = engine
+        self.fleet = engine.fleet
+        self.allocations = allocations
+        self.budget = budget
+        self.steps: list[Step] = []
+        self.claims = [allocation.claim for allocation in allocations]
+        self.rows: Ints = np.array([self.row_of(claim) for claim in budget.paced(self.claims, 4)], np.int64)
+        self.number = {(claim.kind, claim.id): number for number, claim in enumerate(self.claims)}
+        self.on_row: defaultdict[int, set[int]] = defaultdict(set)
+        self.target: dict[int, int] = {}  # Of each resident whose `near` names another.
+        for number, (allocation, row) in enumerate(zip(allocations, self.rows.tolist(), strict=True)):
+            self.on_row[row].add(number)
+            near = allocation.request.spec.near
+            if near and (near.kind, near.id) in self.number:
+                self.target[number] = self.number[near.kind, near.id]
+        self.followed = set(self.target.values())
+        self.movable: Mask = np.array([not allocation.moving_to for allocation in allocations], bool)
+        self.movable &= self.fleet.up[self.rows]  # Silence alone moves nothing.
+        self._cross_cell = cross_cell
+        self._size_numbers: dict[Hashable, int] = {}
+        self._amounts: list[Amounts] = []  # Of each distinct size: there are far fewer sizes than residents.
+        self._held: dict[Key, Ints] = {}  # The same, by key.
+        self._sizes: Ints = np.array([self._size_of(claim) for claim in budget.paced(self.claims, 4)], np.int64)
+
+    def row_of(self, claim: Claim) -> int:
+        host_state = self.fleet.find(claim.host, claim.topic)
+        assert host_state
+        return host_state.row
+
+    def close(self, rows: Collection[int]) -> list[int]:
+        """Let nothing move onto these rows, and return who is on them."""
+        up = self.fleet.up.copy()
+        up[list(rows)] = False
+        self.fleet.set_up(up)
+        leaving = sorted(number for row in rows for number in self.on_row[row])
+        self.movable[leaving] = [not self.allocations[number].moving_to for number in leaving]
+        return leaving
+
+    def held(self, key: Key, numbers: Ints | slice = slice(None)) -> Ints:
+        """By each of these residents."""
+        sizes = self._sizes[numbers]
+        if len(self._held.get(key, ())) < len(self._amounts):
+            self._held[key] = np.array([amounts.get(key, 0) for amounts in self._amounts], np.int64)
+        return self._held[key][sizes] if self._amounts else sizes
+
+    def likeness(self, number: int) -> Hashable:
+        """Equal for two residents of one host when moving either comes to the same."""
+        claim, spec = self.claims[number], self.allocations[number].request.spec
+        if self.engine.plugins or spec.groups or spec.near or number in self.followed:
+            return number
+        return repr(spec), claim.numa_nodes, claim.pci
+
+    def request(self, subject: Subject) -> Request:
+        if isinstance(subject, Request):
+            near = subject.spec.near
+            target = self.number.get((near.kind, near.id)) if near else None
+            return subject if target is None else replace(subject, near_host=self.claims[target].host)
+        request = self.allocations[subject].request
+        if subject in self.target:
+            request = replace(request, near_host=self.claims[self.target[subject]].host)
+        return as_move(request, self.claims[subject].host, self._cross_cell)
+
+    @contextlib.contextmanager
+    def judging(self, subject: Subject) -> Iterator[Request]:
+        """A resident must not stand in its own way, so its claim is off the fleet meanwhile."""
+        claims = () if isinstance(subject, Request) else (self.claims[subject],)
+        self.fleet.give_back(*claims)
+        try:
+            yield self.request(subject)
+        finally:
+            self.fleet.take(*claims)
+
+    def broken_rules(self, subject: Subject, row: int) -> list[Rule]:
+        self.budget.charge(80)
+        with self.judging(subject) as request:
+            return self.engine.broken_rules(request, row)
+
+    def eligible(self, subject: Subject) -> Mask:
+        self.budget.charge(cost_of_choosing(self.fleet) + 60)
+        with self.judging(subject) as request:
+            return self.engine.filter(request).eligible
+
+    def best_row(self, subject: Subject, within: Mask | None = None, snug: bool = False) -> int | None:
+        """Where the engine would send it, or if `snug`, where it leaves least room unused."""
+        self.budget.charge(cost_of_choosing(self.fleet) + 100)
+        with self.judging(subject) as request:
+            evaluation = self.engine.filter(request) if snug else self.engine.evaluate(request)
+            if not evaluation.eligible_count:
+                return None
+            if not snug and within is None:
+                return evaluation.best()[0]
+            rows = evaluation.ranked()
+            rows = rows if within is None else rows[within[rows]]
+            if not snug or not len(rows):
+                return rows.item(0) if len(rows) else None
+            hosts = Hosts(self.fleet, rows)
+            spare = [hosts.free(resource) / amount for resource, amount in request.spec.resources.items()]
+            return rows.item(np.sum(spare, axis=0).argmin())
+
+    def could_ever_host(self, subject: Subject) -> Mask:
+        """The rows that no moving of others can rule out. It errs towards admitting."""
+        self.budget.charge(cost_of_choosing(self.fleet))
+        request = self.request(subject)
+        near = request.spec.near
+        if near and (near.kind, near.id) in self.number:
+            request = replace(request, near_host=None)
+        mask = self._bare.filter(replace(request, avoid=frozenset())).eligible & self.fleet.up
+        for terms in request.spec.groups:
+            group = self.fleet.groups.get((request.project, terms.name))
+            if group and group.policy == "affinity" and len(group.rows) > 1:
+                mask &= Hosts(self.fleet).in_domains(group.scope, list(group.domains))
+        return mask
+
+    def claim_for(self, number: int, row: int) -> Claim:
+        with self.judging(number) as request:
+            return claim_at(self.engine, request, row, self.claims[number])
+
+    def move(self, number: int, row: int, reason: str = "") -> None:
+        """To a row that the engine has admitted."""
+        self.steps.append(Step(number, self.claims[number], self.claim_for(number, row), reason))
+        self.set_claim(number, self.steps[-1].after)
+
+    def set_claim(self, number: int, claim: Claim) -> None:
+        """Unchecked, and not a step."""
+        self.budget.charge(30)
+        self.fleet.give_back(self.claims[number])
+        self.fleet.take(claim)
+        self.on_row[self.rows.item(number)].remove(number)
+        self.claims[number], self.rows[number] = claim, self.row_of(claim)
+        self.on_row[self.rows.item(number)].add(number)
+        self._sizes[number] = self._size_of(claim)
+
+    def undo_to(self, count: int) -> None:
+        while len(self.steps) > count:
+            step = self.steps.pop()
+            self.set_claim(step.allocation, step.before)
+
+    def redo(self, steps: Sequence[Step]) -> None:
+        """Put back steps that were undone, unchecked."""
+        for step in steps:
+            self.steps.append(step)
+            self.set_claim(step.allocation, step.after)
+
+    def replace_steps(self, steps: Sequence[Step], since: int = 0) -> bool:
+        """Make these moves in place of those from `since` on, if the engine admits each in turn."""
+        steps, old = list(steps), self.steps[since:]
+        self.undo_to(since)
+        for step in steps:
+            row = self.row_of(step.after)
+            if self.broken_rules(step.allocation, row):
+                self.undo_to(since)
+                self.redo(old)
+                return False
+            self.move(step.allocation, row, step.reason)
+        return True
+
+    def merge_repeats(self) -> None:
+        """Where the order allows it, a resident that moves twice goes straight to its last host."""
+        first: dict[int, Step] = {}
+        last: dict[int, Step] = {}
+        for step in self.steps:
+            first.setdefault(step.allocation, step)
+            last[step.allocation] = step
+        for number, final in last.items():
+            if final is first[number] or self.budget.spent:
+                continue
+            own = [position for position, step in enumerate(self.steps) if step.allocation == number]
+            others = [step for step in self.steps[own[0] :] if step.allocation != number]
+            direct = (
+                [] if final.after.host == first[number].before.host else [final._replace(reason=first[number].reason)]
+            )
+            for position in (own[-1] - own[0] - len(own) + 1, 0):
+                if self.replace_steps([*others[:position], *direct, *others[position:]], own[0]):
+                    break
+
+    def replayed(self) -> list[Step]:
+        """The steps, once the engine has admitted them all again from the start."""
+        if not self.replace_steps(self.steps):
+            raise RuntimeError("a rule refused a move that it had admitted on the same fleet")
+        return self.steps
+
+    def _size_of(self, claim: Claim) -> int:
+        size = self._size_numbers.setdefault(
+            (*claim.resources.items(), claim.numa_nodes, claim.pci), len(self._amounts)
+        )
+        if size == len(self._amounts):
+            self._amounts.append(claim.amounts())
+        return size
+
+    @functools.cached_property
+    def _bare(self) -> Engine:
+        """The same hosts with nothing on them."""
+        fleet = Fleet(defaults=self.fleet.defaults)
+        fleet.reserve(self.fleet.size)
+        for host_state in self.fleet:
+            fleet.put(host_state.host, host_state.row)
+        return self.engine.on(fleet)

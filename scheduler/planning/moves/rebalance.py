@@ -1,0 +1,75 @@
+"""The two kinds of rebalancing: repair and even out, or make room for one request."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from scheduler.model import TOPIC_OF, Request
+from scheduler.planning.moves import shortest
+from scheduler.planning.moves.balance import Balance
+from scheduler.planning.moves.eviction import make_room
+from scheduler.planning.moves.plan import Plan, Step
+from scheduler.planning.moves.repair import Repair
+
+HOSTS_TRIED = 200
+
+
+class Rebalancing(NamedTuple):
+    steps: list[Step]
+    complete: bool  # False when `max_moves` or the budget ended the search.
+    unrepaired: list[str]
+    peak_before: float
+    peak_after: float
+
+
+class Fitting(NamedTuple):
+    steps: list[Step]
+    complete: bool  # False when no room was found, but without proof that `max_moves` cannot make any.
+    row: int | None
+
+
+def rebalance(plan: Plan, max_moves: int, topics: Collection[str], repair_only: bool = False) -> Rebalancing:
+    _move_only(plan, topics)
+    repair, balances = Repair(plan, max_moves), [Balance(plan, topic) for topic in topics]
+    peak_before = max(balance.peak() for balance in balances)
+    # A move can open the way for one that was passed over. Only a round without any shows that none is left.
+    while True:
+        count = len(plan.steps)
+        repair.cut_short = False
+        repair.run()
+        finished = [repair_only or balance.run(max_moves) for balance in balances]
+        if len(plan.steps) == count:
+            break
+        plan.merge_repeats()
+    complete = all(finished) and not repair.cut_short and not plan.budget.spent
+    steps = plan.replayed()
+    return Rebalancing(steps, complete, repair.remaining(), peak_before, max(balance.peak() for balance in balances))
+
+
+def fit(plan: Plan, request: Request, max_moves: int) -> Fitting:
+    if (row := plan.best_row(request)) is not None:
+        return Fitting([], True, row)
+    if not plan.could_ever_host(request).any():
+        return Fitting([], True, None)
+    _move_only(plan, [request.topic])
+    budget = plan.budget
+    plan.budget = budget.part(0.6)
+    found = make_room(plan, request, depth=2, breadth=HOSTS_TRIED, most=max_moves) is not None
+    plan.budget = budget
+    proven = len(plan.steps) == 1 or not max_moves
+    movers = np.flatnonzero(plan.movable).tolist()
+    if not proven and shortest.is_small(plan, len(movers)):
+        steps = list(plan.steps)
+        plan.undo_to(0)
+        shorter, proven = shortest.Shortest(plan, movers, budget).fitting(
+            request, len(steps) if found else max_moves + 1
+        )
+        if not (shorter and plan.replace_steps(shorter)):
+            plan.redo(steps)
+    steps, row = plan.replayed(), plan.best_row(request)
+    return Fitting(steps, proven or row is not None, row)
+
+
+def _move_only(plan: Plan, topics: Collection[str]) -> None:
+    plan.movable &= np.array([TOPIC_OF[claim.kind] in topics for claim in plan.claims], bool)

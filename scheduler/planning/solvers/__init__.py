@@ -1,0 +1,1 @@
+"""Solvers for items onto rows, stated in arrays. They know nothing of fleets or requests."""
