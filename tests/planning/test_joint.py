@@ -46,5 +46,5 @@ class AssignTest(unittest.TestCase):
         self.assertEqual([-1], assign(np.ones((1, 2), int), np.ones((0, 2), int), np.ones((1, 0), bool)).tolist())
 
     def test_or_tools_is_loaded_only_on_demand(self):
-        code = "import sys, scheduler.planning.joint; sys.exit('ortools' in sys.modules)"
+        code = "import sys, scheduler.planning.solvers.joint; sys.exit('ortools' in sys.modules)"
         self.assertEqual(0, subprocess.run([sys.executable, "-c", code], check=False).returncode)

@@ -9,14 +9,14 @@ import numpy as np
 from scheduler.planning.budget import Budget
 from scheduler.planning.clusters.formulation import MAX_CELLS, Conflict, Formulation
 from scheduler.planning.solvers.problem import (
-    Apart,
+    DomainLimit,
     Floats,
+    GroupConstraint,
     Ints,
-    Limit,
-    Link,
     Mask,
     Problem,
-    Together,
+    SameDomain,
+    SeparateDomains,
     copies_that_fit,
 )
 
@@ -43,28 +43,30 @@ def narrowed(formulation: Formulation, budget: Budget) -> Problem:
                 new = masks.setdefault((np.frombuffer(known[old], bool) & mask).tobytes(), len(masks))
                 shape[[item for item in items if shape[item] == old]] = new
 
-    for items in problem.twins():
+    for items in problem.equivalence_classes():
         if len(formulation.bundles[items[0]]) > 1:
             fits = (copies_that_fit(problem.capacity, problem.demands[items[0]], 1) > 0) & problem.allowed(items[0])
             if not fits.any():
                 raise Conflict(formulation.bundles[items[0]], "they must share a host, and none can take them all")
             restrict(items, fits)
-    links_of: dict[int, list[Link]] = {}
-    for link in problem.links:
-        for item in link.terms:
-            links_of.setdefault(item, []).append(link)
-    for link in problem.links:
-        if isinstance(link, Together) and not budget.spent:
-            items = list(link.terms)
-            touching = list(dict.fromkeys(other for item in items for other in links_of[item]))
-            part = replace(problem, links=touching).only(items)
-            possible = np.ones(int(link.domain.max()) + 1, bool)
-            for need in _needs(part, link.domain, formulation.dimensions, budget):
+    constraints_of: dict[int, list[GroupConstraint]] = {}
+    for constraint in problem.constraints:
+        for item in constraint.by_item:
+            constraints_of.setdefault(item, []).append(constraint)
+    for constraint in problem.constraints:
+        if isinstance(constraint, SameDomain) and not budget.spent:
+            items = list(constraint.by_item)
+            touching = list(dict.fromkeys(other for item in items for other in constraints_of[item]))
+            part = replace(problem, constraints=touching).subproblem(items)
+            possible = np.ones(int(constraint.domain.max()) + 1, bool)
+            for need in _needs(part, constraint.domain, formulation.dimensions, budget):
                 possible &= need.on_offer >= need.amount * ROUNDING
                 if not possible.any():
-                    reason = f"{link.name} keeps them together, and no such place has {need.amount:.0f} {need.what}"
+                    reason = (
+                        f"{constraint.name} keeps them together, and no such place has {need.amount:.0f} {need.what}"
+                    )
                     raise Conflict(formulation.members_of(items), f"{reason} with all else that they need")
-            restrict(items, possible[link.domain])
+            restrict(items, possible[constraint.domain])
     problem = replace(problem, masks=np.frombuffer(b"".join(masks), bool).reshape(len(masks), -1), shape=shape)
     for need in _needs(problem, np.zeros(problem.rows, np.int64), formulation.dimensions, budget):
         if need.on_offer[0] < need.amount * ROUNDING:
@@ -83,27 +85,32 @@ def _needs(problem: Problem, domain: Ints, dimensions: list[str], budget: Budget
     def places(items: list[int]) -> Ints:
         return copies_that_fit(problem.capacity, problem.demands[items].min(axis=0), len(items)) * open_to(items)
 
-    def summed(link: Link, by_row: Ints, most: Ints) -> Ints:
+    def summed(constraint: GroupConstraint, by_row: Ints, most: Ints) -> Ints:
         """`by_row` summed by domain, counting no more than `most` in one domain of the link."""
         budget.charge(problem.rows / 10)
-        pairs, pair_of_row = np.unique(domain * len(most) + link.domain, return_inverse=True)
+        pairs, pair_of_row = np.unique(domain * len(most) + constraint.domain, return_inverse=True)
         return np.bincount(pairs // len(most), np.minimum(np.bincount(pair_of_row, by_row), most[pairs % len(most)]))
 
-    for link in problem.links:
-        items = list(link.terms)
+    for constraint in problem.constraints:
+        items = list(constraint.by_item)
         if budget.spent:
             break
-        if isinstance(link, Limit):
-            seats = [seats for seats, _ in link.terms.values()]
-            most = link.seats(max(most for _, most in link.terms.values()))
-            yield Need(items, sum(seats), summed(link, places(items) * max(seats), most), f"places under {link.name}")
-        elif isinstance(link, Apart):
-            offer = summed(link, places(items), np.ones(int(link.domain.max()) + 1, np.int64))
-            yield Need(items, len(set(link.terms.values())), offer, f"separate places under {link.name}")
+        if isinstance(constraint, DomainLimit):
+            seats = [seats for seats, _ in constraint.by_item.values()]
+            most = constraint.free_slots(max(most for _, most in constraint.by_item.values()))
+            yield Need(
+                items,
+                sum(seats),
+                summed(constraint, places(items) * max(seats), most),
+                f"places under {constraint.name}",
+            )
+        elif isinstance(constraint, SeparateDomains):
+            offer = summed(constraint, places(items), np.ones(int(constraint.domain.max()) + 1, np.int64))
+            yield Need(items, len(set(constraint.by_item.values())), offer, f"separate places under {constraint.name}")
     for dim, name in enumerate(dimensions):
         if items := np.flatnonzero(problem.demands[:, dim]).tolist():
             offer = np.bincount(domain, problem.capacity[:, dim] * open_to(items))
             yield Need(items, problem.demands[:, dim].sum(dtype=float), offer, name)
-    for items in problem.twins():
+    for items in problem.equivalence_classes():
         if not budget.spent:
             yield Need(items, len(items), np.bincount(domain, places(items)), "places of their size")

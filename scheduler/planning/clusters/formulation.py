@@ -17,7 +17,16 @@ from scheduler.engine.host_state import HostState
 from scheduler.exception import Undecided
 from scheduler.model import NUMA_RESOURCES, SCOPES, Claim, GroupSpec, Key, Request
 from scheduler.planning.clusters.members import Members, connected, group_name
-from scheduler.planning.solvers.problem import LEFT_OUT, Apart, Ints, Limit, Link, Mask, Problem, Together
+from scheduler.planning.solvers.problem import (
+    LEFT_OUT,
+    DomainLimit,
+    GroupConstraint,
+    Ints,
+    Mask,
+    Problem,
+    SameDomain,
+    SeparateDomains,
+)
 
 MAX_CELLS = 32_000_000  # In the masks. An eighth as many in the amounts.
 NUMA_SHAPES = 8
@@ -58,7 +67,7 @@ class Formulation:
         demands, capacity, dimensions = self._amounts()
         self.dimensions = [name for _, _, name in dimensions]
         self.host_dimensions = [dim for dim, (_, what, _) in enumerate(dimensions) if not _is_numa(what)]
-        self.problem = Problem(demands, capacity, masks, shape, list(self._links()))
+        self.problem = Problem(demands, capacity, masks, shape, list(self._group_constraints()))
 
     def host_state(self, member: int, row: int) -> HostState:
         return self.engine.fleet[self._rows[self.members.requests[member].topic].item(row)]
@@ -129,7 +138,7 @@ class Formulation:
         rows = self._rows[topic]
         return np.where(rows >= 0, column[rows], 0)
 
-    def _links(self) -> Iterator[Link]:
+    def _group_constraints(self) -> Iterator[GroupConstraint]:
         for scope in SCOPES[1:]:
             ties = [tie for tie in self.members.ties if tie.scope == scope]
             joins = [[self.item_of[member] for member in tie.members] for tie in ties]
@@ -139,7 +148,7 @@ class Formulation:
             for items in connected(range(len(self.bundles)), joins):
                 if len(items) > 1:
                     name = " and ".join(dict.fromkeys(name for item in items for name in names.get(item, ())))
-                    yield Together(name, self._domains[scope], dict.fromkeys(items))
+                    yield SameDomain(name, self._domains[scope], dict.fromkeys(items))
         count = 0
         for key, group in self.members.groups.items():
             terms = next(iter(group.values()))
@@ -148,15 +157,15 @@ class Formulation:
                 _check_size(16 * count * self._sites)
                 yield self._apart(group) if terms.policy == "partition" else self._limit(key, group)
 
-    def _apart(self, group: dict[int, GroupSpec]) -> Apart:
+    def _apart(self, group: dict[int, GroupSpec]) -> SeparateDomains:
         sides: dict[int, str | None] = {}
         for member, terms in group.items():
             item = self.item_of[member]
             if sides.setdefault(item, terms.partition) != terms.partition:
                 raise Conflict(self.bundles[item], f"they must share a host, but {group_name(terms)} parts them")
-        return Apart(group_name(terms), self._domains[terms.scope], sides)
+        return SeparateDomains(group_name(terms), self._domains[terms.scope], sides)
 
-    def _limit(self, key: tuple[str, str], group: dict[int, GroupSpec]) -> Limit:
+    def _limit(self, key: tuple[str, str], group: dict[int, GroupSpec]) -> DomainLimit:
         own: dict[int, tuple[int, int]] = {}
         for member, terms in group.items():
             seats, strictest = own.get(self.item_of[member], (0, limits.AMOUNT))
@@ -166,7 +175,7 @@ class Formulation:
         if seated := self.engine.fleet.groups.get(key):
             for domain, present in seated.domains.items():
                 taken[domain], most[domain] = len(present), min(other.max_per_domain for other in present.values())
-        return Limit(group_name(terms), self._domains[terms.scope], own, taken, most)
+        return DomainLimit(group_name(terms), self._domains[terms.scope], own, taken, most)
 
 
 def _needs(request: Request, shares: list[tuple[int, int]]) -> Counter[Dimension]:

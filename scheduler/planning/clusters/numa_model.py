@@ -7,7 +7,7 @@ from scheduler.engine.host_state import HostState
 from scheduler.engine.numa_fit import needs
 from scheduler.model import NUMA_RESOURCES, Claim, Devices, Key, Request, RequestSpec
 from scheduler.planning.clusters.formulation import Formulation
-from scheduler.planning.solvers.exact import Exact
+from scheduler.planning.solvers.exact import ExactModel
 from scheduler.planning.solvers.problem import Problem
 
 
@@ -15,7 +15,7 @@ def has_layout(request: Request) -> bool:
     return bool(request.spec.numa_nodes or request.spec.pci)
 
 
-class LaidOut(Exact):
+class LaidOut(ExactModel):
     def __init__(self, formulation: Formulation, problem: Problem, items: list[int]) -> None:
         """A model of `items` alone. With plug-ins none stands in for another, as a plug-in may tell them apart."""
         requests = formulation.members.requests
@@ -23,19 +23,19 @@ class LaidOut(Exact):
         self._members = {member: new for new, item in enumerate(items) for member in formulation.bundles[item]}
         laid_out = {member: item for member, item in self._members.items() if has_layout(requests[member])}
         distinct = range(len(items)) if formulation.engine.plugins else laid_out.values()
-        super().__init__(problem.only(items), frozenset(distinct))
+        super().__init__(problem.subproblem(items), frozenset(distinct))
         self._nodes: dict[tuple[int, int], list[Any]] = {}
         self._devices: defaultdict[tuple[int, int], dict[tuple[str, int | None], Any]] = defaultdict(dict)
         self._load: defaultdict[tuple[HostState, Key], list[tuple[Any, int]]] = defaultdict(list)
         for member, item in laid_out.items():
             spec = requests[member].spec
-            for row, there in self.on[item].items():
+            for row, there in self.count_vars[item].items():
                 host_state = formulation.host_state(member, row)
                 self._nodes[member, row] = nodes = self._add_nodes(spec, host_state, there)
                 for kind in dict.fromkeys(devices.kind for devices in spec.pci):
                     self._devices[member, row].update(self._add_devices(spec, kind, host_state, there, nodes))
         for (host_state, key), terms in self._load.items():
-            self.model.rules.add(self.model.total(terms) <= max(host_state.free(key), 0))
+            self.model.cp.add(self.model.weighted_sum(terms) <= max(host_state.free(key), 0))
 
     def claims(self) -> dict[int, Claim]:
         rows, value, claims = self.rows().tolist(), self.model.value, {}
@@ -53,8 +53,8 @@ class LaidOut(Exact):
     def _add_nodes(self, spec: RequestSpec, host_state: HostState, there: Any) -> list[Any]:
         if not spec.numa_nodes:
             return []
-        nodes = [self.model.number(1) for _ in host_state.host.numa]
-        self.model.rules.add(sum(nodes) == spec.numa_nodes * there)
+        nodes = [self.model.new_variable(1) for _ in host_state.host.numa]
+        self.model.cp.add(sum(nodes) == spec.numa_nodes * there)
         for node, chosen in enumerate(nodes):
             for resource, share in zip(NUMA_RESOURCES, spec.numa_share(), strict=True):
                 self._load[host_state, ("numa", resource, node)].append((chosen, share))
@@ -69,8 +69,8 @@ class LaidOut(Exact):
             return needs(spec.pci, policy).get(kind, 0)
 
         total = needed("preferred")
-        taken = {pool.numa_node: model.number(total) for pool in host_state.host.pci if pool.kind == kind}
-        model.rules.add(sum(taken.values()) == total * there)
+        taken = {pool.numa_node: model.new_variable(total) for pool in host_state.host.pci if pool.kind == kind}
+        model.cp.add(sum(taken.values()) == total * there)
         for place, count in taken.items():
             self._load[host_state, ("pci", kind, place)].append((count, 1))
         for policy, place_of in (("required", range(len(numa))), ("socket", [node.socket for node in numa])):
@@ -79,8 +79,8 @@ class LaidOut(Exact):
                 for place, count in taken.items():
                     if place is not None and place < len(numa):
                         beside = [chosen for node, chosen in enumerate(nodes) if place_of[node] == place_of[place]]
-                        close.append(model.number(total))
-                        model.rules.add(close[-1] <= count)
-                        model.rules.add(close[-1] <= total * sum(beside))
-                model.rules.add(sum(close) >= needed(policy) * there)
+                        close.append(model.new_variable(total))
+                        model.cp.add(close[-1] <= count)
+                        model.cp.add(close[-1] <= total * sum(beside))
+                model.cp.add(sum(close) >= needed(policy) * there)
         return {(kind, place): count for place, count in taken.items()}

@@ -12,7 +12,7 @@ from scheduler.planning.budget import Budget
 from scheduler.planning.clusters.formulation import VAST, Formulation
 from scheduler.planning.solvers import joint
 from scheduler.planning.solvers.local_search import MAX_CELLS
-from scheduler.planning.solvers.problem import Ints, Limit, Link, Problem, Together
+from scheduler.planning.solvers.problem import DomainLimit, GroupConstraint, Ints, Problem, SameDomain
 
 
 def solve_by_node(
@@ -21,7 +21,7 @@ def solve_by_node(
     """The row of each item, and the nodes of each member that asks for some, if the search finds them."""
     fleet, requests = formulation.engine.fleet, formulation.members.requests
     width = fleet.numa_width
-    if problem.rows * width * (len(problem.masks) + len(problem.links)) > MAX_CELLS:
+    if problem.rows * width * (len(problem.masks) + len(problem.constraints)) > MAX_CELLS:
         return None
     host_of = np.arange(problem.rows).repeat(width)
     own_node = np.arange(len(host_of))
@@ -32,7 +32,7 @@ def solve_by_node(
 
     owners: list[int | None] = []  # The member of each new item, or None for a bundle without NUMA nodes.
     first: list[int] = []  # For each old item, the new one that takes over its links and its share of the host.
-    links: list[Link] = []
+    constraints: list[GroupConstraint] = []
     none_taken, one_each = np.zeros_like(own_node), np.ones_like(own_node)
     for bundle in formulation.bundles:
         first.append(len(owners))
@@ -40,23 +40,25 @@ def solve_by_node(
             spans = requests[member].spec.numa_nodes if requests[member].topic == "compute" else 0
             if spans > 1:
                 shares = dict.fromkeys(range(len(owners), len(owners) + spans), (1, 1))
-                links.append(Limit("nodes", own_node, shares, none_taken, one_each))
+                constraints.append(DomainLimit("nodes", own_node, shares, none_taken, one_each))
             owners += [member] * spans
         owners += [None] * (len(owners) == first[-1])
         if len(owners) > first[-1] + 1:
-            links.append(Together("host", host_of, dict.fromkeys(range(first[-1], len(owners)))))
-    domains = {id(link.domain): link.domain[host_of] for link in problem.links}
-    for link in problem.links:
-        terms = {first[item]: own for item, own in link.terms.items()}
-        links.append(replace(link, domain=domains[id(link.domain)], terms=terms))
+            constraints.append(SameDomain("host", host_of, dict.fromkeys(range(first[-1], len(owners)))))
+    domains = {id(constraint.domain): constraint.domain[host_of] for constraint in problem.constraints}
+    for constraint in problem.constraints:
+        terms = {first[item]: own for item, own in constraint.by_item.items()}
+        constraints.append(replace(constraint, domain=domains[id(constraint.domain)], by_item=terms))
     for dim in formulation.host_dimensions:
         needs = {first[item]: (amount, VAST) for item, amount in enumerate(problem.demands[:, dim].tolist()) if amount}
-        links.append(Limit("room", host_of, needs, np.zeros(problem.rows, np.int64), problem.capacity[:, dim]))
+        constraints.append(
+            DomainLimit("room", host_of, needs, np.zeros(problem.rows, np.int64), problem.capacity[:, dim])
+        )
 
     demands = np.array([(0, 0) if member is None else requests[member].spec.numa_share() for member in owners])
     shape = problem.shape.repeat(np.diff([*first, len(owners)]))
-    outcome = joint.solve(Problem(demands, capacity, problem.masks[:, host_of], shape, links), budget)
-    if not outcome.verdict or outcome.rows is None:
+    outcome = joint.solve(Problem(demands, capacity, problem.masks[:, host_of], shape, constraints), budget)
+    if not outcome.feasible or outcome.rows is None:
         return None
     nodes: dict[int, list[int]] = {}
     for owner, row in zip(owners, outcome.rows.tolist(), strict=True):

@@ -18,7 +18,7 @@ from scheduler.planning.clusters.members import Members, Refusal
 from scheduler.planning.clusters.numa_model import LaidOut, has_layout
 from scheduler.planning.clusters.numa_search import solve_by_node
 from scheduler.planning.solvers import joint
-from scheduler.planning.solvers.exact import Exact
+from scheduler.planning.solvers.exact import ExactModel
 from scheduler.planning.solvers.problem import Ints, Problem
 
 DETOURS = 8
@@ -65,13 +65,13 @@ class _Search:
         is_whole = not self.engine.plugins and not any(map(has_layout, self.members.requests))
         has_numa = any(request.spec.numa_nodes for request in self.members.requests if request.topic == "compute")
         budget = self.budget if is_whole else self.budget.part(0.75)
-        outcome = joint.solve(problem, budget.part(0.25 if has_numa else 1), rows, lambda: Exact(self.problem))
-        if outcome.verdict is False:
+        outcome = joint.solve(problem, budget.part(0.25 if has_numa else 1), rows, lambda: ExactModel(self.problem))
+        if outcome.feasible is False:
             raise self._conflict()
         if has_numa and (by_node := self._by_node(budget.part(0.8))):
             return by_node
         for _ in range(DETOURS):
-            if not outcome.verdict or outcome.rows is None:
+            if not outcome.feasible or outcome.rows is None:
                 break
             claims, refused = self._lay_out(outcome.rows, budget)
             if not refused:
@@ -112,7 +112,9 @@ class _Search:
             engine.fleet.give_back(claim)
         for row in [] if engine.plugins else list(refused):
             # The engine takes NUMA nodes one member at a time. Chosen all at once, they may yet do.
-            pinned = replace(self.problem, masks=(np.arange(self.problem.rows) == row)[None], shape=rows * 0, links=())
+            pinned = replace(
+                self.problem, masks=(np.arange(self.problem.rows) == row)[None], shape=rows * 0, constraints=()
+            )
             if not budget.spent:
                 model = LaidOut(self.formulation, pinned, np.flatnonzero(rows == row).tolist())
                 if model.solve(budget.part(0.1)):
@@ -150,7 +152,7 @@ class _Search:
         items = {item_of[member] for member in order[: order.index(refusal.member) + 1]}
         if refusal.rule and refusal.rule.cacheable:  # Such a rule looks at nothing but the host itself.
             items = {item for item in items if rows[item] == rows[item_of[refusal.member]]}
-        model.model.rules.add_bool_or([~model.on[item][rows[item]] for item in sorted(items)])
+        model.model.cp.add_bool_or([~model.count_vars[item][rows[item]] for item in sorted(items)])
 
     def _conflict(self) -> Conflict:
         """Drop members, and then rules, for as long as the rest still provably cannot be placed."""
@@ -167,12 +169,16 @@ class _Search:
                 rest = items[: max(first, 0)] + items[first + chunk :]
                 if rest and is_impossible(plain, rest):
                     items = rest
-        links = [link for link in problem.links if not link.terms.keys().isdisjoint(items)]
-        for link in list(links):
-            if is_impossible(replace(plain, links=[other for other in links if other is not link]), items):
-                links.remove(link)
+        constraints = [
+            constraint for constraint in problem.constraints if not constraint.by_item.keys().isdisjoint(items)
+        ]
+        for constraint in list(constraints):
+            if is_impossible(
+                replace(plain, constraints=[other for other in constraints if other is not constraint]), items
+            ):
+                constraints.remove(constraint)
         members = self.formulation.members_of(items)
-        rules = [link.name for link in links]
+        rules = [constraint.name for constraint in constraints]
         rules += [tie.name for tie in self.members.ties if tie.scope == "host" and tie.members[0] in set(members)]
         under = f" under {' and '.join(list(dict.fromkeys(rules))[:8])}" if rules else ""
         return Conflict(members, f"no arrangement fits the room left on the hosts open to them{under}")

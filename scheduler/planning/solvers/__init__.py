@@ -1,1 +1,1 @@
-"""Solvers for items onto rows, stated in arrays. They know nothing of fleets or requests."""
+"""Vector bin-packing solvers, which assign items to rows (the bins). They know nothing of fleets or requests."""

@@ -1,7 +1,7 @@
 """Local search: put every item somewhere, then exchange items between rows until nothing overflows.
 
-Each step takes one row in trouble and makes its best exchange, of up to two items each way, with any other row. When
-no exchange helps, whatever is still broken weighs more from then on, which lifts the search out of the dead end.
+Each step takes one violating row and makes its best exchange, of up to two items each way, with another row. When
+no exchange helps, the violated constraints get more weight, which moves the search out of the local minimum.
 """
 
 import functools
@@ -11,18 +11,18 @@ import random
 import numpy as np
 
 from scheduler.planning.budget import Budget
-from scheduler.planning.solvers.penalties import GROWTH, Bond, levels_of
-from scheduler.planning.solvers.problem import LEFT_OUT, Floats, Ints, Limit, Problem, Together
+from scheduler.planning.solvers.penalties import WEIGHT_GROWTH, AffinityPenalty, capacity_penalties
+from scheduler.planning.solvers.problem import LEFT_OUT, DomainLimit, Floats, Ints, Problem, SameDomain
 
-MAX_CELLS = 8_000_000  # Rows or items, by dimensions and links. A larger problem is not searched.
-PARTNERS = 32  # Rows that one step looks at.
-PAIRS_UP_TO = 8  # A row with more items than this exchanges them singly.
-SINGLES = 36
-NOISE = 1e-9
+MAX_CELLS = 8_000_000  # Rows or items, by dimensions and constraints. A larger problem is not searched.
+MAX_PARTNERS = 32  # Rows that one step looks at.
+MAX_ITEMS_FOR_PAIRS = 8  # A row with more items than this exchanges them singly.
+MAX_SAMPLED_ITEMS = 36
+EPSILON = 1e-9
 
 
 def is_searchable(problem: Problem) -> bool:
-    return (problem.rows + problem.items) * (len(problem.demands.T) + len(problem.links)) <= MAX_CELLS
+    return (problem.rows + problem.items) * (len(problem.demands.T) + len(problem.constraints)) <= MAX_CELLS
 
 
 class LocalSearch:
@@ -31,34 +31,34 @@ class LocalSearch:
         self.problem = problem
         self.rows = np.full(problem.items, LEFT_OUT)
         self._random = random.Random(seed)
-        self._levels = levels_of(problem)
-        self._bonds: dict[int, list[Bond]] = {}
-        for link in problem.links:
-            if not isinstance(link, Limit):
-                bond = Bond(link.domain, link.terms, isinstance(link, Together))
-                for item in link.terms:
-                    self._bonds.setdefault(item, []).append(bond)
+        self._capacities = capacity_penalties(problem)
+        self._affinities: dict[int, list[AffinityPenalty]] = {}
+        for constraint in problem.constraints:
+            if not isinstance(constraint, DomainLimit):
+                affinity = AffinityPenalty(constraint.domain, constraint.by_item, isinstance(constraint, SameDomain))
+                for item in constraint.by_item:
+                    self._affinities.setdefault(item, []).append(affinity)
         self._masks = np.vstack([problem.masks, np.ones(problem.rows, bool)])
         self._shape = np.append(problem.shape, len(problem.masks))
         self._usable = np.flatnonzero(problem.masks.any(axis=0))
         self._restricted = not problem.masks[:, self._usable].all()
         self._on_row: dict[int, list[int]] = {}
-        self._offers: dict[int, Ints] = {}
-        self._at_odds: set[int] = set()
-        self._rests_until = np.zeros(problem.items + 1, np.int64)
+        self._options_by_row: dict[int, Ints] = {}
+        self._maybe_conflicting: set[int] = set()
+        self._tabu_until = np.zeros(problem.items + 1, np.int64)
         self._steps = 0
-        self._fill(start, budget, seed)
+        self._assign_greedily(start, budget, seed)
 
     def run(self, budget: Budget) -> bool:
-        """Search on, and say whether every rule now holds."""
-        while troubled := self._troubled_rows():
+        """Continue the search. Returns whether every constraint now holds."""
+        while violating := self._violating_rows():
             if budget.spent:
                 return False
-            budget.charge(self._step(self._random.choice(troubled)))
+            budget.charge(self._step(self._random.choice(violating)))
         return True
 
-    def _fill(self, start: Ints | None, budget: Budget, seed: int) -> None:
-        problem, room = self.problem, self._levels[0]
+    def _assign_greedily(self, start: Ints | None, budget: Budget, seed: int) -> None:
+        problem, room = self.problem, self._capacities[0]
         for item, row in enumerate([] if start is None else start.tolist()):
             if row != LEFT_OUT and problem.allowed(item)[row]:
                 self._move(item, row)
@@ -73,140 +73,144 @@ class LocalSearch:
 
     def _cost_of_adding(self, item: int) -> Floats:
         cost = np.where(self.problem.allowed(item), 0.0, np.inf)
-        for level in self._levels:
-            cost += level.cost_of_adding(item)
-        for bond in self._bonds.get(item, ()):
-            cost += bond.weight * bond.odds(item, slice(None), self.rows[item])
+        for penalty in self._capacities:
+            cost += penalty.cost_of_adding(item)
+        for affinity in self._affinities.get(item, ()):
+            cost += affinity.weight * affinity.conflicts(item, slice(None), self.rows[item])
         return cost
 
     def _move(self, item: int, row: int) -> None:
         old = self.rows.item(item)
-        bonds = self._bonds.get(item, ())
-        for counter in (*self._levels, *bonds):
+        affinities = self._affinities.get(item, ())
+        for counter in (*self._capacities, *affinities):
             if old != LEFT_OUT:
                 counter.add(item, old, -1)
             counter.add(item, row, 1)
         if old != LEFT_OUT:
             self._on_row[old].remove(item)
-            self._offers.pop(old, None)
+            self._options_by_row.pop(old, None)
         self._on_row.setdefault(row, []).append(item)
-        self._offers.pop(row, None)
+        self._options_by_row.pop(row, None)
         self.rows[item] = row
-        if bonds:
-            self._at_odds.add(item)
+        if affinities:
+            self._maybe_conflicting.add(item)
 
-    def _broken_bonds(self) -> dict[Bond, list[int]]:
-        """Each with the items that break it. Only a bond of an item that moved, or that broke one before, can be."""
-        broken: dict[Bond, list[int]] = {}
-        for bond in dict.fromkeys(bond for item in sorted(self._at_odds) for bond in self._bonds[item]):
-            items = np.fromiter(bond.side, np.int64)
-            domains = bond.domain[self.rows[items]]
-            if bond.together:
-                at_odds = domains != bond.present[0].argmax()
-                at_odds |= at_odds.any() and self._random.random() < 0.3  # The majority may be in the wrong place.
+    def _violated_affinities(self) -> dict[AffinityPenalty, list[int]]:
+        """Each violated affinity with the items at fault. Only items that moved or conflicted before are checked."""
+        violated: dict[AffinityPenalty, list[int]] = {}
+        for affinity in dict.fromkeys(
+            affinity for item in sorted(self._maybe_conflicting) for affinity in self._affinities[item]
+        ):
+            items = np.fromiter(affinity.side, np.int64)
+            domains = affinity.domain[self.rows[items]]
+            if affinity.together:
+                conflicting = domains != affinity.present[0].argmax()
+                conflicting |= (
+                    conflicting.any() and self._random.random() < 0.3
+                )  # The majority may be in the wrong place.
             else:
-                at_odds = np.count_nonzero(bond.present[:, domains], axis=0) > 1
-            if at_odds.any():
-                broken[bond] = items[at_odds].tolist()
-        self._at_odds = {items[0] for items in broken.values()}
-        return broken
+                conflicting = np.count_nonzero(affinity.present[:, domains], axis=0) > 1
+            if conflicting.any():
+                violated[affinity] = items[conflicting].tolist()
+        self._maybe_conflicting = {items[0] for items in violated.values()}
+        return violated
 
-    def _troubled_rows(self) -> list[int]:
-        troubled: list[int] = np.flatnonzero((self._levels[0].excess > 0).any(axis=0)).tolist()
-        for level in self._levels[1:]:
-            if (over := level.excess > 0).any():
-                guilty = (over[:, level.domain[self.rows]] & (level.demands[:, :-1] > 0)).any(axis=0)
-                troubled += self.rows[guilty].tolist()
-        if self._at_odds:
-            troubled += [self.rows.item(item) for items in self._broken_bonds().values() for item in items]
-        return troubled
+    def _violating_rows(self) -> list[int]:
+        violating: list[int] = np.flatnonzero((self._capacities[0].excess > 0).any(axis=0)).tolist()
+        for penalty in self._capacities[1:]:
+            if (over := penalty.excess > 0).any():
+                contributing = (over[:, penalty.domain[self.rows]] & (penalty.demands[:, :-1] > 0)).any(axis=0)
+                violating += self.rows[contributing].tolist()
+        if self._maybe_conflicting:
+            violating += [self.rows.item(item) for items in self._violated_affinities().values() for item in items]
+        return violating
 
-    def _offer(self, row: int) -> Ints:
-        """What the row could give in an exchange, as columns of two items and the row. The first gives nothing."""
-        offer = self._offers.get(row)
-        if offer is None:
+    def _swap_options(self, row: int) -> Ints:
+        """The items that the row could give up, as columns of (item, item, row). The first column gives nothing."""
+        options = self._options_by_row.get(row)
+        if options is None:
             items = self._on_row.get(row, [])
-            sampled = len(items) > SINGLES
-            chosen = self._random.sample(items, SINGLES) if sampled else items
-            offer = np.array([row, self.problem.items, *chosen])[_offer_pattern(len(chosen))]
+            sampled = len(items) > MAX_SAMPLED_ITEMS
+            chosen = self._random.sample(items, MAX_SAMPLED_ITEMS) if sampled else items
+            options = np.array([row, self.problem.items, *chosen])[_option_indices(len(chosen))]
             if not sampled:
-                self._offers[row] = offer
-        return offer
+                self._options_by_row[row] = options
+        return options
 
     def _partners(self, row: int) -> list[int]:
         usable = self._usable
-        if len(usable) <= PARTNERS:
+        if len(usable) <= MAX_PARTNERS:
             return [other for other in usable.tolist() if other != row]
         item = self._random.choice(self._on_row[row])
         cost = self._cost_of_adding(item)
         shift = self._random.randrange(len(cost))
         cheapest = (int(np.roll(cost, -shift).argmin()) + shift) % len(cost)
         allowed = np.flatnonzero(cost < np.inf)
-        picks = [allowed.item(self._random.randrange(len(allowed))) for _ in range(PARTNERS // 2)]
-        picks += [self.rows.item(self._random.randrange(len(self.rows))) for _ in range(PARTNERS // 2)]
+        picks = [allowed.item(self._random.randrange(len(allowed))) for _ in range(MAX_PARTNERS // 2)]
+        picks += [self.rows.item(self._random.randrange(len(self.rows))) for _ in range(MAX_PARTNERS // 2)]
         return sorted({cheapest, *picks} - {row})
 
     def _step(self, row: int) -> float:
-        """Returns the work done."""
+        """Make the best exchange for this row. Returns the work done, in budget units."""
         self._steps += 1
         partners = self._partners(row)
         if not partners:
             return 100
-        out = self._offer(row)[:2, 1:]
-        offers = np.concatenate([self._offer(other) for other in partners], axis=1)
-        into, others = offers[:2], offers[2]
-        cost = self._levels[0].cost_of_exchanges(row, out, into, others)
-        for level in self._levels[1:]:
-            cost += level.cost_of_exchanges(row, out, into, others)
-        bonded = self._add_bond_costs(cost, row, out, into, others) if self._bonds else 0
+        out = self._swap_options(row)[:2, 1:]
+        options = np.concatenate([self._swap_options(other) for other in partners], axis=1)
+        into, others = options[:2], options[2]
+        cost = self._capacities[0].cost_of_exchanges(row, out, into, others)
+        for penalty in self._capacities[1:]:
+            cost += penalty.cost_of_exchanges(row, out, into, others)
+        affinities_priced = self._add_affinity_costs(cost, row, out, into, others) if self._affinities else 0
         if self._restricted:
             cost[~self._masks[self._shape[out][:, :, None], others].all(axis=0)] = np.inf
             cost[:, ~self._masks[self._shape[into], row].all(axis=0)] = np.inf
-        resting = self._rests_until > self._steps
-        cost[resting[out].any(axis=0)] = np.inf
-        cost[:, resting[into].any(axis=0)] = np.inf
+        tabu = self._tabu_until > self._steps
+        cost[tabu[out].any(axis=0)] = np.inf
+        cost[:, tabu[into].any(axis=0)] = np.inf
 
         given, taken = divmod(int(cost.argmin()), len(others))
         change = cost[given, taken]
-        if change <= NOISE:
+        if change <= EPSILON:
             for items, dest in ((out[:, given], others.item(taken)), (into[:, taken], row)):
                 for item in items.tolist():
                     if item < self.problem.items:
                         self._move(item, dest)
-                        self._rests_until[item] = self._steps + 1 + self._random.randrange(3)
-        if change >= -NOISE:
+                        self._tabu_until[item] = self._steps + 1 + self._random.randrange(3)
+        if change >= -EPSILON:
             self._raise_weights()
-        cells = sum(cost.size * min(len(level.excess), 8) + level.excess.size for level in self._levels)
-        return 60 + 60 * len(self._levels) + 25 * (bonded + len(self._at_odds)) + cells / 150
+        cells = sum(cost.size * min(len(penalty.excess), 8) + penalty.excess.size for penalty in self._capacities)
+        return 60 + 60 * len(self._capacities) + 25 * (affinities_priced + len(self._maybe_conflicting)) + cells / 150
 
-    def _add_bond_costs(self, cost: Floats, row: int, out: Ints, into: Ints, others: Ints) -> int:
+    def _add_affinity_costs(self, cost: Floats, row: int, out: Ints, into: Ints, others: Ints) -> int:
         """Each item is priced as if it alone moved. Returns how many prices that took."""
         priced = 0
         for item in set(out[0].tolist()):
-            for bond in self._bonds.get(item, ()):
-                odds = bond.odds(item, np.append(others, row), row)
-                cost[(out == item).any(axis=0)] += bond.weight * (odds[:-1] - odds[-1])
+            for affinity in self._affinities.get(item, ()):
+                conflicts = affinity.conflicts(item, np.append(others, row), row)
+                cost[(out == item).any(axis=0)] += affinity.weight * (conflicts[:-1] - conflicts[-1])
                 priced += 1
         prices = np.zeros(self.problem.items + 1)
         for item in set(into[0].tolist()):
-            for bond in self._bonds.get(item, ()):
+            for affinity in self._affinities.get(item, ()):
                 current = self.rows.item(item)
-                after, before = bond.odds(item, np.array([row, current]), current).tolist()
-                prices[item] += bond.weight * (after - before)
+                after, before = affinity.conflicts(item, np.array([row, current]), current).tolist()
+                prices[item] += affinity.weight * (after - before)
                 priced += 1
         cost += prices[into].sum(axis=0)
         return priced
 
     def _raise_weights(self) -> None:
-        for level in self._levels:
-            level.raise_weights()
-        for bond in self._broken_bonds():
-            bond.weight = min(bond.weight * GROWTH, 1e12)
+        for penalty in self._capacities:
+            penalty.raise_weights()
+        for affinity in self._violated_affinities():
+            affinity.weight = min(affinity.weight * WEIGHT_GROWTH, 1e12)
 
 
 @functools.cache
-def _offer_pattern(count: int) -> Ints:
+def _option_indices(count: int) -> Ints:
     """Positions in a list of the row, the item that stands for nothing, and `count` items."""
     slots = range(2, 2 + count)
-    pairs = itertools.combinations(slots, 2) if count <= PAIRS_UP_TO else ()
+    pairs = itertools.combinations(slots, 2) if count <= MAX_ITEMS_FOR_PAIRS else ()
     return np.array([(*pair, 0) for pair in [(1, 1), *((slot, 1) for slot in slots), *pairs]]).T

@@ -1,4 +1,4 @@
-"""How a search waits for native code, which cannot pause for other threads as the searches themselves do."""
+"""The hook through which native solvers are called, as they cannot yield to other green threads."""
 
 import operator
 from collections.abc import Callable

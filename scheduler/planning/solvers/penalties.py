@@ -1,15 +1,15 @@
-"""What a broken rule costs the local search, kept up to date as items move."""
+"""The cost of violated constraints in the local search, updated as items move."""
 
 import numpy as np
 
-from scheduler.planning.solvers.problem import LEFT_OUT, Floats, Ints, Limit, Problem
+from scheduler.planning.solvers.problem import LEFT_OUT, DomainLimit, Floats, Ints, Problem
 
-GROWTH = 3.0  # Of the weight of a rule that is broken at a dead end.
-DECAY = 0.99  # Every weight is raised to this power then, which draws it back towards 1.
+WEIGHT_GROWTH = 3.0  # At a local minimum, each violated constraint's weight is multiplied by this.
+WEIGHT_DECAY = 0.99  # Every weight is raised to this power then, which draws it back towards 1.
 
 
-class Level:
-    """Room that is counted by domain: the rows' own dimensions, or the seats of limits that share a scope."""
+class CapacityPenalty:
+    """The cost of exceeding capacity in each domain: the rows' own, or the slots of the limits that share a scope."""
 
     def __init__(self, domain: Ints, demands: Floats, capacity: Floats) -> None:
         """`demands` is dimensions by items, and `capacity` dimensions by domains."""
@@ -48,26 +48,26 @@ class Level:
         return cost
 
     def raise_weights(self) -> None:
-        self.weight **= DECAY
-        self.weight[self.excess > 0] *= GROWTH
+        self.weight **= WEIGHT_DECAY
+        self.weight[self.excess > 0] *= WEIGHT_GROWTH
 
 
-class Bond:
-    """A link that keeps items together or apart. It costs an item the share of the others that it is at odds with."""
+class AffinityPenalty:
+    """The cost of violating affinity or anti-affinity: for an item, how many others it conflicts with."""
 
-    def __init__(self, domain: Ints, terms: dict[int, object], together: bool) -> None:
+    def __init__(self, domain: Ints, by_item: dict[int, object], together: bool) -> None:
         self.domain = domain
         self.together = together
         sides: dict[object, int] = {}
-        self.side = {item: sides.setdefault(None if together else own, len(sides)) for item, own in terms.items()}
+        self.side = {item: sides.setdefault(None if together else own, len(sides)) for item, own in by_item.items()}
         self.present = np.zeros((len(sides), int(domain.max()) + 1), np.int32)
         self.weight = 1.0
 
     def add(self, item: int, row: int, sign: int) -> None:
         self.present[self.side[item], self.domain[row]] += sign
 
-    def odds(self, item: int, rows: Ints | slice, current: int) -> Ints:
-        """How many others the item would be at odds with on each of `rows`."""
+    def conflicts(self, item: int, rows: Ints | slice, current: int) -> Ints:
+        """How many others the item would conflict with on each of `rows`."""
         domains = self.domain[rows]
         own = self.present[self.side[item]]
         if not self.together:
@@ -79,17 +79,19 @@ class Bond:
         return counts
 
 
-def levels_of(problem: Problem) -> list[Level]:
-    levels = [Level(np.arange(problem.rows), problem.demands.T.astype(float), problem.capacity.T.astype(float))]
-    by_scope: dict[int, list[Limit]] = {}
-    for link in problem.links:
-        if isinstance(link, Limit):
-            by_scope.setdefault(id(link.domain), []).append(link)
+def capacity_penalties(problem: Problem) -> list[CapacityPenalty]:
+    penalties = [
+        CapacityPenalty(np.arange(problem.rows), problem.demands.T.astype(float), problem.capacity.T.astype(float))
+    ]
+    by_scope: dict[int, list[DomainLimit]] = {}
+    for constraint in problem.constraints:
+        if isinstance(constraint, DomainLimit):
+            by_scope.setdefault(id(constraint.domain), []).append(constraint)
     for limits in by_scope.values():
         demands = np.zeros((len(limits), problem.items))
         for demand, limit in zip(demands, limits, strict=True):
-            demand[list(limit.terms)] = [seats for seats, _ in limit.terms.values()]
-        # Holding all to the strictest item's terms is safe. The exact search knows better.
-        seats = [limit.seats(min(most for _, most in limit.terms.values())) for limit in limits]
-        levels.append(Level(limits[0].domain, demands, np.array(seats, float)))
-    return levels
+            demand[list(limit.by_item)] = [slots for slots, _ in limit.by_item.values()]
+        # The strictest item's cap is safe for all of them. Only the exact model applies each item's own.
+        slots = [limit.free_slots(min(most for _, most in limit.by_item.values())) for limit in limits]
+        penalties.append(CapacityPenalty(limits[0].domain, demands, np.array(slots, float)))
+    return penalties

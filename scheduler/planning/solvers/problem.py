@@ -1,4 +1,4 @@
-"""Many items onto rows at once, stated in arrays. Nothing here knows of fleets or requests."""
+"""A vector bin-packing problem as arrays: items to assign to rows, within capacities and group constraints."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,32 +15,32 @@ LEFT_OUT = -1
 
 
 @dataclass(frozen=True, eq=False)
-class Link:
-    """A rule between items, about the domains that their rows lie in."""
+class GroupConstraint:
+    """A constraint on the topology domains (hosts, racks, zones) that a group of items is assigned to."""
 
     name: str
     domain: Ints  # Of each row, from 0.
-    terms: dict[int, Any]  # By item.
+    by_item: dict[int, Any]  # The items in the group, each with a value whose meaning the subclass gives.
 
 
-class Together(Link):
-    """The items share one domain. Their terms are unused."""
+class SameDomain(GroupConstraint):
+    """Affinity: the items share one domain. Their values are unused."""
 
 
-class Apart(Link):
-    """Items whose terms differ never share a domain."""
+class SeparateDomains(GroupConstraint):
+    """Anti-affinity: items whose values differ never share a domain."""
 
 
 @dataclass(frozen=True, eq=False)
-class Limit(Link):
-    """An item's terms are how many seats it takes, and the most that may be taken in a domain where it is."""
+class DomainLimit(GroupConstraint):
+    """A cap on each domain. An item's value is the slots that it uses, and the most it allows to be used there."""
 
-    taken: Ints  # Already, in each domain.
-    most: Ints  # That those already there allow.
+    used: Ints  # Slots already used, in each domain.
+    max_slots: Ints  # The cap that the items already in each domain set.
 
-    def seats(self, own_most: int) -> Ints:
-        """What is left in each domain for items that allow `own_most`."""
-        left: Ints = np.maximum(np.minimum(self.most, own_most) - self.taken, 0)
+    def free_slots(self, item_limit: int) -> Ints:
+        """The slots left in each domain for an item whose own cap is `item_limit`."""
+        left: Ints = np.maximum(np.minimum(self.max_slots, item_limit) - self.used, 0)
         return left
 
 
@@ -50,7 +50,7 @@ class Problem:
     capacity: Ints  # Rows by dimensions, never negative.
     masks: Mask  # Shapes by rows: where an item of that shape may go.
     shape: Ints  # Of each item.
-    links: Sequence[Link] = ()
+    constraints: Sequence[GroupConstraint] = ()
 
     @property
     def items(self) -> int:
@@ -64,30 +64,33 @@ class Problem:
         mask: Mask = self.masks[self.shape[item]]
         return mask
 
-    def only(self, items: Sequence[int]) -> "Problem":
-        """The problem of some of the items, numbered anew."""
-        links = [
-            replace(link, terms={new: link.terms[old] for new, old in enumerate(items) if old in link.terms})
-            for link in self.links
+    def subproblem(self, items: Sequence[int]) -> "Problem":
+        """The problem restricted to these items, which are renumbered from 0."""
+        constraints = [
+            replace(
+                constraint,
+                by_item={new: constraint.by_item[old] for new, old in enumerate(items) if old in constraint.by_item},
+            )
+            for constraint in self.constraints
         ]
         chosen = list(items)
-        kept = [link for link in links if link.terms]
+        kept = [constraint for constraint in constraints if constraint.by_item]
         return Problem(self.demands[chosen], self.capacity, self.masks, self.shape[chosen], kept)
 
-    def twins(self, distinct: frozenset[int] = frozenset()) -> list[list[int]]:
-        """The items in classes whose members could change places. Those in `distinct` stand alone."""
-        marks: list[list[Any]] = [[] for _ in range(self.items)]
-        for index, link in enumerate(self.links):
-            for item, terms in link.terms.items():
-                marks[item].append((index, terms))
+    def equivalence_classes(self, distinct: frozenset[int] = frozenset()) -> list[list[int]]:
+        """The items, grouped so that those in a class are interchangeable. Each in `distinct` is its own class."""
+        memberships: list[list[Any]] = [[] for _ in range(self.items)]
+        for index, constraint in enumerate(self.constraints):
+            for item, terms in constraint.by_item.items():
+                memberships[item].append((index, terms))
         classes: dict[Any, list[int]] = {}
         for item, (shape, demand) in enumerate(zip(self.shape.tolist(), self.demands, strict=True)):
-            key = item if item in distinct else (shape, demand.tobytes(), *marks[item])
+            key = item if item in distinct else (shape, demand.tobytes(), *memberships[item])
             classes.setdefault(key, []).append(item)
         return list(classes.values())
 
     def sizes(self) -> Floats:
-        """Each item's share of all room, summed over the dimensions, so that scarce ones weigh most."""
+        """Each item's share of the total capacity, summed over the dimensions, so that scarce ones weigh most."""
         shares: Floats = (self.demands / np.maximum(self.capacity.sum(axis=0, dtype=float), 1)).sum(axis=1)
         return shares
 
