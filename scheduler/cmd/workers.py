@@ -27,7 +27,7 @@ _ALLOCATIONS_A_COLLECTION = 50_000
 def run(conf: cfg.ConfigOpts) -> int:
     sys.setswitchinterval(_SWITCH_SECONDS)
     gc.set_threshold(_ALLOCATIONS_A_COLLECTION)  # Most of a batch is freed whole; collecting within it is waste.
-    worker = Worker(conf)
+    worker = SchedulerWorker(conf)
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: worker.ask_to_stop())
     if conf.workers == 1:
@@ -36,10 +36,10 @@ def run(conf: cfg.ConfigOpts) -> int:
         return 0
     if not worker.check():
         return 0
-    return int(service.launch(conf, Supervised(conf), workers=conf.workers).wait() or 0)
+    return int(service.launch(conf, SupervisedWorker(conf), workers=conf.workers).wait() or 0)
 
 
-class Worker:
+class SchedulerWorker:
     def __init__(self, conf: cfg.ConfigOpts) -> None:
         self._conf = conf
         self._bus: Bus | None = None
@@ -79,12 +79,12 @@ class Worker:
         return None
 
 
-class Supervised(service.ServiceBase):
+class SupervisedWorker(service.ServiceBase):
     """A worker as oslo.service starts and stops it, in a child process."""
 
     def __init__(self, conf: cfg.ConfigOpts) -> None:
         self._conf = conf
-        self._worker = Worker(conf)
+        self._worker = SchedulerWorker(conf)
         self._thread: threading.Thread | None = None
 
     def start(self) -> None:
@@ -107,4 +107,4 @@ class Supervised(service.ServiceBase):
             self._thread.join()
 
     def reset(self) -> None:
-        self._worker = Worker(self._conf)
+        self._worker = SchedulerWorker(self._conf)

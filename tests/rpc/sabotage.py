@@ -8,7 +8,7 @@ from unittest import mock
 
 from scheduler.db import fleet
 from scheduler.exception import Unavailable
-from scheduler.frontends.rpc.link import Link
+from scheduler.frontends.rpc.connection import AmqpConnection
 from scheduler.manager import SchedulerManager
 
 
@@ -93,11 +93,11 @@ def take_out_the_guard():
 
 def acknowledge_on_receipt():
     """As oslo.messaging's own server does."""
-    receive, acknowledge = Link.receive, Link.acknowledge
+    receive, acknowledge = AmqpConnection.receive, AmqpConnection.acknowledge
 
     def receive_and_acknowledge(self, timeout):
         for tag, body in receive(self, timeout):
             acknowledge(self, [tag])
             yield tag, body
 
-    mock.patch.multiple(Link, receive=receive_and_acknowledge, acknowledge=lambda *_, **__: None).start()
+    mock.patch.multiple(AmqpConnection, receive=receive_and_acknowledge, acknowledge=lambda *_, **__: None).start()

@@ -64,7 +64,7 @@ class CallsTest(unittest.TestCase):
         self.host = self.zone = uuid.uuid4().hex
         self.cloud.register(self.host, zone=self.zone, resources={"vcpus": 4})
 
-    def set_aside(self):
+    def dead_letters(self):
         return self.cloud.call("list_set_aside")["messages"]
 
     def test_a_bad_call_gets_an_error_that_names_the_field(self):
@@ -73,23 +73,23 @@ class CallsTest(unittest.TestCase):
                 self.cloud.call(method, **args)
         self.assertEqual([], self.cloud.call("list_decisions", id="vm")["decisions"])
 
-    def test_a_bad_cast_is_set_aside_with_its_cause_and_request_id(self):
+    def test_a_bad_cast_is_dead_lettered_with_its_cause_and_request_id(self):
         for name, ((method, args), _) in BAD_REQUESTS.items():
             self.cloud.cast(method, full_context(request_id=f"req-{name}"), **args)
-        causes = {entry["request_id"]: entry["cause"] for entry in self.set_aside()}
+        causes = {entry["request_id"]: entry["cause"] for entry in self.dead_letters()}
         for name, (_, named) in BAD_REQUESTS.items():
             self.assertIn(named, causes[f"req-{name}"])
             self.assertIn(f"req-{name}", self.service.log)
-        self.assertNotIn(MEMBER["auth_token"], self.service.log + json.dumps(self.set_aside()))
+        self.assertNotIn(MEMBER["auth_token"], self.service.log + json.dumps(self.dead_letters()))
 
-    def test_an_unreadable_message_is_set_aside_once_and_its_neighbours_are_placed(self):
-        queues, before = self.cloud.queues(), len(self.set_aside())
+    def test_an_unreadable_message_is_dead_lettered_once_and_its_neighbours_are_placed(self):
+        queues, before = self.cloud.queues(), len(self.dead_letters())
         args = {"instance_id": self.host, "request_spec": spec(availability_zone=self.zone)}
 
         queues.send([*UNREADABLE_BODIES, envelope("run_instance", args, MEMBER)])
 
         self.assertEqual(1, self.cloud.used(self.host))
-        self.assertEqual(len(UNREADABLE_BODIES), len(self.set_aside()) - before)
+        self.assertEqual(len(UNREADABLE_BODIES), len(self.dead_letters()) - before)
         self.assertEqual(0, queues.depth("scheduler"))
 
     def test_a_member_cannot_force_a_host_change_hosts_or_touch_another_project(self):

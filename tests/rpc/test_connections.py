@@ -109,7 +109,7 @@ class ConnectionTest(unittest.TestCase):
             wait_until(lambda: "blocked the connection" in service.log, "the block")
             lease = "SELECT max(due_at) FROM outbox"
             first = stored(service, lease)
-            wait_until(lambda: stored(service, lease) != first, "a sweep to find the parcel")
+            wait_until(lambda: stored(service, lease) != first, "a sweep to find the batch")
         finally:
             self.broker.evaluate("vm_memory_monitor:set_vm_memory_high_watermark(0.4)")
 

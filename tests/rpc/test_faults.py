@@ -162,7 +162,7 @@ class Storm:
             and not any(members[group["name"], host["rack"]] for group in self.asked[key].get("groups", ()))
         ]
         found["left in the outbox"] = self.query("SELECT topic, host, size FROM outbox")
-        found["set aside"] = self.query("SELECT body FROM set_aside")
+        found["dead letters"] = self.query("SELECT body FROM set_aside")
         if (audit := self.service.cli("audit")).returncode:
             found["audit"] = [audit.stdout[:500] + audit.stderr[:500]]
         self.placed = len(placed)

@@ -74,7 +74,7 @@ class SafetyTest(unittest.TestCase):
         self.assertEqual((placement, MEMBER["auth_token"]), (args["placement"], context["auth_token"]))
         wait_until(lambda: not stored(service, "SELECT count(*) FROM outbox"), "an empty outbox")
 
-    def test_a_message_that_breaks_the_manager_is_set_aside_and_costs_no_other(self):
+    def test_a_message_that_breaks_the_manager_is_dead_lettered_and_costs_no_other(self):
         service = self.cloud.serve(prelude=sabotage.prelude(sabotage.fail_on, "7"))
         self.every_host()
         self.cloud.register("h1", resources={"vcpus": 100})
@@ -82,8 +82,8 @@ class SafetyTest(unittest.TestCase):
         self.queues.send(placing(map(str, range(20))))
 
         self.assertEqual(set(range(20)) - {7}, {int(one["id"]) for one in self.placements(19)})
-        [aside] = self.cloud.call("list_set_aside")["messages"]
-        self.assertIn("ZeroDivisionError", aside["cause"])
+        [letter] = self.cloud.call("list_set_aside")["messages"]
+        self.assertIn("ZeroDivisionError", letter["cause"])
         self.assertEqual((0, 0), (service.stop(), self.queues.depth("scheduler")))
 
     def test_while_the_database_is_away_the_backlog_stays_in_the_broker_and_no_host_is_taken_for_dead(self):

@@ -111,7 +111,7 @@ class EmbeddedBusTest(unittest.TestCase):
         wait_until(lambda: len(parked()) == 2, "the sweep")
         self.assertEqual(["by bus", "by command"], parked())
 
-    def test_a_call_raises_and_a_cast_is_set_aside(self):
+    def test_a_call_raises_and_a_cast_is_dead_lettered(self):
         self.assertRaises(NoValidHost, self.client.run_instance, "vm", spec())
         self.assertRaisesRegex(InvalidRequest, "called", self.client.call, "called")
         with self.assertLogs("scheduler", "WARNING"):

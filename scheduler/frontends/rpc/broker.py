@@ -16,7 +16,7 @@ from scheduler.frontends.rpc.wire import TOPIC
 _GROUP = "oslo_messaging_rabbit"
 
 
-class _Connection(impl_rabbit.Connection):
+class _OsloConnection(impl_rabbit.Connection):
     def __init__(self, conf: Any, url: oslo_messaging.TransportURL) -> None:
         self.wanted: list[Any] = []
         super().__init__(conf, url, common.PURPOSE_LISTEN, retry=len(url.hosts) - 1 if url.hosts else 0)
@@ -61,7 +61,7 @@ class Broker:
 
     def connect(self) -> list[Any]:
         """Return the topic, server and fanout queues, as kombu queues on one new channel."""
-        connection = _Connection(self._conf, self._url)
+        connection = _OsloConnection(self._conf, self._url)
         try:
             if not self._consumers:  # Kept for the next connection, so that the fanout queue keeps its name.
                 connection.declare_topic_consumer(self.exchange, TOPIC)

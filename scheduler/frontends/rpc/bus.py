@@ -22,7 +22,7 @@ _PURGE_SECONDS = 600
 
 
 class Timer:
-    """Says, at most once in each interval, that a chore is due."""
+    """Is due at most once in each interval."""
 
     def __init__(self, interval: float) -> None:
         self._interval = interval
@@ -83,11 +83,11 @@ class Bus(abc.ABC):
         self._wake()
 
     def _wake(self) -> None:
-        with suppress(OSError):  # Ringing already, or closed.
+        with suppress(OSError):  # A wake-up is pending already, or the socket is closed.
             self._wakeup_writer.send(b"!")
 
     def _sleep(self, seconds: float) -> None:
-        """Until the doorbell rings, at most."""
+        """Sleep for `seconds`, or until `_wake` is called."""
         self._wakeup_reader.settimeout(seconds)
         with suppress(TimeoutError):
             self._wakeup_reader.recv(4096)
@@ -96,14 +96,14 @@ class Bus(abc.ABC):
         self.status.ready = True
         LOG.info("The scheduler is taking requests on topic %r (%s bus)", TOPIC, self.status.transport)
 
-    def _every(self, seconds: float, chore: Callable[[], object], *, first_after: float) -> None:
+    def _every(self, seconds: float, task: Callable[[], object], *, first_after: float) -> None:
         def repeat() -> None:
             pause = first_after
             while not self._stopped.wait(pause):
                 pause = seconds
                 try:
-                    chore()
+                    task()
                 except Exception as error:
-                    LOG.warning("%s failed: %s", chore.__name__, error)
+                    LOG.warning("%s failed: %s", task.__name__, error)
 
-        threading.Thread(target=repeat, name=chore.__name__, daemon=True).start()
+        threading.Thread(target=repeat, name=task.__name__, daemon=True).start()

@@ -1,4 +1,4 @@
-"""The way from any bus into the manager."""
+"""Passes messages from any bus to the manager."""
 
 import logging
 import time
@@ -40,7 +40,7 @@ class Dispatcher:
                 elif not second_try:
                     second_try = True
                 else:
-                    LOG.exception("Setting aside a %r message that the scheduler fails on", messages[0].method)
+                    LOG.exception("Dead-lettering a %r message that the scheduler fails on", messages[0].method)
                     messages = [_at_fault(messages[0], error)]
         for message, outcome in zip(messages, handled.outcomes, strict=True):
             if outcome.error is not None and not message.is_call:

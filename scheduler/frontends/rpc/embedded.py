@@ -30,7 +30,7 @@ StandIn = Callable[[str, dict[str, Any]], None]
 
 
 @dataclass
-class _Endpoint:
+class _OneMethodEndpoint:
     handle: Callable[[dict[str, Any], Message], Any]
 
 
@@ -54,13 +54,13 @@ class OsloBus(Bus):
 
     def _serve(self) -> None:
         target = oslo_messaging.Target(topic=wire.TOPIC, server=self._conf.host)
-        server = RPCServer(self.transport, target, _EveryMethod([_Endpoint(self._handle)], None))
+        server = RPCServer(self.transport, target, _EveryMethod([_OneMethodEndpoint(self._handle)], None))
         server.start(override_pool_size=1 if self._is_embedded else None)  # One thread keeps casts in order.
         self._announce()
         self.listening.set()
         try:
             while not self._stopping:
-                self._do_chores()
+                self._run_periodic_tasks()
                 self._sleep(TICK)
         finally:
             server.stop()
@@ -70,7 +70,7 @@ class OsloBus(Bus):
         super().close()
         self.transport.cleanup()
 
-    def _do_chores(self) -> None:
+    def _run_periodic_tasks(self) -> None:
         try:
             self._dispatcher.decide([])
             while self._sweep_timer.is_due():

@@ -26,7 +26,7 @@ _PROPERTIES = b"\xf8\x00" + b"\x10application/json" + b"\x05utf-8" + b"\x00\x00\
 class Writer:
     def __init__(self, channel: int, frame_max: int) -> None:
         self._channel = channel
-        self._most = frame_max - _OVERHEAD
+        self._max_payload = frame_max - _OVERHEAD
         self._header = _FRAME.pack(_HEADER, channel, 12 + len(_PROPERTIES)) + _SIGNATURE.pack(60, 0)
 
     def _frame(self, kind: int, payload: bytes) -> bytes:
@@ -36,8 +36,8 @@ class Writer:
         """As mandatory, so that the broker returns what it cannot route."""
         method = b"%b\x00\x00%c%b%c%b\x01" % (PUBLISH, len(exchange), exchange, len(key), key)
         parts = [self._frame(_METHOD, method), self._header, _LONG.pack(len(body)), _PROPERTIES, _END]
-        for start in range(0, len(body), self._most):
-            parts.append(self._frame(_BODY, body[start : start + self._most]))
+        for start in range(0, len(body), self._max_payload):
+            parts.append(self._frame(_BODY, body[start : start + self._max_payload]))
         return b"".join(parts)
 
     def ack(self, tag: int, *, and_earlier: bool) -> bytes:

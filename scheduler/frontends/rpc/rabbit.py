@@ -15,14 +15,14 @@ from scheduler.exception import Unavailable
 from scheduler.frontends.rpc import wire
 from scheduler.frontends.rpc.broker import Broker
 from scheduler.frontends.rpc.bus import TICK, Bus, Timer
-from scheduler.frontends.rpc.link import LOST, Link
+from scheduler.frontends.rpc.connection import CONNECTION_ERRORS, AmqpConnection
 from scheduler.frontends.rpc.publisher import Publisher
 from scheduler.manager import Handled, Message, Outcome, SchedulerManager
 
 LOG = logging.getLogger(__name__)
 _BATCHES_PREFETCHED = 3
 _BATCHES_UNCONFIRMED = 8
-_MAX_BATCH_BYTES = 2 << 20  # Keeps a turn on the database short when messages are large.
+_MAX_BATCH_BYTES = 2 << 20  # Keeps a transaction short when messages are large.
 _MAX_HELD_BYTES = 32 << 20
 _MAX_SEARCHES = 100
 _CLOSING_SECONDS = 20
@@ -32,17 +32,17 @@ class Delivery(msgspec.Struct, gc=False):
     tag: int
     size: int
     message: Message
-    caller: wire.Caller | None
+    reply_to: wire.ReplyAddress | None
 
 
 class Session:
-    """What is worth keeping only while one link lasts. The broker delivers it all again on the next."""
+    """The unacknowledged deliveries of one connection. The broker delivers them again on the next."""
 
-    def __init__(self, link: Link) -> None:
-        self.link = link
+    def __init__(self, connection: AmqpConnection) -> None:
+        self.connection = connection
         self.inbox: deque[Delivery] = deque()
         self.searches: dict[Future[Handled], Delivery] = {}
-        self.watched: dict[wire.Caller, Timer] = {}  # Callers that want signs of life while they wait.
+        self.monitored_calls: dict[wire.ReplyAddress, Timer] = {}  # Calls that want heartbeats.
         self.held_bytes = 0
 
     @property
@@ -62,7 +62,7 @@ class RabbitBus(Bus):
         self._session: Session | None = None
         self._idle_timer, self._settle_timer, self._depth_timer = Timer(TICK), Timer(TICK), Timer(2 * TICK)
         self._database_away_until = 0.0
-        self._complaint_timer = Timer(30)
+        self._outage_log_timer = Timer(30)
 
     def _serve(self) -> None:
         if not self._broker.is_durable:
@@ -72,8 +72,8 @@ class RabbitBus(Bus):
         pause = options.rabbit_retry_interval
         while not self._stopping:
             try:
-                self._use_one_link()
-            except (*LOST, KombuError) as error:
+                self._use_one_connection()
+            except (*CONNECTION_ERRORS, KombuError) as error:
                 if self.status.ready:
                     pause = options.rabbit_retry_interval
                 self.status.ready, self.status.queue_depth = False, None
@@ -82,9 +82,9 @@ class RabbitBus(Bus):
                 pause = min(pause + options.rabbit_retry_backoff, options.rabbit_interval_max)
         self._searchers.shutdown(cancel_futures=True)
 
-    def _use_one_link(self) -> None:
-        link = Link(self._broker.connect(), _BATCHES_PREFETCHED * self._batch_size, self._wakeup_reader)
-        self._session = session = Session(link)
+    def _use_one_connection(self) -> None:
+        connection = AmqpConnection(self._broker.connect(), _BATCHES_PREFETCHED * self._batch_size, self._wakeup_reader)
+        self._session = session = Session(connection)
         try:
             self._announce()
             self._idle_timer.restart()  # Not idle until a backlog has had time to arrive.
@@ -96,17 +96,17 @@ class RabbitBus(Bus):
             self._publisher.forget_unconfirmed()
             for search in session.searches:
                 search.cancel()
-            link.close()
+            connection.close()
 
     def _finish(self, session: Session) -> None:
         self.status.ready = False
-        session.link.stop_consuming()
+        session.connection.stop_consuming()
         deadline = time.monotonic() + _CLOSING_SECONDS
-        while session.inbox or session.searches or session.link.unconfirmed:
+        while session.inbox or session.searches or session.connection.unconfirmed:
             if time.monotonic() > deadline or self._database_is_away():
                 break
             self._step(session)
-        session.link.say_goodbye(self._broker.private_queue)
+        session.connection.close_gracefully(self._broker.private_queue)
         try:
             self._publisher.settle()
         except Unavailable as error:
@@ -120,38 +120,38 @@ class RabbitBus(Bus):
         for search in [search for search in session.searches if search.done()]:
             self._finish_search(session, search)
         if self._depth_timer.is_due():
-            session.link.ask_queue_depth()
-        self.status.queue_depth = session.link.queue_depth
+            session.connection.ask_queue_depth()
+        self.status.queue_depth = session.connection.queue_depth
         if not self._can_work(session):
             return
         try:
             if session.inbox:
                 self._decide_batch(session)
                 time.sleep(0)  # Nothing else lets other green threads run during a backlog.
-            self._do_chores(session)
+            self._run_periodic_tasks(session)
         except Unavailable as error:
             self._database_away_until = time.monotonic() + TICK
-            if self._complaint_timer.is_due():
+            if self._outage_log_timer.is_due():
                 LOG.error("Requests are waiting in the broker: %s", error)
 
     def _database_is_away(self) -> bool:
         return time.monotonic() < self._database_away_until
 
     def _can_work(self, session: Session) -> bool:
-        broker_keeps_up = session.link.unconfirmed < _BATCHES_UNCONFIRMED * self._batch_size
+        broker_keeps_up = session.connection.unconfirmed < _BATCHES_UNCONFIRMED * self._batch_size
         # A full session reads nothing, and so no confirmations, until it has done some work.
         return (broker_keeps_up or session.is_full) and not self._database_is_away()
 
     def _receive(self, session: Session, timeout: float) -> None:
         is_search = self._manager.is_search
-        for tag, body in session.link.receive(timeout):
-            message, caller = wire.decode(body)
-            delivery = Delivery(tag, len(body), message, caller)
+        for tag, body in session.connection.receive(timeout):
+            message, reply_to = wire.decode(body)
+            delivery = Delivery(tag, len(body), message, reply_to)
             session.held_bytes += delivery.size
-            if caller and caller.patience:
-                timer = Timer(caller.patience / 3)
+            if reply_to and reply_to.monitor_timeout:
+                timer = Timer(reply_to.monitor_timeout / 3)
                 timer.restart()
-                session.watched[caller] = timer
+                session.monitored_calls[reply_to] = timer
             if is_search(message.method) and not session.inbox:
                 self._start_search(session, delivery)
             else:
@@ -170,7 +170,7 @@ class RabbitBus(Bus):
         if not messages:  # A search starts only now, so that it sees what was sent before it.
             self._start_search(session, inbox.popleft())
             return
-        backlog = len(inbox) > len(messages) or bool(session.link.queue_depth)
+        backlog = len(inbox) > len(messages) or bool(session.connection.queue_depth)
         handled = self._dispatcher.decide(messages, backlog=backlog)
         self._answer(session, [inbox.popleft() for _ in handled.outcomes], handled, in_order=not session.searches)
         self._idle_timer.restart()
@@ -178,18 +178,18 @@ class RabbitBus(Bus):
     def _answer(self, session: Session, batch: Sequence[Delivery], handled: Handled, *, in_order: bool) -> None:
         for delivery, outcome in zip(batch, handled.outcomes, strict=True):
             session.held_bytes -= delivery.size
-            if delivery.caller:
-                session.watched.pop(delivery.caller, None)
-                self._publisher.reply(session.link, delivery.caller, outcome)
+            if delivery.reply_to:
+                session.monitored_calls.pop(delivery.reply_to, None)
+                self._publisher.reply(session.connection, delivery.reply_to, outcome)
         if in_order:
-            session.link.acknowledge([batch[-1].tag], and_earlier=True)
+            session.connection.acknowledge([batch[-1].tag], and_earlier=True)
         else:
-            session.link.acknowledge(delivery.tag for delivery in batch)
+            session.connection.acknowledge(delivery.tag for delivery in batch)
         if handled.outbox_batch:
-            self._publisher.send(session.link, handled.outbox_batch)
+            self._publisher.send(session.connection, handled.outbox_batch)
 
     def _start_search(self, session: Session, delivery: Delivery) -> None:
-        if delivery.caller and len(session.searches) >= _MAX_SEARCHES:  # Or they would fill the prefetch window.
+        if delivery.reply_to and len(session.searches) >= _MAX_SEARCHES:  # Or they would fill the prefetch window.
             busy = Outcome(result=None, error=Unavailable(f"{_MAX_SEARCHES} searches are waiting; try again later"))
             self._answer(session, [delivery], Handled(outcomes=[busy], outbox_batch=None), in_order=False)
             return
@@ -211,24 +211,24 @@ class RabbitBus(Bus):
         except Unavailable:
             self._start_search(session, delivery)
 
-    def _do_chores(self, session: Session) -> None:
-        link = session.link
+    def _run_periodic_tasks(self, session: Session) -> None:
+        connection = session.connection
         if self._settle_timer.is_due():
-            self._publisher.retry_replies(link)
+            self._publisher.retry_replies(connection)
             self._publisher.settle()
         if self._stopping:
             return
         # A live broker tells us the queue's depth each second. A frozen one also holds back the hosts' heartbeats.
-        if link.silent_seconds < 3 * TICK and self._idle_timer.is_due():
+        if connection.silent_seconds < 3 * TICK and self._idle_timer.is_due():
             self._dispatcher.decide([])
         if self._sweep_timer.is_due():
             for outbox_batch in self._manager.outbox.due():
-                self._publisher.send(link, outbox_batch)
+                self._publisher.send(connection, outbox_batch)
                 self._sweep_timer.expire()
 
     def _keep_alive(self) -> None:
         """From another thread, as the broker and callers must hear from us while the database keeps us waiting."""
         if session := self._session:
-            owed = [caller for caller, timer in session.watched.copy().items() if timer.is_due()]
-            self._publisher.reassure(session.link, owed)
-            session.link.keep_alive()
+            owed = [reply_to for reply_to, timer in session.monitored_calls.copy().items() if timer.is_due()]
+            self._publisher.send_call_heartbeats(session.connection, owed)
+            session.connection.keep_alive()

@@ -12,7 +12,7 @@ Observer = Callable[[Sequence[Message], Sequence[Outcome], float], None]
 class BusStatus:
     transport: str
     nudge: Callable[[], None]
-    """Ask for a sweep of the outbox now, after committing a parcel by another way than the bus."""
+    """Ask for a sweep of the outbox now, after committing casts by another way than the bus."""
     ready: bool = False
     queue_depth: int | None = None
     observers: list[Observer] = field(default_factory=list)

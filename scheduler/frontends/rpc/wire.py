@@ -17,22 +17,22 @@ TOPIC = "scheduler"
 VERSION = "1.0"
 _CONTEXT = "_context_"
 _MAX_QUEUE_NAME = 255
-_MAX_PATIENCE = 3600
+_MAX_MONITOR_TIMEOUT = 3600
 MAX_REPLY_BYTES = 16 << 20  # RabbitMQ 4 closes the channel of whoever publishes more.
 _UNREADABLE = (ValueError, RecursionError, msgspec.DecodeError)
 
 
-class _Envelope(msgspec.Struct, gc=False):
+class _OsloEnvelope(msgspec.Struct, gc=False):
     version: str | None = msgspec.field(name="oslo.version", default=None)
     text: str | None = msgspec.field(name="oslo.message", default=None)
 
 
-class Caller(msgspec.Struct, frozen=True, gc=False):
-    """Where a call's reply goes, and how many seconds the caller waits for a sign of life."""
+class ReplyAddress(msgspec.Struct, frozen=True, gc=False):
+    """Where a call's reply goes, and how many seconds the caller waits for a heartbeat."""
 
     id: str
     queue: bytes
-    patience: float | None
+    monitor_timeout: float | None
 
 
 class _Outline(msgspec.Struct):
@@ -44,20 +44,20 @@ class _Outline(msgspec.Struct):
     _context_request_id: Any = None
 
 
-_open_envelope = msgspec.json.Decoder(_Envelope).decode
+_open_envelope = msgspec.json.Decoder(_OsloEnvelope).decode
 _read_fields = msgspec.json.Decoder(dict[str, Any]).decode
 _to_json = msgspec.json.Encoder().encode
 
 
-def decode(body: bytes) -> tuple[Message, Caller | None]:
+def decode(body: bytes) -> tuple[Message, ReplyAddress | None]:
     """Never raises: a message that cannot be used comes back with its `fault`, and its caller if it names one."""
     try:
         fields, fault = _read(body)
     except _UNREADABLE as error:
         fields, fault = {}, f"the message is not an oslo.messaging request: {error}"
-    caller = _caller(fields) if "_msg_id" in fields else None
+    reply_to = _reply_address(fields) if "_msg_id" in fields else None
     context = {key[9:]: value for key, value in fields.items() if key[:9] == _CONTEXT}
-    return to_message(fields, context, is_call=caller is not None, fault=fault), caller
+    return to_message(fields, context, is_call=reply_to is not None, fault=fault), reply_to
 
 
 def _read(body: bytes) -> tuple[dict[str, Any], str | None]:
@@ -95,12 +95,12 @@ def _flaw(value: object, path: str, depth: int = 1) -> str | None:
     return next(filter(None, flaws), None)
 
 
-def _caller(fields: Mapping[str, Any]) -> Caller | None:
-    call_id, queue, patience = fields["_msg_id"], fields.get("_reply_q"), fields.get("_timeout", 0)
+def _reply_address(fields: Mapping[str, Any]) -> ReplyAddress | None:
+    call_id, queue, monitor_timeout = fields["_msg_id"], fields.get("_reply_q"), fields.get("_timeout", 0)
     if not (isinstance(call_id, str) and isinstance(queue, str) and len(queue.encode()) <= _MAX_QUEUE_NAME):
         return None
-    is_monitored = isinstance(patience, int | float) and patience > 0
-    return Caller(call_id, queue.encode(), min(patience, _MAX_PATIENCE) if is_monitored else None)
+    is_monitored = isinstance(monitor_timeout, int | float) and monitor_timeout > 0
+    return ReplyAddress(call_id, queue.encode(), min(monitor_timeout, _MAX_MONITOR_TIMEOUT) if is_monitored else None)
 
 
 def to_message(fields: Mapping[str, Any], context: dict[str, Any], *, is_call: bool, fault: str | None) -> Message:
@@ -119,15 +119,15 @@ def to_message(fields: Mapping[str, Any], context: dict[str, Any], *, is_call: b
 def encode_cast(cast: Cast) -> bytes:
     fields = {_CONTEXT + key: value for key, value in cast.context.items()}
     fields["method"], fields["args"] = cast.method, cast.args
-    return _seal(fields)
+    return _envelop(fields)
 
 
-def encode_reply(caller: Caller, outcome: Outcome) -> bytes:
+def encode_reply(reply_to: ReplyAddress, outcome: Outcome) -> bytes:
     """Never raises, as the call would then be delivered again for ever."""
     failure = None if outcome.error is None else _failure(outcome.error)
-    fields = {"result": outcome.result, "failure": failure, "ending": True, "_msg_id": caller.id}
+    fields = {"result": outcome.result, "failure": failure, "ending": True, "_msg_id": reply_to.id}
     try:
-        body = _seal(fields)
+        body = _envelop(fields)
     except (TypeError, ValueError) as unfit:
         error = SchedulerError(f"the answer cannot be written as JSON: {unfit}")
     else:
@@ -136,11 +136,11 @@ def encode_reply(caller: Caller, outcome: Outcome) -> bytes:
         error = InvalidRequest(
             f"the answer has {len(body):,} bytes, past the limit of {MAX_REPLY_BYTES:,}; ask for less"
         )
-    return _seal(fields | {"result": None, "failure": _failure(error)})
+    return _envelop(fields | {"result": None, "failure": _failure(error)})
 
 
-def encode_sign_of_life(caller: Caller) -> bytes:
-    return _seal({"result": None, "failure": None, "ending": False, "_msg_id": caller.id})
+def encode_call_heartbeat(reply_to: ReplyAddress) -> bytes:
+    return _envelop({"result": None, "failure": None, "ending": False, "_msg_id": reply_to.id})
 
 
 def _failure(error: Exception) -> str:
@@ -149,6 +149,6 @@ def _failure(error: Exception) -> str:
     return json.dumps({"class": kind.__name__, "module": kind.__module__, "message": text, "args": [text], "tb": []})
 
 
-def _seal(fields: dict[str, Any]) -> bytes:
+def _envelop(fields: dict[str, Any]) -> bytes:
     fields["_unique_id"] = os.urandom(16).hex()
-    return _to_json(_Envelope("2.0", _to_json(fields).decode()))
+    return _to_json(_OsloEnvelope("2.0", _to_json(fields).decode()))

@@ -83,7 +83,7 @@ def _channel_class(token: str) -> type[HTTPChannel]:
     return Channel
 
 
-class Server:
+class HttpServer:
     def __init__(self, application: Any, listener: socket.socket, token: str, search_threads: int) -> None:
         self._lanes = _Lanes(search_threads)
         self._sockets: dict[int, Any] = {}
@@ -110,7 +110,7 @@ class Server:
         self._thread.join()
 
 
-def start(conf: cfg.ConfigOpts, manager: SchedulerManager, status: BusStatus) -> Server:
+def start(conf: cfg.ConfigOpts, manager: SchedulerManager, status: BusStatus) -> HttpServer:
     """Raises `OSError` if the address cannot be had."""
     token = access.ensure_token(conf)
     application = app.build(manager, status, token)
@@ -119,7 +119,7 @@ def start(conf: cfg.ConfigOpts, manager: SchedulerManager, status: BusStatus) ->
         (host, conf.api.bind_port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
     )
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # It warns of every request that waits for a thread.
-    server = Server(application, listener, token, conf.search_threads)
+    server = HttpServer(application, listener, token, conf.search_threads)
     where = "[api] token" if conf.api.token else access.token_file(conf)
     LOG.info("The dashboard and the API are at %s, and their token is in %s", access.api_url(conf), where)
     return server

@@ -17,15 +17,15 @@ from scheduler.frontends.rpc import frames
 
 _WOULD_BLOCK = (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
 _READ_SIZE = 1 << 18
-_READS_A_TURN = 64
+_MAX_READS = 64
 _CLOSING_SECONDS = 5
 
-LOST = (OSError, amqp.AMQPError)
-Receipt = Callable[[bytes, bool], None]
+CONNECTION_ERRORS = (OSError, amqp.AMQPError)
+ConfirmCallback = Callable[[bytes, bool], None]
 """Called with a published body, and whether a queue took it."""
 
 
-class Link:
+class AmqpConnection:
     """`publish` and `keep_alive` may be called from any thread, and the rest from one.
 
     Writing never raises. `receive` reports a broken connection, with one of `LOST`.
@@ -41,7 +41,7 @@ class Link:
         self._unsent = bytearray()
         self._write_error: OSError | None = None
         self._published = 0
-        self._unconfirmed: OrderedDict[int, tuple[bytes, Receipt | None]] = OrderedDict()
+        self._unconfirmed: OrderedDict[int, tuple[bytes, ConfirmCallback | None]] = OrderedDict()
         self._returned: set[bytes] = set()
         self._reader = frames.Reader()
         self._writer = frames.Writer(self._channel.channel_id, self._connection.frame_max)
@@ -79,13 +79,15 @@ class Link:
             except OSError as error:
                 self._write_error = error
 
-    def publish(self, exchange: bytes, messages: Iterable[tuple[bytes, bytes]], receipt: Receipt | None) -> None:
+    def publish(
+        self, exchange: bytes, messages: Iterable[tuple[bytes, bytes]], on_confirm: ConfirmCallback | None
+    ) -> None:
         """Send each (routing key, body), all in one write."""
         with self._lock:
             for key, body in messages:
                 self._unsent += self._writer.publish(exchange, key, body)
                 self._published += 1
-                self._unconfirmed[self._published] = body, receipt
+                self._unconfirmed[self._published] = body, on_confirm
             self.write()
 
     def acknowledge(self, tags: Iterable[int], *, and_earlier: bool = False) -> None:
@@ -104,11 +106,11 @@ class Link:
             self._channel.basic_cancel(queue.name, nowait=True)
 
     def receive(self, timeout: float) -> Iterator[tuple[int, bytes]]:
-        """Wait for the broker or the doorbell, then yield the tag and body of deliveries that have arrived."""
+        """Wait for the broker or the wake-up socket, then yield the tag and body of deliveries that have arrived."""
         if timeout > 0:
             self._wait(timeout)
         self.write()
-        for _ in range(_READS_A_TURN):
+        for _ in range(_MAX_READS):
             if not (data := self._read()):
                 break
             for channel, method, body in self._reader.feed(data):
@@ -156,20 +158,20 @@ class Link:
             unconfirmed = self._unconfirmed
             first = next(iter(unconfirmed), number) if and_earlier else number
             confirmed = [unconfirmed.pop(each) for each in range(first, number + 1) if each in unconfirmed]
-        for body, receipt in confirmed:
+        for body, on_confirm in confirmed:
             returned = bool(self._returned) and body in self._returned
             if returned:
                 self._returned.remove(body)
-            if receipt:
-                receipt(body, accepted and not returned)
+            if on_confirm:
+                on_confirm(body, accepted and not returned)
 
-    def say_goodbye(self, private_queue: str | None) -> None:
+    def close_gracefully(self, private_queue: str | None) -> None:
         """Wait until the broker has taken in every acknowledgement. It requeues whatever has none."""
         deadline = time.monotonic() + _CLOSING_SECONDS
         if private_queue:
             self._channel.queue_delete(private_queue, nowait=True)
         self._connection.send_method(amqp.spec.Connection.Close, "BsBB", (200, "", 0, 0))
-        with suppress(*LOST):
+        with suppress(*CONNECTION_ERRORS):
             while self._connection.connected and time.monotonic() < deadline:
                 list(self.receive(0.1))
 
