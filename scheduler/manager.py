@@ -23,9 +23,9 @@ from scheduler.engine.registry import POLICIES, check_weights
 from scheduler.exception import InvalidRequest, NoValidHost, SchedulerError, Unavailable
 from scheduler.model import TOPIC_OF, Json, Request
 from scheduler.operations.base import Operation, Runtime
-from scheduler.operations.placing import Place
+from scheduler.operations.monitoring.status import count_latency
+from scheduler.operations.placing.place import Place
 from scheduler.operations.registry import OPERATIONS
-from scheduler.operations.status import count_latency
 from scheduler.policy import Authority, Caller
 from scheduler.schema import fields
 

@@ -31,6 +31,8 @@ class Operation:
     a refusal must be stored. A search runs outside, on its own thread, and takes short turns of its own.
     """
 
+    name: ClassVar[str]  # What callers call it. A class that sets one is a method.
+    get_route: ClassVar[str | None] = None  # Where HTTP also serves it by GET.
     arguments: ClassVar[tuple[str, ...]] = ()
     rule: ClassVar[str | None] = None  # The policy rule that the caller must pass.
     is_search: ClassVar[bool] = False

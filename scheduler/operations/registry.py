@@ -1,40 +1,18 @@
-"""Every method, by the name that callers use."""
+"""Every method, by the name that callers use. They are found by importing each module of this package."""
 
-from scheduler.operations import adoption, audit, clusters, explaining, hosts, listings, moves, placing, plans, status
+import importlib
+import pkgutil
+from collections.abc import Iterator
+
+from scheduler import operations
 from scheduler.operations.base import Operation
 
-OPERATIONS: dict[str, type[Operation]] = {
-    "schedule_run_instance": placing.PlaceInstance,
-    "run_instance": placing.PlaceInstance,
-    "create_volume": placing.PlaceVolume,
-    "set_network_host": placing.PlaceNetwork,
-    "release": placing.Release,
-    "report_failure": placing.ReportFailure,
-    "schedule_cluster": clusters.ScheduleCluster,
-    "show_cluster": clusters.ShowCluster,
-    "release_cluster": clusters.ReleaseCluster,
-    "begin_move": moves.BeginMove,
-    "begin_moves": moves.BeginMoves,
-    "confirm_move": moves.ConfirmMove,
-    "revert_move": moves.RevertMove,
-    "list_moves": moves.ListMoves,
-    "plan_evacuation": plans.PlanEvacuation,
-    "plan_rebalance": plans.PlanRebalance,
-    "capacity": plans.Capacity,
-    "check_survival": plans.CheckSurvival,
-    "import_placements": adoption.ImportPlacements,
-    "register_host": hosts.RegisterHost,
-    "import_hosts": hosts.ImportHosts,
-    "heartbeat": hosts.Heartbeat,
-    "set_host_enabled": hosts.SetHostEnabled,
-    "show_host_resources": hosts.ShowHostResources,
-    "remove_host": hosts.RemoveHost,
-    "explain": explaining.Explain,
-    "explain_request": explaining.ExplainRequest,
-    "list_hosts": listings.ListHosts,
-    "list_placements": listings.ListPlacements,
-    "list_decisions": listings.ListDecisions,
-    "list_set_aside": listings.ListSetAside,
-    "status": status.Status,
-    "audit": audit.Audit,
-}
+
+def _discover() -> Iterator[type[Operation]]:
+    for found in pkgutil.walk_packages(operations.__path__, f"{operations.__name__}."):
+        for value in vars(importlib.import_module(found.name)).values():
+            if isinstance(value, type) and issubclass(value, Operation) and "name" in vars(value):
+                yield value
+
+
+OPERATIONS: dict[str, type[Operation]] = {operation.name: operation for operation in _discover()}

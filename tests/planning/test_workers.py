@@ -10,7 +10,7 @@ from unittest import mock
 from scheduler.db import placements
 from scheduler.exception import NoValidHost
 from scheduler.manager import SchedulerManager
-from scheduler.operations import clusters
+from scheduler.operations.clusters import schedule_cluster
 from tests.base import ADMIN, Clock, host, make_conf
 from tests.planning.base import PlanningTestCase, group, member
 from tests.servers import MariaDB, PostgreSQL
@@ -39,12 +39,12 @@ class WorkersTest(PlanningTestCase):
         self.add_hosts(*(host(f"h{number}") for number in range(4)))
 
     def after_each_search(self, action):
-        def arrange(*arguments, real=clusters.arrange):
+        def arrange(*arguments, real=schedule_cluster.arrange):
             claims = real(*arguments)
             action()
             return claims
 
-        self.patch(clusters, "arrange", arrange)
+        self.patch(schedule_cluster, "arrange", arrange)
 
     def test_two_workers_with_room_for_one_cluster_place_exactly_one(self):
         self.after_each_search(threading.Barrier(2, timeout=60).wait)  # So both find the room free.

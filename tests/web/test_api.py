@@ -10,7 +10,7 @@ from scheduler.exception import Forbidden, InvalidRequest, NotFound, NoValidHost
 from scheduler.frontends.web.client import HttpClient
 from scheduler.frontends.web.errors import STATUS_OF
 from scheduler.frontends.web.methods import FILE_BYTES
-from scheduler.operations.audit import Audit
+from scheduler.operations.monitoring.audit import Audit
 from tests.base import ALICE, BOB, host
 from tests.servers import wait_until
 from tests.web.base import TOKEN, ApiTestCase

@@ -19,13 +19,7 @@ from scheduler.operations.registry import OPERATIONS
 from scheduler.schema import fields
 
 FILE_BYTES = 128 * 1024 * 1024
-LISTINGS = {
-    "/v1/hosts": "list_hosts",
-    "/v1/placements": "list_placements",
-    "/v1/decisions": "list_decisions",
-    "/v1/moves": "list_moves",
-    "/v1/set_aside": "list_set_aside",
-}
+LISTINGS = {one.get_route: name for name, one in OPERATIONS.items() if one.get_route and name != "status"}
 _NUMERIC_PARAMETERS = ("limit", "marker", "older_than")
 _NUMBER = re.compile(r"[0-9]{1,18}")
 _MAX_PARCELS = 1000

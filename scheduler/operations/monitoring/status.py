@@ -23,6 +23,8 @@ def count_latency(store: StateStore, seconds: float, decisions: int) -> None:
 
 
 class Status(Operation):
+    name = "status"
+    get_route = "/v1/status"
     rule = "see_fleet"
     is_search = True
 

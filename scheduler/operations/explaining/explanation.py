@@ -1,87 +1,15 @@
-"""Why a request went where it did, or nowhere."""
+"""Working out an explanation: the stored decision, the fixes, and why not on a given host."""
 
 import msgspec
 from msgspec.structs import replace
 
-from scheduler.datastore.record import PLACED, REFUSED, RELEASED, Record, placement_of
+from scheduler.datastore.record import RELEASED, Record, placement_of
 from scheduler.datastore.state_store import StateStore
 from scheduler.engine.decision import Decision
 from scheduler.engine.fixes import find_fixes
-from scheduler.model import TOPIC_OF, Json, Request
-from scheduler.operations import deciding
-from scheduler.operations.base import OnRecord, Operation, Runtime
+from scheduler.model import Json, Request
 from scheduler.policy import Caller
-from scheduler.schema import fields
-from scheduler.schema.specs import parse_spec, spec_to_json
-
-
-class Explain(OnRecord):
-    arguments = ("kind", "id", "host")
-
-    def read(self, args: Json) -> None:
-        super().read(args)
-        self.host = fields.name(args["host"], "host") if "host" in args else None
-
-    def run(self, runtime: Runtime) -> Json:
-        store = runtime.store
-        record = self.own_record(store)
-        explanation = explain_record(record, self.caller.may("see_fleet"))
-        if record.spec is None:
-            return explanation
-        request = deciding.request_again(store, record)
-        if record.state == REFUSED:
-            explanation["fixes"] = _fixes(store, self.caller, request)
-        if self.host:
-            explanation["why_not"] = self._why_not(
-                store, record, _as_askable(store, self.caller, request)[0], self.host
-            )
-        return explanation
-
-    def _why_not(self, store: StateStore, record: Record, request: Request, host: str) -> Json:
-        host_state, engine = store.hosts.get(host, request.topic), store.engine
-        store.fleet.give_back(*record.claims)  # It must not stand in its own way.
-        try:
-            broken = engine.broken_rules(request, host_state.row)
-            reasons = [rule.why_not(host_state) for rule in broken]
-            summary = "; ".join(reasons)
-            if record.claim and record.claim.host == host:
-                summary = "holds it" + (f", but today {summary}" if summary else "")
-            elif not broken:
-                evaluation = engine.evaluate(request)
-                [best] = evaluation.best()
-                lost_on = evaluation.parted_by(best, host_state.row) or "the order of registration"
-                behind = f"ranks below {store.fleet[best].name} on {lost_on}"
-                summary = f"could take it, and today {'ranks first' if best == host_state.row else behind}"
-        finally:
-            store.fleet.take(*record.claims)
-        answer: Json = {"eligible": not broken, "causes": [rule.cause for rule in broken]}
-        if self.caller.may("see_fleet"):
-            answer |= {"host": host, "reasons": reasons, "summary": f"{host} {summary}"}
-        return answer
-
-
-class ExplainRequest(Operation):
-    """A dry run that answers with the explanation, also for a refusal."""
-
-    arguments = ("kind", "request_spec")
-    rule = "place"
-
-    def read(self, args: Json) -> None:
-        self.kind = fields.choice(args.get("kind", "instance"), "kind", TOPIC_OF)
-        self.spec = parse_spec(args.get("request_spec"), self.kind)
-        if self.spec.forced_host:
-            self.caller.require("force_host", "force a host through availability_zone")
-
-    def run(self, runtime: Runtime) -> Json:
-        store, caller = runtime.store, self.caller
-        request = Request(self.kind, "", self.spec, caller.project, deciding.find_near(store, caller, self.spec.near))
-        choice = deciding.decide(runtime, request)
-        state = PLACED if choice.claim else REFUSED
-        record = Record(self.kind, "", state, store.now, caller.project, self.spec, choice.claim, 1, choice.decision)
-        explanation = explain_record(record, caller.may("see_fleet"))
-        if choice.claim is None:
-            explanation["fixes"] = _fixes(store, caller, request)
-        return explanation
+from scheduler.schema.specs import spec_to_json
 
 
 def explain_record(record: Record, with_names: bool) -> Json:
@@ -134,7 +62,31 @@ def _summary(record: Record, why: Decision, with_names: bool) -> str:
     return f"on {record.claim.host}, best of {valid} valid hosts: {margin}"
 
 
-def _fixes(store: StateStore, caller: Caller, request: Request) -> list[Json]:
+def why_not(store: StateStore, caller: Caller, record: Record, request: Request, host: str) -> Json:
+    request, _ = _as_askable(store, caller, request)
+    host_state, engine = store.hosts.get(host, request.topic), store.engine
+    store.fleet.give_back(*record.claims)  # It must not stand in its own way.
+    try:
+        broken = engine.broken_rules(request, host_state.row)
+        reasons = [rule.why_not(host_state) for rule in broken]
+        summary = "; ".join(reasons)
+        if record.claim and record.claim.host == host:
+            summary = "holds it" + (f", but today {summary}" if summary else "")
+        elif not broken:
+            evaluation = engine.evaluate(request)
+            [best] = evaluation.best()
+            lost_on = evaluation.parted_by(best, host_state.row) or "the order of registration"
+            behind = f"ranks below {store.fleet[best].name} on {lost_on}"
+            summary = f"could take it, and today {'ranks first' if best == host_state.row else behind}"
+    finally:
+        store.fleet.take(*record.claims)
+    answer: Json = {"eligible": not broken, "causes": [rule.cause for rule in broken]}
+    if caller.may("see_fleet"):
+        answer |= {"host": host, "reasons": reasons, "summary": f"{host} {summary}"}
+    return answer
+
+
+def offered_fixes(store: StateStore, caller: Caller, request: Request) -> list[Json]:
     request, changes = _as_askable(store, caller, request)
     return [
         {

@@ -1,24 +1,19 @@
-"""Placing one instance, volume or network, retrying it, and releasing it."""
+"""Placing one instance, volume or network."""
 
-import logging
 from collections.abc import Iterable
 from typing import ClassVar
 
 from msgspec.structs import replace
 
 from scheduler.datastore.placement_store import GroupKey, RecordKey
-from scheduler.datastore.record import PLACED, REFUSED, RELEASED, Record, placement_of
+from scheduler.datastore.record import PLACED, REFUSED, Record, placement_of
 from scheduler.engine.decision import Choice
-from scheduler.exception import InvalidRequest, NotFound, SchedulerError, WillNotSchedule
+from scheduler.exception import InvalidRequest, SchedulerError, WillNotSchedule
 from scheduler.model import TOPIC_OF, Json, Request, RequestSpec
 from scheduler.operations import deciding
-from scheduler.operations.base import OnRecord, Operation, Runtime, own_record, read_dry_run
+from scheduler.operations.base import Operation, Runtime, own_record, read_dry_run
 from scheduler.schema import fields
 from scheduler.schema.specs import parse_spec
-
-LOG = logging.getLogger(__name__)
-
-LONGEST_REASON = 200
 
 
 class Place(Operation):
@@ -107,77 +102,22 @@ _SHARED_ARGUMENTS = ("request_spec", "topic", "availability_zone", "options")
 
 
 class PlaceInstance(Place):
+    name = "schedule_run_instance"
     kind = "instance"
     arguments = ("instance_id", *_SHARED_ARGUMENTS)
 
 
+class RunInstance(PlaceInstance):
+    name = "run_instance"
+
+
 class PlaceVolume(Place):
+    name = "create_volume"
     kind = "volume"
     arguments = ("volume_id", *_SHARED_ARGUMENTS)
 
 
 class PlaceNetwork(Place):
+    name = "set_network_host"
     kind = "network"
     arguments = ("network_id", *_SHARED_ARGUMENTS)
-
-
-class Release(OnRecord):
-    def run(self, runtime: Runtime) -> None:
-        store = runtime.store
-        record = own_record(store, self.caller, self.kind, self.id)
-        if record is None:
-            # Its request may still be on the way, and must then find the id gone.
-            store.records.save(Record(self.kind, self.id, RELEASED, store.now, self.caller.project))
-        elif record.state != RELEASED:
-            store.records.save(deciding.without_claims(record, RELEASED, store.now))
-
-
-class ReportFailure(OnRecord):
-    arguments = ("kind", "id", "host", "reason")
-
-    def read(self, args: Json) -> None:
-        super().read(args)
-        self.host = fields.name(args.get("host"), "host")
-        reason = args.get("reason", "no reason given")
-        if not isinstance(reason, str):
-            raise fields.refuse("reason", reason, "give a string")
-        self.reason = reason[:LONGEST_REASON]
-
-    def run(self, runtime: Runtime) -> Json | None:
-        store = runtime.store
-        record = self.own_record(store)
-        if record.claim is None:
-            if record.state == REFUSED and self.host not in record.tried:
-                raise NotFound(f"{self.kind} {self.id!r} is not placed")
-            return None
-        if record.move and self.host in (record.claim.host, record.move.claim.host):
-            raise InvalidRequest(f"{self.kind} {self.id!r} is moving; confirm or revert the move first")
-        if record.claim.host != self.host:
-            return record.placement()
-        LOG.warning("%s failed to build %s %s: %r", self.host, self.kind, self.id, self.reason)
-        store.hosts.count_failure(store.hosts.get(self.host, record.claim.topic).row, store.now)
-        store.count("build_failures")
-        return self._retry(runtime, replace(record, tried=(*record.tried, self.host)))
-
-    def _retry(self, runtime: Runtime, record: Record) -> Json:
-        store = runtime.store
-        request = replace(deciding.request_again(store, record), avoid=frozenset(record.tried))
-        with store.records.all_or_nothing():
-            store.records.save(deciding.without_claims(record, REFUSED, store.now))
-            choice = deciding.decide(runtime, request)
-        if len(record.tried) >= runtime.conf.max_attempts:
-            note = f"the build failed on {len(record.tried)} hosts, which is max_attempts"
-            choice = Choice(None, replace(choice.decision, runners_up=(), note=note))
-        deciding.count_decision(store, self.kind, choice)
-        if choice.claim is None:
-            store.records.save(deciding.without_claims(record, REFUSED, store.now, choice.decision))
-            raise deciding.refusal(request, choice.decision)
-        record = replace(
-            record,
-            claim=choice.claim,
-            decision=choice.decision,
-            generation=record.generation + 1,
-            decided_at=store.now,
-        )
-        store.records.save(record)
-        return deciding.forward(store, record, self.caller.context)

@@ -1,20 +1,21 @@
-"""Placing many members at once, all or none, and releasing them again."""
+"""Placing many members at once, all or none."""
 
 from collections.abc import Sequence
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from scheduler import limits
-from scheduler.datastore.record import PLACED, REFUSED, RELEASED, Record, placement_of
+from scheduler.datastore.record import PLACED, REFUSED, Record, placement_of
 from scheduler.datastore.state_store import StateStore
 from scheduler.engine import decision
 from scheduler.engine.decision import Decision
 from scheduler.engine.rules.groups import check_terms
 from scheduler.exception import InvalidRequest, NotFound, NoValidHost, SchedulerError, Undecided, WillNotSchedule
-from scheduler.model import TOPIC_OF, Claim, Json, Request, RequestSpec
+from scheduler.model import Claim, Json, Request, RequestSpec
 from scheduler.operations import deciding
-from scheduler.operations.base import Operation, Runtime, own_record, read_dry_run
+from scheduler.operations.base import Runtime, own_record, read_dry_run
+from scheduler.operations.clusters.base import OnCluster, read_key
 from scheduler.operations.snapshots import Snapshot, groups_of, search_budget, short_transaction
 from scheduler.planning.budget import Budget
 from scheduler.planning.clusters.greedy import Greedy
@@ -32,26 +33,8 @@ class Member(NamedTuple):
     field: str
 
 
-def read_key(given: Json, field: str) -> tuple[str, str]:
-    kind = fields.choice(given.get("kind", "instance"), f"{field}.kind", TOPIC_OF)
-    return kind, fields.identifier(given.get("id"), f"{field}.id")
-
-
-class OnCluster(Operation):
-    arguments: ClassVar[tuple[str, ...]] = ("cluster_id",)
-
-    def read(self, args: Json) -> None:
-        self.cluster = fields.identifier(args.get("cluster_id"), "cluster_id")
-
-    def standing(self, store: StateStore) -> list[Record]:
-        """Its members, provided that the caller may touch them."""
-        records = store.records.in_cluster(self.cluster)
-        for project in {record.project for record in records}:
-            self.caller.require("use_placement", f"use cluster {self.cluster!r}, which is another project's", project)
-        return records
-
-
 class ScheduleCluster(OnCluster):
+    name = "schedule_cluster"
     arguments = ("cluster_id", "members", "options")
     rule = "place"
     is_search = True
@@ -174,40 +157,6 @@ class ScheduleCluster(OnCluster):
                         )
                         store.count(f"refused:{request.kind}:cluster")
         return NoValidHost(f"No valid hosts for cluster {self.cluster}: {cause}")
-
-
-class ShowCluster(OnCluster):
-    def run(self, runtime: Runtime) -> Json:
-        records = self.standing(runtime.store)
-        if not records:
-            raise NotFound(f"cluster {self.cluster!r} has no members")
-        return {"placements": [record.placement() for record in records]}
-
-
-class ReleaseCluster(OnCluster):
-    """All of it, or the members named. Releasing twice is harmless."""
-
-    arguments = ("cluster_id", "members")
-
-    def read(self, args: Json) -> None:
-        super().read(args)
-        self.named: dict[tuple[str, str], None] | None = None
-        if "members" in args:
-            listed = fields.items(args["members"], "members", limits.CLUSTER_MEMBERS)
-            known = ("kind", "id", "request_spec")
-            self.named = dict.fromkeys(read_key(fields.record(item, where, known), where) for item, where in listed)
-
-    def run(self, runtime: Runtime) -> Json:
-        store = runtime.store
-        records = {(record.kind, record.id): record for record in self.standing(store)}
-        for kind, id_ in self.named or ():
-            other = None if (kind, id_) in records else own_record(store, self.caller, kind, id_)
-            if (kind, id_) not in records and not (other and other.state == RELEASED):
-                raise NotFound(f"{kind} {id_!r} is not a member of cluster {self.cluster!r}")
-        going = [key for key in records if self.named is None or key in self.named]
-        for key in going:
-            store.records.save(deciding.without_claims(records[key], RELEASED, store.now))
-        return {"released": [{"kind": kind, "id": id_} for kind, id_ in going]}
 
 
 def _check(store: StateStore, request: Request) -> None:

@@ -19,7 +19,7 @@ from scheduler.exception import InvalidRequest, NotFound, WillNotSchedule
 from scheduler.model import Claim, Devices, Json, Request
 from scheduler.operations import deciding
 from scheduler.operations.base import Operation, Runtime, read_dry_run
-from scheduler.operations.clusters import read_key
+from scheduler.operations.clusters.base import read_key
 from scheduler.schema import fields
 from scheduler.schema.specs import parse_spec
 
@@ -39,6 +39,7 @@ class Entry(NamedTuple):
 class ImportPlacements(Operation):
     """All or none. Nothing is cast, as the hosts have them already."""
 
+    name = "import_placements"
     arguments = ("placements", "options")
     rule = "import_placements"
     takes_files = True

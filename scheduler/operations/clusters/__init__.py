@@ -1,0 +1,1 @@
+"""Methods that place, show and release many members together."""

@@ -1,0 +1,1 @@
+"""Methods that say why a request went where it did, or nowhere."""

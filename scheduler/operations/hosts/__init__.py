@@ -1,0 +1,1 @@
+"""Methods that register, change, show and remove hosts."""

@@ -1,0 +1,66 @@
+"""Adding hosts to the fleet, and updating those that it has."""
+
+from msgspec.structs import replace
+
+from scheduler.datastore.host_store import NEVER
+from scheduler.datastore.state_store import StateStore
+from scheduler.exception import InvalidRequest
+from scheduler.model import SCOPES, Host, Json
+from scheduler.schema import fields
+from scheduler.schema.hosts import parse_host
+
+LOCATION = SCOPES[1:]
+
+
+class Registration:
+    """A host object, and which of its fields were stated."""
+
+    __slots__ = ("host", "stated", "up")
+
+    def __init__(self, value: object, field: str, static: bool = False) -> None:
+        self.up = True
+        if isinstance(value, dict) and "up" in value:
+            self.up = fields.flag(value["up"], f"{field}.up")
+            value = {name: item for name, item in value.items() if name != "up"}
+        self.host = parse_host(value, field)
+        assert isinstance(value, dict)
+        self.stated = [name for name in (*LOCATION, "enabled") if value.get(name) is not None]
+        if static or not self.up:
+            self.host = replace(self.host, monitored=not self.up)
+
+
+def register(store: StateStore, registrations: list[Registration], dry_run: bool = False) -> None:
+    """Register all, or none."""
+    by_name: dict[str, dict[str, Registration]] = {}
+    for registration in registrations:
+        host = registration.host
+        if by_name.setdefault(host.host, {}).setdefault(host.topic, registration) is not registration:
+            raise InvalidRequest(f"host {host.host!r} is listed twice for topic {host.topic}")
+    locations = {name: _location(store, name, topics) for name, topics in by_name.items()}
+    if dry_run:
+        return
+    if not store.fleet.size:
+        store.fleet.reserve(len(registrations))
+    for registration in registrations:
+        host = replace(registration.host, **locations[registration.host.host])
+        known = store.fleet.find(host.host, host.topic)
+        if known and "enabled" not in registration.stated:  # A host that restarts must not undo its own drain.
+            host = replace(host, enabled=known.host.enabled)
+        store.hosts.register(host, store.now if registration.up else NEVER)
+
+
+def _location(store: StateStore, name: str, topics: dict[str, Registration]) -> Json:
+    """One name has one location. A service that leaves a part out takes it from the host's other topics."""
+    others = [host_state.host for host_state in store.fleet.named(name) if host_state.host.topic not in topics]
+    location = {}
+    for part in LOCATION:
+        stating: list[Host] = others + [one.host for one in topics.values() if part in one.stated]
+        for host in stating:
+            if getattr(host, part) != getattr(stating[0], part):
+                places = " and ".join(f"{getattr(one, part)!r} on topic {one.topic}" for one in (stating[0], host))
+                raise InvalidRequest(
+                    f"host {name!r} would have {part} {places}; one host has one location, "
+                    "so to move it, import all of its topics together"
+                )
+            location[part] = getattr(host, part)
+    return location

@@ -1,0 +1,1 @@
+"""Methods that report on the service as a whole."""

@@ -1,0 +1,89 @@
+"""Beginning one migration or resize."""
+
+from msgspec.structs import replace
+
+from scheduler import limits
+from scheduler.datastore.outbox import Cast
+from scheduler.datastore.record import Move, placement_of
+from scheduler.engine.decision import Choice, Decision
+from scheduler.engine.rules.availability import IsEnabled
+from scheduler.exception import InvalidRequest, NoValidHost
+from scheduler.model import Claim, Json, Request, RequestSpec
+from scheduler.operations import deciding
+from scheduler.operations.base import Runtime, read_dry_run
+from scheduler.operations.moves.base import OnPlacement, read_cross_cell
+from scheduler.planning.moves.destination import as_move, claim_at
+from scheduler.schema import fields
+from scheduler.schema.specs import parse_spec, spec_to_json
+
+
+class BeginMove(OnPlacement):
+    name = "begin_move"
+    arguments = ("kind", "id", "dest", "resources", "allow_cross_cell_move", "options")
+
+    def read(self, args: Json) -> None:
+        super().read(args)
+        self.dest = fields.name(args["dest"], "dest") if "dest" in args else None
+        self.cross_cell = read_cross_cell(args)
+        self.dry_run = read_dry_run(args)
+        self.resources = None
+        if "resources" in args:
+            given = fields.mapping(args["resources"], "resources", limits.RESOURCES)
+            self.resources = {name: fields.amount(amount, f"resources.{name}") for name, amount in given.items()}
+            if not given:
+                raise InvalidRequest('resources is empty; give the amounts that change, such as {"vcpus": 8}')
+        if self.dest:
+            self.caller.require("force_host", "name the dest of a move")
+
+    def run(self, runtime: Runtime) -> Json:
+        store = runtime.store
+        record, source = self.placed(store)
+        request = deciding.request_again(store, record)
+        request = replace(request, spec=self._resized(request.spec))
+        if move := record.move:
+            if self.dest not in (None, move.claim.host) or move.claim.resources != request.spec.resources:
+                raise InvalidRequest(
+                    f"{self.kind} {self.id!r} is already moving to {move.claim.host}; confirm or revert that move first"
+                )
+            return placement_of(move.claim, move.generation)
+        if self.dest == source.host and not self.resources:
+            raise InvalidRequest(f"{self.kind} {self.id!r} is already on {source.host}; name another dest")
+        store.fleet.give_back(source)  # It must not stand in its own way.
+        try:
+            choice = self._choose(runtime, as_move(request, source.host, self.cross_cell, bool(self.resources)), source)
+        finally:
+            store.fleet.take(source)
+        if choice.claim is None:
+            raise NoValidHost(f"No valid host to move {self.kind} {self.id} to: {choice.decision.summary()}")
+        move = Move(choice.claim, record.generation + 1, store.now, choice.decision)
+        placement = placement_of(move.claim, move.generation)
+        if self.dry_run:
+            return placement
+        store.records.save(replace(record, move=move))
+        args = {"kind": self.kind, "id": self.id, "source": source.host, "placement": placement}
+        args["request_spec"] = spec_to_json(request.spec)
+        store.records.send(Cast(source.topic, move.claim.host, "move", args, self.caller.context, store.now))
+        return placement
+
+    def _resized(self, spec: RequestSpec) -> RequestSpec:
+        """A resource that is not named keeps its amount."""
+        if not self.resources:
+            return spec
+        resized = {**spec_to_json(spec), "resources": {**spec.resources, **self.resources}}
+        return replace(spec, resources=parse_spec(resized, self.kind, "the resized request_spec").resources)
+
+    def _choose(self, runtime: Runtime, request: Request, source: Claim) -> Choice:
+        """A resize stays where it is if it can, as that copies nothing."""
+        store = runtime.store
+        if host := self.dest or (self.resources and source.host):
+            host_state = store.hosts.get(host, request.topic)
+            broken = store.engine.broken_rules(request, host_state.row)
+            grows = any(amount > source.resources.get(name, 0) for name, amount in request.spec.resources.items())
+            if host == source.host and not grows:  # Giving some back is no new work for a disabled host.
+                broken = [rule for rule in broken if not isinstance(rule, IsEnabled)]
+            if not broken:
+                note = "it was named as the dest of a move" if self.dest else "it was resized in place"
+                return Choice(claim_at(store.engine, request, host_state.row, source), Decision(note=note))
+            if self.dest:
+                return Choice(None, Decision(note=f"{host} {'; '.join(rule.why_not(host_state) for rule in broken)}"))
+        return deciding.decide(runtime, request)

@@ -1,0 +1,1 @@
+"""Methods that place, retry, release, import and list single placements."""

@@ -1,0 +1,68 @@
+"""Trying another host after a failed build."""
+
+import logging
+
+from msgspec.structs import replace
+
+from scheduler.datastore.record import REFUSED, Record
+from scheduler.engine.decision import Choice
+from scheduler.exception import InvalidRequest, NotFound
+from scheduler.model import Json
+from scheduler.operations import deciding
+from scheduler.operations.base import OnRecord, Runtime
+from scheduler.schema import fields
+
+LOG = logging.getLogger(__name__)
+LONGEST_REASON = 200
+
+
+class ReportFailure(OnRecord):
+    name = "report_failure"
+    arguments = ("kind", "id", "host", "reason")
+
+    def read(self, args: Json) -> None:
+        super().read(args)
+        self.host = fields.name(args.get("host"), "host")
+        reason = args.get("reason", "no reason given")
+        if not isinstance(reason, str):
+            raise fields.refuse("reason", reason, "give a string")
+        self.reason = reason[:LONGEST_REASON]
+
+    def run(self, runtime: Runtime) -> Json | None:
+        store = runtime.store
+        record = self.own_record(store)
+        if record.claim is None:
+            if record.state == REFUSED and self.host not in record.tried:
+                raise NotFound(f"{self.kind} {self.id!r} is not placed")
+            return None
+        if record.move and self.host in (record.claim.host, record.move.claim.host):
+            raise InvalidRequest(f"{self.kind} {self.id!r} is moving; confirm or revert the move first")
+        if record.claim.host != self.host:
+            return record.placement()
+        LOG.warning("%s failed to build %s %s: %r", self.host, self.kind, self.id, self.reason)
+        store.hosts.count_failure(store.hosts.get(self.host, record.claim.topic).row, store.now)
+        store.count("build_failures")
+        return self._retry(runtime, replace(record, tried=(*record.tried, self.host)))
+
+    def _retry(self, runtime: Runtime, record: Record) -> Json:
+        store = runtime.store
+        request = replace(deciding.request_again(store, record), avoid=frozenset(record.tried))
+        with store.records.all_or_nothing():
+            store.records.save(deciding.without_claims(record, REFUSED, store.now))
+            choice = deciding.decide(runtime, request)
+        if len(record.tried) >= runtime.conf.max_attempts:
+            note = f"the build failed on {len(record.tried)} hosts, which is max_attempts"
+            choice = Choice(None, replace(choice.decision, runners_up=(), note=note))
+        deciding.count_decision(store, self.kind, choice)
+        if choice.claim is None:
+            store.records.save(deciding.without_claims(record, REFUSED, store.now, choice.decision))
+            raise deciding.refusal(request, choice.decision)
+        record = replace(
+            record,
+            claim=choice.claim,
+            decision=choice.decision,
+            generation=record.generation + 1,
+            decided_at=store.now,
+        )
+        store.records.save(record)
+        return deciding.forward(store, record, self.caller.context)

@@ -1,0 +1,1 @@
+"""Methods that search a snapshot of the fleet and change nothing."""
