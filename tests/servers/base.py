@@ -11,6 +11,7 @@ import subprocess
 import tempfile
 import time
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
@@ -134,6 +135,40 @@ class Server:
         try:
             self.require()
             self.prepare()
+            self.start()
+        except BaseException:
+            self.close()
+            raise
+        return self
+
+    def __exit__(self, *error):
+        self.close()
+
+
+class Cluster:
+    """Servers that work as one. Entering starts them all, and leaving removes them."""
+
+    def __init__(self, nodes):
+        self.nodes = nodes
+
+    @property
+    def running(self):
+        return [node for node in self.nodes if node.process is not None and node.process.poll() is None]
+
+    def start(self):
+        raise NotImplementedError
+
+    @staticmethod
+    def in_parallel(function, nodes):
+        with ThreadPoolExecutor() as threads:
+            list(threads.map(function, nodes))
+
+    def close(self):
+        for node in reversed(self.nodes):
+            node.close()
+
+    def __enter__(self):
+        try:
             self.start()
         except BaseException:
             self.close()

@@ -22,7 +22,8 @@ class Database(Server):
     def execute(self, statement):
         engine = sqlalchemy.create_engine(self.url(), isolation_level="AUTOCOMMIT", poolclass=sqlalchemy.NullPool)
         with engine.connect() as connection:
-            connection.exec_driver_sql(statement)
+            result = connection.exec_driver_sql(statement)
+            return result.all() if result.returns_rows else None
 
     def is_ready(self):
         with contextlib.suppress(sqlalchemy.exc.OperationalError):
@@ -54,7 +55,7 @@ class MariaDB(Database):
     def prepare(self):
         self.run("mariadb-install-db", *self._options(), "--auth-root-authentication-method=normal", "--skip-test-db")
 
-    def launch(self):
+    def launch(self, *options):
         return self.spawn(
             self.program,
             *self._options(),
@@ -62,6 +63,7 @@ class MariaDB(Database):
             f"--port={self.port}",
             f"--socket={self.home}/socket",
             "--character-set-server=utf8mb4",  # As Debian's own configuration sets it, with a case-folding collation.
+            *options,
         )
 
 

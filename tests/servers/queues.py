@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import amqp
 from oslo_context.context import RequestContext
 
-from tests.servers.base import wait_until
+from tests.servers.base import listens, wait_until
 
 EXCHANGE = "openstack"
 QUEUE_OPTIONS = {
@@ -35,7 +35,10 @@ class Queues:
     def __init__(self, url, kind="durable"):
         parts = urlsplit(url)
         self._kind = kind
-        self._connection = amqp.Connection(f"{parts.hostname}:{parts.port}", virtual_host=parts.path[1:] or "/")
+        ports = [int(address.rpartition(":")[2]) for address in parts.netloc.split(",")]
+        self._connection = amqp.Connection(
+            f"127.0.0.1:{next(filter(listens, ports))}", virtual_host=parts.path[1:] or "/"
+        )
         self._connection.connect()
         self.channel = self._connection.channel()
         self.channel.exchange_declare(EXCHANGE, "topic", durable=kind != "classic", auto_delete=False)

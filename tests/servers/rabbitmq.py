@@ -1,31 +1,39 @@
-"""RabbitMQ from Debian's package. It and Erlang's port mapper are plain children that listen on loopback only."""
+"""RabbitMQ, alone or as a cluster. It and Erlang's port mapper are plain children that listen on loopback only."""
 
 import os
 import subprocess
 import uuid
 from pathlib import Path
 
-from tests.servers.base import Server, free_port, listens, wait_until
+from tests.servers.base import Cluster, Server, free_port, listens, wait_until
+
+_RABBITMQ_4 = Path(os.environ.get("SCHEDULER_TEST_RABBITMQ4", "/nonexistent")).absolute()
 
 
 class RabbitMQ(Server):
-    """The user and password are `guest`. `settings` are further lines of rabbitmq.conf."""
+    """Debian's. The user and password are `guest`. `settings` are further lines of rabbitmq.conf.
+
+    A node that is given a `peer` shares its port mapper and cookie, so that the two can form a cluster.
+    """
 
     package = "the rabbitmq-server package"
     program = Path("/usr/lib/rabbitmq/bin/rabbitmq-server")  # The one on PATH switches to another user.
+    erlang = Path("/usr/lib/erlang/bin")
 
-    def __init__(self, settings=""):
+    def __init__(self, settings="", peer=None):
         super().__init__()
+        self.name = f"test{self.port}@localhost"
         self._settings = settings
+        self._first = peer or self
         self._mapper = None
-        self._mapper_port, self._cluster_port = free_port(), free_port()
+        self._mapper_port, self._cluster_port = peer._mapper_port if peer else free_port(), free_port()
         self._environment = {
-            "PATH": os.environ["PATH"],
-            "HOME": str(self.home),
+            "PATH": f"{self.erlang}:{os.environ['PATH']}",
+            "HOME": str(self._first.home),
             "LANG": "C.UTF-8",
             "ERL_EPMD_ADDRESS": "127.0.0.1",
             "ERL_EPMD_PORT": str(self._mapper_port),
-            "RABBITMQ_NODENAME": "test@localhost",
+            "RABBITMQ_NODENAME": self.name,
             "RABBITMQ_DIST_PORT": str(self._cluster_port),
             "RABBITMQ_CONFIG_FILE": f"{self.home}/rabbitmq.conf",
             "RABBITMQ_ENABLED_PLUGINS_FILE": f"{self.home}/plugins",
@@ -55,7 +63,7 @@ class RabbitMQ(Server):
 
     def evaluate(self, erlang):
         """Do what `rabbitmqctl eval` does, without its second of start-up."""
-        command = ["/usr/lib/erlang/bin/erl_call", "-address", f"127.0.0.1:{self._cluster_port}", "-R", "-e"]
+        command = [self.erlang / "erl_call", "-address", f"127.0.0.1:{self._cluster_port}", "-R", "-e"]
         done = subprocess.run(
             command, input=f"{erlang}.\n", env=self._environment, capture_output=True, text=True, check=False
         )
@@ -67,8 +75,9 @@ class RabbitMQ(Server):
         (self.home / "rabbitmq.conf").write_text(
             f"listeners.tcp.1 = 127.0.0.1:{self.port}\ndistribution.listener.interface = 127.0.0.1\n{self._settings}"
         )
-        self._mapper = self.spawn("epmd", env=self._environment)
-        wait_until(lambda: listens(self._mapper_port), "Erlang's port mapper")
+        if self._first is self:
+            self._mapper = self.spawn(self.erlang / "epmd", env=self._environment)
+            wait_until(lambda: listens(self._mapper_port), "Erlang's port mapper")
 
     def launch(self):
         return self.spawn(self.program, env=self._environment)
@@ -78,3 +87,46 @@ class RabbitMQ(Server):
             self._mapper.kill()
             self._mapper.wait()
         super().close()
+
+
+class RabbitMQ4(RabbitMQ):
+    package = "SCHEDULER_TEST_RABBITMQ4, a folder made by `micromamba create -p FOLDER -c conda-forge rabbitmq-server`"
+    program = _RABBITMQ_4 / "lib/rabbitmq/sbin/rabbitmq-server"
+    erlang = _RABBITMQ_4 / "lib/erlang/bin"
+
+    def sync_declarations(self):
+        """It confirms a declaration only once that is on disk."""
+
+
+class RabbitCluster(Cluster):
+    """Three RabbitMQ 4 nodes. A quorum queue has a replica on each, and a classic queue lives where it was declared."""
+
+    def __init__(self, settings=""):
+        RabbitMQ4.require()
+        first = RabbitMQ4(settings)
+        super().__init__([first, RabbitMQ4(settings, first), RabbitMQ4(settings, first)])
+
+    def start(self):
+        first, *others = self.nodes
+        first.__enter__()
+        self.in_parallel(RabbitMQ4.__enter__, others)
+        for node in others:
+            node.evaluate(f"ok = rabbit_db_cluster:join('{first.name}', disc)")
+            wait_until(node.is_ready, "the node to listen again")
+
+    def fresh_url(self):
+        """Create an empty virtual host, and return a `transport_url` that names every node."""
+        virtual_host = self.running[0].fresh_url().rpartition("/")[2]
+        addresses = ",".join(f"guest:guest@127.0.0.1:{node.port}" for node in self.nodes)
+        return f"rabbit://{addresses}/{virtual_host}"
+
+    def sync_declarations(self):
+        """As for one RabbitMQ 4 node, there is nothing to do."""
+
+    def home_of(self, url, queue):
+        """The node that holds a classic queue, or leads a quorum queue."""
+        answer = self.running[0].evaluate(
+            f'{{ok, Q}} = rabbit_amqqueue:lookup(rabbit_misc:r(<<"{url.rpartition("/")[2]}">>, queue, <<"{queue}">>)),'
+            " case amqqueue:get_pid(Q) of {_, Node} -> Node; Pid -> node(Pid) end"
+        )
+        return next(node for node in self.nodes if node.name in answer)
