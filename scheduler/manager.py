@@ -118,6 +118,14 @@ class SchedulerManager:
                 self._batch([], from_bus, backlog, started)
         return Handled(outcomes, outbox_batch if outbox_batch.casts else None)
 
+    def check_writable(self) -> None:
+        """Prove by a small commit that a placement could be committed now, or raise `Unavailable`.
+
+        It waits as a placement would, so on a stalled server it raises only when the database's time limits run out.
+        """
+        with self._store.transaction():
+            self._store.count("probes")
+
     def purge(self) -> int:
         """Delete history past its retention, and say how many rows went."""
         return history.purge(self._store, self.conf.history_retention)
