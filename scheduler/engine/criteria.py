@@ -40,7 +40,7 @@ class Rule(Struct, frozen=True):
     def admits(self, hosts: Hosts) -> Mask:
         raise NotImplementedError
 
-    def why_not(self, host_state: HostState) -> str:
+    def why_not(self, service: HostState) -> str:  # `service` is the released name.
         return f"fails {self.cause}"
 
     def gap(self, hosts: Hosts) -> Scores:
