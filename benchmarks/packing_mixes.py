@@ -13,7 +13,7 @@ from scheduler.model import Host, Json, Request
 from scheduler.schema.hosts import parse_host
 from scheduler.schema.specs import parse_spec
 
-# From a source of chance and a number of hosts: their definitions, and request specs without end.
+# From a random generator and a number of hosts: their definitions, and request specs without end.
 Family: TypeAlias = Callable[[Random, int], tuple[list[Json], Iterator[Json]]]
 
 
@@ -21,77 +21,76 @@ def sized(vcpus: int, gigabytes_each: int, **more: int) -> Json:
     return {"resources": {"vcpus": vcpus, "memory_mb": 1024 * vcpus * gigabytes_each, **more}}
 
 
-def flavors(chance: Random, ratios: Sequence[int] = (1, 2, 4, 8)) -> list[Json]:
-    return [sized(chance.choice([1, 2, 2, 4, 4, 6, 8, 12, 16, 32]), chance.choice(ratios)) for _ in range(10)]
+def flavors(rng: Random, ratios: Sequence[int] = (1, 2, 4, 8)) -> list[Json]:
+    return [sized(rng.choice([1, 2, 2, 4, 4, 6, 8, 12, 16, 32]), rng.choice(ratios)) for _ in range(10)]
 
 
-def drawn(chance: Random, specs: Sequence[Json]) -> Iterator[Json]:
+def drawn(rng: Random, specs: Sequence[Json]) -> Iterator[Json]:
     """Each has its own popularity, and small ones tend to have more."""
-    weights = [chance.expovariate(1) / math.sqrt(spec["resources"]["vcpus"]) for spec in specs]
+    weights = [rng.expovariate(1) / math.sqrt(spec["resources"]["vcpus"]) for spec in specs]
     while True:
-        yield from chance.choices(specs, weights, k=100)
+        yield from rng.choices(specs, weights, k=100)
 
 
-def alike(chance: Random, count: int) -> tuple[list[Json], Iterator[Json]]:
-    return [sized(64, 4)] * count, drawn(chance, flavors(chance))
+def alike(rng: Random, count: int) -> tuple[list[Json], Iterator[Json]]:
+    return [sized(64, 4)] * count, drawn(rng, flavors(rng))
 
 
-def cpu_or_memory(chance: Random, count: int) -> tuple[list[Json], Iterator[Json]]:
-    return chance.choices([sized(96, 2), sized(48, 8)], k=count), drawn(chance, flavors(chance))
+def cpu_or_memory(rng: Random, count: int) -> tuple[list[Json], Iterator[Json]]:
+    return rng.choices([sized(96, 2), sized(48, 8)], k=count), drawn(rng, flavors(rng))
 
 
-def overcommitted(chance: Random, count: int) -> tuple[list[Json], Iterator[Json]]:
+def overcommitted(rng: Random, count: int) -> tuple[list[Json], Iterator[Json]]:
     def model(cores: int, ratio: int, gigabytes: int) -> Json:
         memory = {"total": 1024 * gigabytes, "reserved": 4096}
         return {"resources": {"vcpus": {"total": cores, "ratio": ratio}, "memory_mb": memory}}
 
     models = [model(16, 4, 192), model(32, 2, 384), model(48, 3, 384)]
-    return chance.choices(models, k=count), drawn(chance, flavors(chance))
+    return rng.choices(models, k=count), drawn(rng, flavors(rng))
 
 
-def with_disks(chance: Random, count: int) -> tuple[list[Json], Iterator[Json]]:
+def with_disks(rng: Random, count: int) -> tuple[list[Json], Iterator[Json]]:
     models = [sized(64, 4, disk_gb=1000), sized(32, 8, disk_gb=4000), sized(96, 2, disk_gb=2000)]
-    specs = [{"resources": {**one["resources"], "disk_gb": chance.choice([20, 80, 400])}} for one in flavors(chance)]
-    return chance.choices(models, k=count), drawn(chance, specs)
+    specs = [{"resources": {**one["resources"], "disk_gb": rng.choice([20, 80, 400])}} for one in flavors(rng)]
+    return rng.choices(models, k=count), drawn(rng, specs)
 
 
-def numa(chance: Random, count: int) -> tuple[list[Json], Iterator[Json]]:
+def numa(rng: Random, count: int) -> tuple[list[Json], Iterator[Json]]:
     def model(nodes: int, vcpus: int, ratio: int) -> Json:
         node = sized(vcpus, ratio)["resources"]
         return {**sized(nodes * vcpus, ratio), "numa": [{"socket": index, **node} for index in range(nodes)]}
 
-    specs = [{**one, "numa_nodes": 1 + (one["resources"]["vcpus"] >= 16)} for one in flavors(chance, (2, 4, 8))]
+    specs = [{**one, "numa_nodes": 1 + (one["resources"]["vcpus"] >= 16)} for one in flavors(rng, (2, 4, 8))]
     models = [model(2, 32, 4), model(4, 16, 8), model(2, 24, 2), sized(64, 4)]
-    return chance.choices(models, [3, 3, 3, 1], k=count), drawn(chance, [*specs, sized(2, 4), sized(8, 2)])
+    return rng.choices(models, [3, 3, 3, 1], k=count), drawn(rng, [*specs, sized(2, 4), sized(8, 2)])
 
 
-def gpus(chance: Random, count: int) -> tuple[list[Json], Iterator[Json]]:
+def gpus(rng: Random, count: int) -> tuple[list[Json], Iterator[Json]]:
     hosts = [sized(64, 4, gpu=4) if index % 4 == 0 else sized(64, 4) for index in range(count)]
-    return hosts, drawn(chance, [*flavors(chance, (2, 4)), sized(8, 4, gpu=1), sized(16, 4, gpu=2)])
+    return hosts, drawn(rng, [*flavors(rng, (2, 4)), sized(8, 4, gpu=1), sized(16, 4, gpu=2)])
 
 
-def labelled(chance: Random, count: int) -> tuple[list[Json], Iterator[Json]]:
+def labelled(rng: Random, count: int) -> tuple[list[Json], Iterator[Json]]:
     hosts = [{**sized(64, 4), "labels": {"disk": "hdd" if index % 3 else "ssd"}} for index in range(count)]
-    specs = flavors(chance, (2, 4))
-    return hosts, drawn(chance, [*specs, *({**spec, "require": {"disk": "ssd"}} for spec in specs[:3])])
+    specs = flavors(rng, (2, 4))
+    return hosts, drawn(rng, [*specs, *({**spec, "require": {"disk": "ssd"}} for spec in specs[:3])])
 
 
-def drifting(chance: Random, count: int) -> tuple[list[Json], Iterator[Json]]:
-    phases = (itertools.islice(drawn(chance, flavors(chance)), 3 * count) for _ in itertools.count())
-    return chance.choices([sized(96, 2), sized(48, 8), sized(64, 4)], k=count), itertools.chain.from_iterable(phases)
+def drifting(rng: Random, count: int) -> tuple[list[Json], Iterator[Json]]:
+    phases = (itertools.islice(drawn(rng, flavors(rng)), 3 * count) for _ in itertools.count())
+    return rng.choices([sized(96, 2), sized(48, 8), sized(64, 4)], k=count), itertools.chain.from_iterable(phases)
 
 
-def no_flavors(chance: Random, count: int) -> tuple[list[Json], Iterator[Json]]:
+def no_flavors(rng: Random, count: int) -> tuple[list[Json], Iterator[Json]]:
     specs = (
-        {"resources": {"vcpus": chance.randint(1, 16), "memory_mb": chance.randint(512, 65536)}}
-        for _ in itertools.count()
+        {"resources": {"vcpus": rng.randint(1, 16), "memory_mb": rng.randint(512, 65536)}} for _ in itertools.count()
     )
-    return chance.choices([sized(96, 2), sized(48, 8), sized(64, 4)], k=count), specs
+    return rng.choices([sized(96, 2), sized(48, 8), sized(64, 4)], k=count), specs
 
 
-def volumes(chance: Random, count: int) -> tuple[list[Json], Iterator[Json]]:
-    hosts = [{"topic": "volume", "resources": {"gigabytes": chance.choice([2000, 4000])}} for _ in range(count)]
-    return hosts, ({"resources": {"gigabytes": round(10 ** chance.uniform(1, 3.2))}} for _ in itertools.count())
+def volumes(rng: Random, count: int) -> tuple[list[Json], Iterator[Json]]:
+    hosts = [{"topic": "volume", "resources": {"gigabytes": rng.choice([2000, 4000])}} for _ in range(count)]
+    return hosts, ({"resources": {"gigabytes": round(10 ** rng.uniform(1, 3.2))}} for _ in itertools.count())
 
 
 FAMILIES: dict[str, Family] = {

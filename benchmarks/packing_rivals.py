@@ -38,16 +38,16 @@ class BestFit(Spread):
     def preferences(self, request: Request, fleet: Fleet) -> Iterable[Preference]:
         return (free_room(request, fleet, -1),)
 
-    def node_order(self, request: Request, service: HostState) -> Iterable[int]:
-        return reversed(list(super().node_order(request, service)))
+    def node_order(self, request: Request, host_state: HostState) -> Iterable[int]:
+        return reversed(list(super().node_order(request, host_state)))
 
 
 class FirstFit(Spread):
     def preferences(self, request: Request, fleet: Fleet) -> Iterable[Preference]:
         return ()
 
-    def node_order(self, request: Request, service: HostState) -> Iterable[int]:
-        return range(len(service.host.numa))
+    def node_order(self, request: Request, host_state: HostState) -> Iterable[int]:
+        return range(len(host_state.host.numa))
 
 
 CONTENDERS: dict[str, Callable[[], Policy]] = {

@@ -18,14 +18,14 @@ HELD_PER_HOST = 3  # Past this many, a placement chosen at random leaves for eac
 def microseconds(policy: str, family: str, count: int, decisions: int) -> float:
     hosts, endless = workload(family, count, seed=0)
     requests = list(itertools.islice(endless, decisions))
-    engine, chance = Engine(Fleet(hosts), POLICIES[policy]()), Random(0)
+    engine, rng = Engine(Fleet(hosts), POLICIES[policy]()), Random(0)
     held: list[Claim] = []
     start = time.process_time()
     for request in requests:
         if claim := place(engine, request):
             held.append(claim)
         if len(held) > HELD_PER_HOST * count:
-            engine.fleet.give_back(held.pop(chance.randrange(len(held))))
+            engine.fleet.give_back(held.pop(rng.randrange(len(held))))
     return (time.process_time() - start) / decisions * 1e6
 
 

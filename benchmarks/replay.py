@@ -67,10 +67,10 @@ def main() -> None:
     parser.add_argument("--driver", choices=sorted(dict(CONTENDERS)), help="default: all")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        hosts, requests, chance = Path(folder, "hosts.csv"), Path(folder, "requests.jsonl"), random.Random(1)
+        hosts, requests, rng = Path(folder, "hosts.csv"), Path(folder, "requests.jsonl"), random.Random(1)
         if options.requests:
             write_hosts(hosts, options.hosts)
-            write_requests(requests, [(f"vm-{number}", *chance.choice(SHAPES)) for number in range(options.requests)])
+            write_requests(requests, [(f"vm-{number}", *rng.choice(SHAPES)) for number in range(options.requests)])
             measure(f"{options.requests:,} requests on {options.hosts:,} hosts", hosts, requests, options.driver)
         if options.trace:
             rows = [row.split(",") for row in (options.trace / "C1.csv").read_text().split()[1:]]

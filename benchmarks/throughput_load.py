@@ -37,27 +37,27 @@ def hosts(count: int, mix: str) -> Iterator[Fields]:
 
 def requests(count: int, mix: str, prefix: str = "vm") -> Iterator[Fields]:
     """The arguments of `schedule_run_instance`. `plain` ones are the pods that kube-scheduler is given."""
-    chance = random.Random(1)
+    rng = random.Random(1)
     grouped = 0
     for index in range(count):
         spec: Fields = {"resources": {"vcpus": 1, "memory_mb": 2048}}
         if mix == "rich":
-            spec = _rich_spec(chance)
-            if chance.random() < 0.2:
+            spec = _rich_spec(rng)
+            if rng.random() < 0.2:
                 group, grouped = grouped // _GROUP_SIZE, grouped + 1
                 spec["groups"] = [{"name": f"{prefix}-group-{group}", **_GROUP_RULES[group % len(_GROUP_RULES)]}]
                 spec.pop("availability_zone", None)
         yield {"instance_id": f"{prefix}-{index}", "request_spec": spec}
 
 
-def _rich_spec(chance: random.Random) -> Fields:
-    vcpus, memory = chance.choice(_FLAVORS)
+def _rich_spec(rng: random.Random) -> Fields:
+    vcpus, memory = rng.choice(_FLAVORS)
     extras = [
-        (0.25, "availability_zone", f"zone-{chance.randrange(_ZONES)}"),
+        (0.25, "availability_zone", f"zone-{rng.randrange(_ZONES)}"),
         (0.25, "require", {"ssd": "true"}),
         (0.1, "prefer", {"generation": "6"}),
-        (0.3, "numa_nodes", chance.choice([1, 2])),
+        (0.3, "numa_nodes", rng.choice([1, 2])),
         (0.03, "pci", [{"kind": "gpu", "count": 1, "numa_policy": "socket"}]),
     ]
-    spec = {name: value for share, name, value in extras if chance.random() < share}
+    spec = {name: value for share, name, value in extras if rng.random() < share}
     return {"resources": {"vcpus": vcpus, "memory_mb": memory, "disk_gb": 20}, **spec}

@@ -191,9 +191,9 @@ class Behaviour(testtools.TestCase):
     def test_a_fork_knows_the_mix_and_learns_alone(self):
         engine = engine_of(host("eight", 8), host("eleven", 11))
         teach(engine, request(8))
-        twin = engine.on(engine.fleet.copy(), engine.policy.fork())
+        clone = engine.on(engine.fleet.copy(), engine.policy.fork())
         teach(engine, request(11), times=200)
-        self.assertEqual("eleven", twin.choose(request(3)).claim.host)
+        self.assertEqual("eleven", clone.choose(request(3)).claim.host)
 
     def test_networks_fill_one_host_first(self):
         engine = engine_of(*({"host": name, "topic": "network", "resources": {"networks": 3}} for name in "ab"))
@@ -209,11 +209,11 @@ class Behaviour(testtools.TestCase):
             self.assertEqual([foretold, foretold], [place(probed, one), place(plain, one)])
 
     def test_memory_stops_growing_with_new_shapes(self):
-        policy, chance = Pack(), Random(0)
+        policy, rng = Pack(), Random(0)
 
         def held_after(count):
             for index in range(count):
-                policy.observe(Request("instance", str(index), RequestSpec({"vcpus": chance.getrandbits(40)})))
+                policy.observe(Request("instance", str(index), RequestSpec({"vcpus": rng.getrandbits(40)})))
             gc.collect()
             return tracemalloc.get_traced_memory()[0]
 

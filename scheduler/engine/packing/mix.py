@@ -1,4 +1,4 @@
-"""What has been asked for lately."""
+"""The shapes of recent requests, and how often each occurs."""
 
 import copy
 from collections import Counter
@@ -16,23 +16,23 @@ MAX_SHAPES = 256
 MAX_CONSTRAINTS = 8
 MAX_LABEL_VALUES = 64  # A longer list is no class of hosts, and would be costly to remember.
 
-Axis: TypeAlias = str | tuple[str, str]  # A resource, or ("pci", kind).
+Dimension: TypeAlias = str | tuple[str, str]  # A resource, or ("pci", kind).
 
 
 class Shape(Struct, frozen=True, cache_hash=True):
     """The part of a request that says how much room it takes, and on which hosts."""
 
-    amounts: tuple[tuple[Axis, int], ...]
+    amounts: tuple[tuple[Dimension, int], ...]
     numa_nodes: int
     numa_share: tuple[int, int]
     constraints: tuple[Rule, ...] = ()
 
 
 def size_of(spec: RequestSpec) -> Shape:
-    """The shape without its confines, which have no bearing on what it costs on a host that it may use."""
-    amounts: list[tuple[Axis, int]] = [(name, amount) for name, amount in spec.resources.items() if amount]
+    """The shape without its constraints, which do not affect its cost on a host that it may use."""
+    amounts: list[tuple[Dimension, int]] = [(name, amount) for name, amount in spec.resources.items() if amount]
     if spec.pci:
-        devices: Counter[Axis] = Counter()
+        devices: Counter[Dimension] = Counter()
         for wanted in spec.pci:
             devices["pci", wanted.kind] += wanted.count
         amounts += sorted(devices.items())
@@ -51,7 +51,7 @@ def shape_of(spec: RequestSpec) -> Shape:
     return Shape(size.amounts, size.numa_nodes, size.numa_share, tuple(constraints[:MAX_CONSTRAINTS]))
 
 
-class Mix:
+class RequestMix:
     """How often each shape is asked for. Old requests fade, and the rarest shapes are forgotten."""
 
     def __init__(self) -> None:
@@ -62,10 +62,10 @@ class Mix:
     def __len__(self) -> int:
         return len(self._weights)
 
-    def copy(self) -> "Mix":
-        twin = copy.copy(self)
-        twin._weights = dict(self._weights)
-        return twin
+    def copy(self) -> "RequestMix":
+        clone = copy.copy(self)
+        clone._weights = dict(self._weights)
+        return clone
 
     def add(self, shape: Shape) -> None:
         self.count += 1

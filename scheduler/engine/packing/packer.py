@@ -1,4 +1,4 @@
-"""Keeps the prices of one topic's room in step with its requests and its hosts."""
+"""Keeps one topic's shadow prices current as its requests and hosts change, and scores hosts by them."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -7,38 +7,38 @@ import numpy as np
 
 from scheduler.engine.fleet import Fleet, Mask
 from scheduler.engine.hosts import Hosts
-from scheduler.engine.packing.appraisal import Appraisal
-from scheduler.engine.packing.frame import Floats, Frame, total_column
-from scheduler.engine.packing.mix import Mix, Shape
+from scheduler.engine.packing.features import FeatureSchema, Floats, total_column
+from scheduler.engine.packing.host_classes import HostClasses
+from scheduler.engine.packing.mix import RequestMix, Shape
 from scheduler.engine.packing.reference_flavors import ReferenceFlavors
+from scheduler.engine.packing.scorer import ShapeScorer
 from scheduler.engine.packing.shadow_prices import (
     MAX_REFERENCE_FLAVORS,
     ShadowPrices,
     choose_reference_flavors,
     compute_prices,
 )
-from scheduler.engine.packing.states import States
 from scheduler.engine.rules.availability import IsEnabled, IsUp, OnTopic
 
-REAL_MOVE = 0.15  # New prices cost a pass over the fleet for every shape, so ones closer than this are not adopted.
+MIN_PRICE_CHANGE = 0.15  # New prices cost a pass over the fleet for every shape, so smaller changes are ignored.
 MAX_SCARCE = 16
-MAX_REMEMBERED_CELLS = 2_000_000
+MAX_CACHED_SCORES = 2_000_000
 
 
 class Packer:
-    def __init__(self, fleet: Fleet, topic: str, mix: Mix) -> None:
+    def __init__(self, fleet: Fleet, topic: str, mix: RequestMix) -> None:
         self.fleet = fleet
         self.topic = topic
         self.mix = mix
         self.revision = 0  # Rises when scores given earlier no longer hold.
         self.scarce: list[str] = []  # Resources that only some hosts have.
         self._shadow_prices: ShadowPrices | None = None
-        self._appraisals: dict[Shape, Appraisal] = {}  # Oldest first.
+        self._scorers: dict[Shape, ShapeScorer] = {}  # Oldest first.
         self._generation = 0
         self._due_count = self._due_version = self._shapes_known = 0
 
-    def keep_up(self) -> None:
-        """Look at the prices again if enough has happened."""
+    def refresh_prices(self) -> None:
+        """Recompute the prices if enough requests or fleet changes have come since the last time."""
         mix, fleet = self.mix, self.fleet
         novel = self._shapes_known < len(mix) <= MAX_REFERENCE_FLAVORS
         if novel or mix.count >= self._due_count or fleet.version >= self._due_version:
@@ -49,69 +49,73 @@ class Packer:
             self._reprice(mix.shares())
 
     def scores(self, shape: Shape, hosts: Hosts) -> Floats | None:
-        """None until a request that some host could hold has been seen."""
+        """A score for each host, or None until a request that some host could hold has been seen."""
         if self._shadow_prices is None:
             return None
-        numbers = self._shadow_prices.states.by_row()[hosts.rows]
-        return self._appraisal(shape, self._shadow_prices).scores(numbers)
+        class_ids = self._shadow_prices.host_classes.by_row()[hosts.rows]
+        return self._scorer(shape, self._shadow_prices).scores(class_ids)
 
     def nodes(self, shape: Shape, row: int) -> list[bool]:
-        """Whether to take each NUMA node; it may say nothing of some."""
+        """Whether to take each NUMA node. The list may be shorter than the host has nodes."""
         if self._shadow_prices is None:
             return []
-        number = self._shadow_prices.states.by_row().item(row)
-        return self._appraisal(shape, self._shadow_prices).nodes(number)
+        class_id = self._shadow_prices.host_classes.by_row().item(row)
+        return self._scorer(shape, self._shadow_prices).nodes(class_id)
 
-    def _appraisal(self, shape: Shape, shadow_prices: ShadowPrices) -> Appraisal:
-        states = shadow_prices.states
-        if self._generation != states.generation:
-            self._generation, self._appraisals = states.generation, {}
-        found = self._appraisals.get(shape)
+    def _scorer(self, shape: Shape, shadow_prices: ShadowPrices) -> ShapeScorer:
+        host_classes = shadow_prices.host_classes
+        if self._generation != host_classes.generation:
+            self._generation, self._scorers = host_classes.generation, {}
+        found = self._scorers.get(shape)
         if found is None:
-            while self._appraisals and len(self._appraisals) * max(states.limit, 4096) > MAX_REMEMBERED_CELLS:
-                del self._appraisals[next(iter(self._appraisals))]
-            found = self._appraisals[shape] = Appraisal(shape, shadow_prices)
+            while self._scorers and len(self._scorers) * max(host_classes.limit, 4096) > MAX_CACHED_SCORES:
+                del self._scorers[next(iter(self._scorers))]
+            found = self._scorers[shape] = ShapeScorer(shape, shadow_prices)
         return found
 
     def _reprice(self, shares: Mapping[Shape, float]) -> None:
-        usable = serving(self.fleet, self.topic)
-        axes = {axis for shape in shares for axis, _ in shape.amounts}
+        usable = schedulable(self.fleet, self.topic)
+        dimensions = {dim for shape in shares for dim, _ in shape.amounts}
         largest, average = {}, {}
-        for axis in axes:
-            sizes = total_column(self.fleet, axis)[usable].astype(float)
-            largest[axis], average[axis] = sizes.max(initial=0), sizes.sum() / max(len(sizes), 1)
+        for dim in dimensions:
+            sizes = total_column(self.fleet, dim)[usable].astype(float)
+            largest[dim], average[dim] = sizes.max(initial=0), sizes.sum() / max(len(sizes), 1)
         # One absurd request must not pass for a vast demand.
         shares = {
             shape: share
             for shape, share in shares.items()
-            if shape.amounts and all(amount <= largest[axis] for axis, amount in shape.amounts)
+            if shape.amounts and all(amount <= largest[dim] for dim, amount in shape.amounts)
         }
         if not shares:
             return
-        shapes = choose_reference_flavors(shares, average, self._shadow_prices.stakes if self._shadow_prices else ())
-        states = self._states_for(shapes)
-        shadow_prices = compute_prices(ReferenceFlavors(shapes, states.frame), states, shares, usable, average)
-        if self._shadow_prices is None or self._shadow_prices.distance(shadow_prices) > REAL_MOVE:
-            self._shadow_prices, self._appraisals = shadow_prices, {}
+        shapes = choose_reference_flavors(
+            shares, average, self._shadow_prices.cost_shares if self._shadow_prices else ()
+        )
+        host_classes = self._host_classes_for(shapes)
+        shadow_prices = compute_prices(
+            ReferenceFlavors(shapes, host_classes.schema), host_classes, shares, usable, average
+        )
+        if self._shadow_prices is None or self._shadow_prices.distance(shadow_prices) > MIN_PRICE_CHANGE:
+            self._shadow_prices, self._scorers = shadow_prices, {}
             self.revision += 1
 
-    def _states_for(self, shapes: list[Shape]) -> States:
-        frame = Frame.around(shapes, self.fleet.numa_width)
-        if self._shadow_prices and self._shadow_prices.states.frame.covers(frame):
-            return self._shadow_prices.states
-        return States(self.fleet, frame)
+    def _host_classes_for(self, shapes: list[Shape]) -> HostClasses:
+        schema = FeatureSchema.for_shapes(shapes, self.fleet.numa_width)
+        if self._shadow_prices and self._shadow_prices.host_classes.schema.covers(schema):
+            return self._shadow_prices.host_classes
+        return HostClasses(self.fleet, schema)
 
 
-def serving(fleet: Fleet, topic: str) -> Mask:
-    """The rows whose room counts."""
+def schedulable(fleet: Fleet, topic: str) -> Mask:
+    """Which hosts are on the topic, enabled and up."""
     hosts = Hosts(fleet)
     return OnTopic(topic).admits(hosts) & IsEnabled().admits(hosts) & IsUp().admits(hosts)
 
 
 def scarce_resources(fleet: Fleet, topic: str) -> list[str]:
     """The resources that some of the topic's hosts have and others lack, rarest first."""
-    rows = serving(fleet, topic)
-    # Hosts of one model share one `total`, so one of each model tells all.
+    rows = schedulable(fleet, topic)
+    # Hosts of one model share one `total`, so one host of each model is enough to read.
     models = fleet.column("model", lambda host_state: id(host_state.total))[rows]
     _, first, counts = np.unique(models, return_index=True, return_counts=True)
     holders: Counter[str] = Counter()

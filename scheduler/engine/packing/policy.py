@@ -1,4 +1,4 @@
-"""The policy itself."""
+"""The `pack` policy, as the engine calls it."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -6,49 +6,49 @@ from collections.abc import Iterable
 from scheduler.engine.criteria import Preference
 from scheduler.engine.fleet import Fleet
 from scheduler.engine.host_state import HostState
-from scheduler.engine.packing.mix import Mix, shape_of, size_of
+from scheduler.engine.packing.mix import RequestMix, shape_of, size_of
 from scheduler.engine.packing.packer import Packer
-from scheduler.engine.packing.preferences import KeepsRoomUsable, RoomToGrow, SparesResources
+from scheduler.engine.packing.preferences import AvoidsScarceResources, LeastFragmentation, RoomToGrow
 from scheduler.model import Request
 
-GATHERING = ("affinity", "soft-affinity")
+AFFINITY_POLICIES = ("affinity", "soft-affinity")
 
 
 class Pack:
-    """The host, and its NUMA nodes, where a request takes least from the requests to come."""
+    """Prefers the host, and the NUMA nodes, that leave the most room for the flavors that will run out first."""
 
     def __init__(self) -> None:
-        self._mixes: defaultdict[str, Mix] = defaultdict(Mix)
+        self._mixes: defaultdict[str, RequestMix] = defaultdict(RequestMix)
         self._packers: dict[str, Packer] = {}
-        self._deciding: Request | None = None
+        self._pending: Request | None = None
 
     def observe(self, request: Request) -> None:
-        # A request counts only after its own decision, which a dry run therefore foretells.
-        self._learn()
-        self._deciding = request
+        # A request joins the mix only after its own decision, so a dry run gives the same answer as the real one.
+        self._record_pending()
+        self._pending = request
 
     def fork(self) -> "Pack":
-        """An independent policy that has learnt the same."""
-        twin = Pack()
-        twin._mixes.update((topic, mix.copy()) for topic, mix in self._mixes.items())
-        twin._deciding = self._deciding
-        return twin
+        """An independent copy, with the same request mix."""
+        clone = Pack()
+        clone._mixes.update((topic, mix.copy()) for topic, mix in self._mixes.items())
+        clone._pending = self._pending
+        return clone
 
     def preferences(self, request: Request, fleet: Fleet) -> Iterable[Preference]:
-        if self._deciding and (self._deciding.id, self._deciding.spec) != (request.id, request.spec):
-            self._learn()
+        if self._pending and (self._pending.id, self._pending.spec) != (request.id, request.spec):
+            self._record_pending()
         spec, topic = request.spec, request.topic
         packer = self._packers.get(topic)
         if packer is None or packer.fleet is not fleet:
             packer = self._packers[topic] = Packer(fleet, topic, self._mixes[topic])
-        packer.keep_up()
+        packer.refresh_prices()
         size = size_of(spec)
-        preferences: list[Preference] = [KeepsRoomUsable(packer, size, packer.revision)]
+        preferences: list[Preference] = [LeastFragmentation(packer, size, packer.revision)]
         if spared := [name for name in packer.scarce if not spec.resources.get(name)]:
-            preferences.append(SparesResources(tuple(spared)))
-        for terms in spec.groups:
-            if terms.policy in GATHERING and size.amounts and (request.project, terms.name) not in fleet.groups:
-                preferences.append(RoomToGrow(terms.scope, shape_of(spec), topic))
+            preferences.append(AvoidsScarceResources(tuple(spared)))
+        for group in spec.groups:
+            if group.policy in AFFINITY_POLICIES and size.amounts and (request.project, group.name) not in fleet.groups:
+                preferences.append(RoomToGrow(group.scope, shape_of(spec), topic))
         return preferences
 
     def node_order(self, request: Request, host_state: HostState) -> Iterable[int]:
@@ -68,7 +68,7 @@ class Pack:
 
         return sorted(range(len(host_state.host.numa)), key=drawbacks)
 
-    def _learn(self) -> None:
-        if self._deciding:
-            self._mixes[self._deciding.topic].add(shape_of(self._deciding.spec))
-            self._deciding = None
+    def _record_pending(self) -> None:
+        if self._pending:
+            self._mixes[self._pending.topic].add(shape_of(self._pending.spec))
+            self._pending = None

@@ -12,27 +12,27 @@ from scheduler.engine.criteria import SCALE, Preference
 from scheduler.engine.fleet import Scores
 from scheduler.engine.hosts import Hosts
 from scheduler.engine.packing.mix import Shape
-from scheduler.engine.packing.packer import Packer, serving
+from scheduler.engine.packing.packer import Packer, schedulable
 from scheduler.engine.packing.reference_flavors import copies_by_row
 
 
-class KeepsRoomUsable(Preference, frozen=True):
-    """The less that requests to come lose by the placement, the higher."""
+class LeastFragmentation(Preference, frozen=True):
+    """Scores a host higher the less room for the reference flavors the placement would destroy there."""
 
     packer: Packer
     shape: Shape
-    revision: int  # Only to part scores cached under other prices from these.
+    revision: int  # Keeps scores that were cached under earlier prices from being reused.
     name: ClassVar[str] = "pack"
     weight: ClassVar[float] = 0.25
     cacheable: ClassVar[bool] = True
 
     def score(self, hosts: Hosts) -> Scores:
         scores = self.packer.scores(self.shape, hosts)
-        return _tightness(self.shape, hosts) if scores is None else scores
+        return _best_fit_scores(self.shape, hosts) if scores is None else scores
 
 
-class SparesResources(Preference, frozen=True):
-    """Full marks unless the host has some of `resources` free: ones that other hosts lack, and the request leaves."""
+class AvoidsScarceResources(Preference, frozen=True):
+    """Scores 0 where any of `resources` is free. They are those that other hosts lack and the request does not use."""
 
     resources: tuple[str, ...]
     name: ClassVar[str] = "scarce"
@@ -57,14 +57,14 @@ class RoomToGrow(Preference, frozen=True):
 
     def score(self, hosts: Hosts) -> Scores:
         fleet = hosts.fleet
-        usable = serving(fleet, self.topic)
+        usable = schedulable(fleet, self.topic)
         copies = copies_by_row(fleet, self.shape)[usable]
         room = np.bincount(fleet.domain(self.scope)[usable], copies, fleet.domain_count(self.scope) + 1)
         scores: Scores = room[hosts.domain(self.scope)] * (SCALE / max(room.max(), 1))
         return scores
 
 
-def _tightness(shape: Shape, hosts: Hosts) -> Scores:
+def _best_fit_scores(shape: Shape, hosts: Hosts) -> Scores:
     """Best fit, for when nothing has been learnt yet."""
-    filled = [amount / np.maximum(hosts.free(axis), amount) for axis, amount in shape.amounts if isinstance(axis, str)]
+    filled = [amount / np.maximum(hosts.free(dim), amount) for dim, amount in shape.amounts if isinstance(dim, str)]
     return SCALE * sum(filled, np.zeros(len(hosts))) / max(len(filled), 1)

@@ -1,4 +1,4 @@
-"""Measures room by how many copies of each common shape would still fit in it."""
+"""Measures free capacity by how many copies of each common request shape would still fit in it."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -7,40 +7,40 @@ import numpy as np
 from msgspec.structs import replace
 
 from scheduler.engine.fleet import Fleet, Mask
-from scheduler.engine.packing.frame import Floats, Frame, Room
+from scheduler.engine.packing.features import Features, FeatureSchema, Floats
 from scheduler.engine.packing.mix import Shape
 
 UNLIMITED = 1e18  # Finite, so that sums and differences of counts stay numbers.
 
 
 class ReferenceFlavors:
-    """Some shapes. Neighbours that differ only in their confines are of one size, which is measured once.
+    """The common shapes. Adjacent ones that differ only in their constraints share a size, which is counted once.
 
-    In every array the first index is the shape or the size, and the last is the state.
+    In every array the first index is the shape or the size, and the last is the class of host.
     """
 
-    def __init__(self, shapes: Sequence[Shape], frame: Frame) -> None:
+    def __init__(self, shapes: Sequence[Shape], schema: FeatureSchema) -> None:
         self.shapes = tuple(shapes)
-        self._gates = frame.footprints(shapes).gates[:, :, None]
+        self._required = schema.footprints(shapes).static_features[:, :, None]
         runs = [(size, len(list(run))) for size, run in groupby(replace(shape, constraints=()) for shape in shapes)]
         sizes = [size for size, _ in runs]
         self._run_lengths = np.array([length for _, length in runs])
         self._run_starts = self._run_lengths.cumsum() - self._run_lengths
-        self._per_host = _inverse(frame.footprints(sizes).free)[:, :, None]
+        self._per_host = _inverse(schema.footprints(sizes).free)[:, :, None]
         self._per_node = _inverse(np.array([size.numa_share for size in sizes], float).T)[:, :, None, None]
         spans = np.array([max(size.numa_nodes, 1) for size in sizes], float)[:, None]
         self._per_span = [_inverse(spans - roomiest) for roomiest in range(int(spans.max()))]
 
-    def copies(self, room: Room) -> Floats:
-        """By shape."""
-        copies = self.on_host(room.free)
-        if room.nodes.size:
-            copies = np.minimum(copies, self.on_nodes(room.nodes))
-        return copies.repeat(self._run_lengths, axis=0) * self.allowed(room.gates)
+    def copies(self, features: Features) -> Floats:
+        """How many copies of each shape fit."""
+        copies = self.on_host(features.free)
+        if features.nodes.size:
+            copies = np.minimum(copies, self.on_nodes(features.nodes))
+        return copies.repeat(self._run_lengths, axis=0) * self.allowed(features.static_features)
 
-    def allowed(self, gates: Floats) -> Mask:
-        """By shape."""
-        allowed: Mask = np.logical_and.reduce(gates[:, None] >= self._gates)
+    def allowed(self, static_features: Floats) -> Mask:
+        """Whether each shape may use the host at all."""
+        allowed: Mask = np.logical_and.reduce(static_features[:, None] >= self._required)
         return allowed
 
     def by_size(self, by_shape: Floats) -> Floats:
@@ -69,8 +69,8 @@ class ReferenceFlavors:
 
 
 def copies_by_row(fleet: Fleet, shape: Shape) -> Floats:
-    frame = Frame.around([shape], fleet.numa_width)
-    copies: Floats = ReferenceFlavors([shape], frame).copies(frame.unpack(frame.read(fleet)))[0]
+    schema = FeatureSchema.for_shapes([shape], fleet.numa_width)
+    copies: Floats = ReferenceFlavors([shape], schema).copies(schema.unpack(schema.read(fleet)))[0]
     return copies
 
 
