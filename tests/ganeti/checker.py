@@ -1,6 +1,6 @@
 """Judges an allocator's answer by brute force. It shares no code with the allocator."""
 
-from tests.ganeti.census import SHARED, Census, is_local, local_disk, local_spindles, real, spindles, state
+from tests.ganeti.snapshot import SHARED, ClusterSnapshot, is_local, local_disk, local_spindles, real, spindles, state
 
 
 class Broken(AssertionError):
@@ -12,7 +12,7 @@ def require(condition, rule, *details):
         raise Broken(rule, *details)
 
 
-class Checker(Census):
+class Checker(ClusterSnapshot):
     # One instance arrives on its nodes
 
     def arrive(self, name, guest, homes, primary=None, secondary=None):

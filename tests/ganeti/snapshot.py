@@ -34,7 +34,7 @@ def local_spindles(guest):
     return sum(disk.get("spindles") or 0 for disk in guest["disks"]) if is_local(guest) else 0
 
 
-class Census:
+class ClusterSnapshot:
     def __init__(self, message, flags=()):
         self.message = message
         self.request = message["request"]

@@ -1,4 +1,4 @@
-"""Tasks for new instances, and for the mirror of one that becomes DRBD."""
+"""Tasks for new instances, and for the secondary of one that becomes DRBD."""
 
 from msgspec.structs import replace
 
@@ -7,7 +7,7 @@ from scheduler.frontends.ganeti.cluster import Cluster
 from scheduler.frontends.ganeti.guest import Guest
 from scheduler.frontends.ganeti.protocol import NewInstance
 from scheduler.frontends.ganeti.roles import Rules
-from scheduler.frontends.ganeti.task import Options, Path, Route, Task
+from scheduler.frontends.ganeti.task import AllocatorOptions, MoveType, Strategy, Task
 
 
 def is_dedicated(cluster: Cluster, group_name: str | None) -> bool:
@@ -19,42 +19,44 @@ def is_dedicated(cluster: Cluster, group_name: str | None) -> bool:
 
 
 def policy_tiers(cluster: Cluster) -> list[Rules]:
-    """A last-resort group is opened only when no preferred one will do."""
+    """The allocation policies to try in order: preferred groups alone, then last-resort ones too."""
     tiers: list[Rules] = [(rules.Allocable(("preferred",)),)]
     if any(group.alloc_policy == "last_resort" for group in cluster.groups.values()):
         tiers.append((rules.Allocable(("preferred", "last_resort")),))
     return tiers
 
 
-def create(cluster: Cluster, spec: NewInstance, options: Options, dedicated: bool) -> Task:
+def create(cluster: Cluster, spec: NewInstance, options: AllocatorOptions, dedicated: bool) -> Task:
     guest = Guest(spec.name, spec, cluster.scheme)
     if spec.required_nodes != 1 + guest.mirrored:
         reason = f"required_nodes is {spec.required_nodes}, but {spec.disk_template} needs {1 + guest.mirrored}"
         return Task(guest, (), impossible=reason)
     if spec.group_name is None:
-        tiers, watched = policy_tiers(cluster), frozenset(cluster.groups)
+        tiers, n1_groups = policy_tiers(cluster), frozenset(cluster.groups)
     elif uuid := cluster.find_group(spec.group_name):
-        watched = frozenset([uuid])
-        tiers = [(rules.InGroups(watched),)]
+        n1_groups = frozenset([uuid])
+        tiers = [(rules.InGroups(n1_groups),)]
     else:
         return Task(guest, (), impossible=f"there is no node group {spec.group_name}")
 
     listed = spec.restrict_to_nodes if options.restrict_to is None else options.restrict_to
-    usable = (rules.InService(),) if listed is None else (rules.InService(), rules.Listed(listed))
+    usable = (rules.InService(),) if listed is None else (rules.InService(), rules.RestrictedTo(listed))
     secondary = (*usable, *roles.for_secondary(guest, soft=True)) if guest.mirrored else None
-    routes = [
-        Route(Path.CREATE, (*tier, *usable, *roles.for_group(guest), *roles.for_primary(guest, soft)), secondary)
+    strategies = [
+        Strategy(MoveType.CREATE, (*tier, *usable, *roles.for_group(guest), *roles.for_primary(guest, soft)), secondary)
         for tier in tiers
         for soft in ((True, False) if options.ignore_soft_errors else (True,))
     ]
-    return Task(guest, tuple(routes), redundant_groups=watched if options.capacity_checks and not dedicated else None)
+    return Task(
+        guest, tuple(strategies), redundant_groups=n1_groups if options.capacity_checks and not dedicated else None
+    )
 
 
-def add_secondary(cluster: Cluster, name: str, options: Options) -> Task:
+def add_secondary(cluster: Cluster, name: str, options: AllocatorOptions) -> Task:
     old = cluster.guests[name]
     if old.mirrored:
         return Task(old, (), impossible="it has a secondary already")
     guest = Guest(name, replace(old.spec, disk_template="drbd"), cluster.scheme)
-    primary = (rules.Only(cluster.homes[old][0]), roles.within_policy(guest))
-    route = Route(Path.NEW_SECONDARY, primary, (rules.InService(), *roles.for_secondary(guest, soft=True)))
-    return Task(guest, (route,), old, frozenset(cluster.groups) if options.capacity_checks else None)
+    primary = (rules.OnlyNode(cluster.node_rows[old][0]), roles.within_policy(guest))
+    strategy = Strategy(MoveType.NEW_SECONDARY, primary, (rules.InService(), *roles.for_secondary(guest, soft=True)))
+    return Task(guest, (strategy,), old, frozenset(cluster.groups) if options.capacity_checks else None)

@@ -10,7 +10,7 @@ import msgspec
 
 from scheduler.frontends.ganeti.allocator import answer
 from scheduler.frontends.ganeti.protocol import MAX_MESSAGE_BYTES, MalformedMessage, read_message
-from scheduler.frontends.ganeti.task import Options
+from scheduler.frontends.ganeti.task import AllocatorOptions
 
 _MAX_SECONDS = 3600
 _MAX_MEGABYTES = 2**40
@@ -22,7 +22,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _parser() -> argparse.ArgumentParser:
-    defaults = Options()
+    defaults = AllocatorOptions()
     parser = _Parser(
         prog="scheduler-iallocator",
         description="A Ganeti instance allocator, in place of hail.",
@@ -62,7 +62,7 @@ def run(argv: Sequence[str] | None = None) -> int:
     if not 0 <= args.static_kvm_node_memory <= _MAX_MEGABYTES:
         parser.error(f"--static-kvm-node-memory must be from 0 to {_MAX_MEGABYTES}")
     listed = args.restrict_allocation_to
-    options = Options(
+    options = AllocatorOptions(
         capacity_checks=not args.no_capacity_checks,
         ignore_soft_errors=args.ignore_soft_errors,
         restrict_to=None if listed is None else frozenset(name.strip() for name in listed.split(",")),

@@ -33,12 +33,14 @@ def tagged(tag: str) -> str:
 
 
 class Guest:
+    """An instance, with the amounts that it uses on its primary and on its secondary."""
+
     __slots__ = ("as_primary", "as_secondary", "exclusions", "failover_memory", "name", "real", "spec", "spindles")
 
     def __init__(self, name: str, spec: Instance, scheme: TagScheme) -> None:
         self.name = name
         self.spec = spec
-        self.real = not spec.forthcoming
+        self.real = not spec.forthcoming  # A forthcoming instance is only a reservation.
         self.exclusions = scheme.exclusions(spec.tags)
         counts = [disk.spindles for disk in spec.disks if disk.spindles is not None]
         self.spindles = sum(counts) if len(counts) == len(spec.disks) else None

@@ -1,19 +1,19 @@
 """The opcodes that carry out a move."""
 
 from scheduler.frontends.ganeti.guest import Guest
-from scheduler.frontends.ganeti.task import Path
+from scheduler.frontends.ganeti.task import MoveType
 from scheduler.model import Json
 
 
-def job(guest: Guest, path: Path, nodes: list[str]) -> list[Json]:
+def job(guest: Guest, move_type: MoveType, nodes: list[str]) -> list[Json]:
     """`nodes` are where the instance ends up, primary first."""
-    if path is Path.MIGRATE:
+    if move_type is MoveType.MIGRATE:
         return [_switch_primary(guest) | {"target_node": nodes[0]}]
-    if path is Path.SWAP:
+    if move_type is MoveType.SWAP:
         return [_switch_primary(guest)]
-    if path is Path.NEW_SECONDARY:
+    if move_type is MoveType.NEW_SECONDARY:
         return [_replace_secondary(guest, nodes[1])]
-    first = [_switch_primary(guest)] if path is Path.NEW_PAIR_VIA_SECONDARY else []
+    first = [_switch_primary(guest)] if move_type is MoveType.NEW_PAIR_VIA_SECONDARY else []
     return [*first, _replace_secondary(guest, nodes[0]), _switch_primary(guest), _replace_secondary(guest, nodes[1])]
 
 

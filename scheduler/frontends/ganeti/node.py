@@ -10,7 +10,7 @@ from scheduler.engine.fleet import Mask
 from scheduler.engine.host_state import HostState
 from scheduler.engine.hosts import Hosts
 from scheduler.frontends.ganeti import guest
-from scheduler.frontends.ganeti.protocol import ChangeGroup, Group, Message, NodeEvacuate, NodeReport, Relocate
+from scheduler.frontends.ganeti.protocol import ChangeGroup, InputMessage, NodeEvacuate, NodeGroup, NodeReport, Relocate
 from scheduler.frontends.ganeti.tags import TagScheme
 from scheduler.model import Amounts, Host, Inventory
 
@@ -21,13 +21,13 @@ HELD_BACK = 1
 _NO_REPORT = NodeReport(0, 0, 0, 0, 0, 0, 0, 0)
 
 
-class Node(Host, frozen=True, kw_only=True, gc=False):
-    """Its `cell` is the UUID of its group."""
+class GanetiNode(Host, frozen=True, kw_only=True, gc=False):
+    """A node. Its `cell` is the UUID of its node group."""
 
-    group: Group
+    group: NodeGroup
     state: str  # "online", "drained", "offline" or "not VM-capable"
     exclusive: bool
-    doubtful_memory: int  # Counts as free only when asking whether the node is short of its N+1 reserve already.
+    memory_discrepancy: int  # Reported as free beyond the records. It counts only in `short_of_reserve`.
     locations: frozenset[str]
     migration_needs: frozenset[str]
     migration_offers: frozenset[str]
@@ -37,20 +37,22 @@ class Node(Host, frozen=True, kw_only=True, gc=False):
         return self.state in ("online", "drained")
 
 
-def node_of(service: HostState) -> Node:
-    return cast(Node, service.host)
+def node_of(host_state: HostState) -> GanetiNode:
+    return cast(GanetiNode, host_state.host)
 
 
-def node_column(hosts: Hosts, key: Hashable, function: Callable[[Node], Any], dtype: type = int) -> NDArray[Any]:
-    return hosts.column(key, lambda service: function(node_of(service)), dtype)
+def node_column(hosts: Hosts, key: Hashable, function: Callable[[GanetiNode], Any], dtype: type = int) -> NDArray[Any]:
+    return hosts.column(key, lambda host_state: function(node_of(host_state)), dtype)
 
 
-def node_mask(hosts: Hosts, key: Hashable, test: Callable[[Node], bool]) -> Mask:
+def node_mask(hosts: Hosts, key: Hashable, test: Callable[[GanetiNode], bool]) -> Mask:
     return node_column(hosts, key, test, bool)
 
 
-def build_node(message: Message, name: str, scheme: TagScheme, held: Amounts, own_memory: int) -> tuple[Node, Amounts]:
-    """The node, and what is used of it, given what its instances hold. A positive `own_memory` replaces its own."""
+def build_node(
+    message: InputMessage, name: str, scheme: TagScheme, held: Amounts, own_memory: int
+) -> tuple[GanetiNode, Amounts]:
+    """The node, and what is used of it, given what its instances hold. `own_memory`, if positive, is for its OS."""
     settings, report = message.nodes[name], message.reports.get(name, _NO_REPORT)
     group, exclusive = message.groups[settings.group], settings.ndparams.exclusive_storage
     total_memory = int(report.total_memory)
@@ -78,15 +80,15 @@ def build_node(message: Message, name: str, scheme: TagScheme, held: Amounts, ow
     else:
         state = "offline" if settings.offline else "not VM-capable"
     moving = isinstance(message.request, Relocate | NodeEvacuate | ChangeGroup)
-    node = Node(
+    node = GanetiNode(
         host=name,
         cell=settings.group,
         resources={resource: Inventory(total) for resource, (total, _) in totals_and_free.items()},
         group=group,
         state=state,
         exclusive=exclusive,
-        # For that question hail trusts the node's report, until an instance moves; then it goes by the records.
-        doubtful_memory=0 if moving else max(0, report.free_memory - recorded) + HELD_BACK,
+        # In that check hail trusts the node's report, until an instance moves; then it goes by the records.
+        memory_discrepancy=0 if moving else max(0, report.free_memory - recorded) + HELD_BACK,
         locations=scheme.locations(settings.tags),
         migration_needs=scheme.migration_needs(settings.tags),
         migration_offers=scheme.migration_offers(settings.tags),

@@ -18,8 +18,8 @@ from scheduler.frontends.ganeti.guest import (
     mirrored_from,
     tagged,
 )
-from scheduler.frontends.ganeti.node import Node, node_column, node_mask
-from scheduler.frontends.ganeti.protocol import Spec
+from scheduler.frontends.ganeti.node import GanetiNode, node_column, node_mask
+from scheduler.frontends.ganeti.protocol import ISpec
 
 _LOCATION_WEIGHT = 16.0
 
@@ -32,7 +32,9 @@ def _fewer(counts: Ints) -> Scores:
     return np.divide(SCALE, 1 + counts)
 
 
-class Healthy(Preference, frozen=True):
+class N1Healthy(Preference, frozen=True):
+    """A node that has its N+1 reserve free."""
+
     name = "N+1 health"
     weight = 32.0
     cacheable = True
@@ -41,7 +43,7 @@ class Healthy(Preference, frozen=True):
         return np.multiply(hosts.free(MEMORY) >= hosts.used(RESERVE), SCALE)
 
 
-class Roomiest(Preference, frozen=True):
+class MostFreeMemory(Preference, frozen=True):
     """The most free memory, in MB."""
 
     name = "free memory"
@@ -51,7 +53,7 @@ class Roomiest(Preference, frozen=True):
         return hosts.free(MEMORY)
 
 
-class SpareMemory(Preference, frozen=True):
+class FreeMemoryShare(Preference, frozen=True):
     """The share of memory that would be neither promised nor reserved."""
 
     amount: int
@@ -63,7 +65,7 @@ class SpareMemory(Preference, frozen=True):
         return _share(hosts, MEMORY, free - hosts.used(RESERVE) - self.amount)
 
 
-class Spare(Preference, frozen=True):
+class FreeShare(Preference, frozen=True):
     """The share of disk or vCPUs that would be free."""
 
     resource: str
@@ -88,8 +90,8 @@ class SmallReserve(Preference, frozen=True):
         return SCALE - _share(hosts, MEMORY, reserve)
 
 
-class SnugReserve(Preference, frozen=True):
-    """A reserve that covers the instance already costs no memory. Of those, the tightest leaves the wide ones open."""
+class BestFitReserve(Preference, frozen=True):
+    """A secondary whose reserve already covers the instance, and so need not grow. Of those, the tightest fit."""
 
     primary: int
     amount: int
@@ -100,7 +102,7 @@ class SnugReserve(Preference, frozen=True):
         return np.where(growth > 0, 1 - growth, 1 + 1 / (1 + np.abs(growth))) * (SCALE / 2)
 
 
-class KeepsLargePlaces(Preference, frozen=True):
+class KeepsRoomForLargest(Preference, frozen=True):
     """The node could still take as many of the cluster's largest instance. Spreading alone leaves room for none."""
 
     largest: int
@@ -142,22 +144,24 @@ class ApartFrom(Preference, frozen=True):
         return _fewer(node_column(hosts, self, lambda node: len(self.locations & node.locations)))
 
 
-class HasDistantPartner(Preference, frozen=True):
-    """A primary for which such a secondary exists. `kinds` holds the locations of each group's nodes."""
+class HasDistantSecondary(Preference, frozen=True):
+    """A primary that has a secondary in other locations. `node_locations` has each group's locations."""
 
-    kinds: frozenset[tuple[str | None, frozenset[str]]]
+    node_locations: frozenset[tuple[str | None, frozenset[str]]]
     name = "location"
     weight = _LOCATION_WEIGHT
     cacheable = True
 
     def score(self, hosts: Hosts) -> Scores:
-        def least_shared(node: Node) -> int:
-            return min((len(node.locations & other) for cell, other in self.kinds if cell == node.cell), default=0)
+        def least_shared(node: GanetiNode) -> int:
+            return min(
+                (len(node.locations & other) for cell, other in self.node_locations if cell == node.cell), default=0
+            )
 
         return _fewer(node_column(hosts, self, least_shared))
 
 
-class AwayFromSiblings(Preference, frozen=True):
+class SpreadsExclusionTags(Preference, frozen=True):
     """Few instances with one of these exclusion tags run on the node, or in its locations."""
 
     tags: frozenset[str]
@@ -184,7 +188,7 @@ def _located(hosts: Hosts, location: str) -> Scores:
 class FewLostAllocations(Preference, frozen=True):
     """For exclusive storage: lose the fewest places for the policy's sizes, largest first, then leave least disk."""
 
-    sizes: tuple[Spec, ...]
+    sizes: tuple[ISpec, ...]
     memory: int
     disk: int
     vcpus: int
@@ -201,39 +205,41 @@ class FewLostAllocations(Preference, frozen=True):
         return (1 - np.lexsort(keys).argsort() / max(len(hosts), 1)) * SCALE
 
 
-class Ranking:
+class RolePreferences:
     """Gives the preferences for each role."""
 
     def __init__(self, cluster: Cluster, dedicated: bool) -> None:
         self._cluster = cluster
-        self._kinds = frozenset((node.cell, node.locations) for node in cluster.nodes if node.state == "online")
-        self._has_locations = any(locations for _, locations in self._kinds)
-        sizes = dict.fromkeys(span.min for group in cluster.groups.values() for span in group.ipolicy.minmax)
+        self._node_locations = frozenset(
+            (node.cell, node.locations) for node in cluster.nodes if node.state == "online"
+        )
+        self._has_locations = any(locations for _, locations in self._node_locations)
+        sizes = dict.fromkeys(bounds.min for group in cluster.groups.values() for bounds in group.ipolicy.minmax)
         self._sizes = tuple(sorted(sizes, key=lambda size: size.disk_size)) if dedicated else None
 
     def for_primary(self, guest: Guest) -> list[Preference]:
         spec = guest.spec
-        found: list[Preference] = [Healthy()]
+        found: list[Preference] = [N1Healthy()]
         if self._sizes is None:
-            found += [SpareMemory(spec.memory), Spare(VCPUS, spec.vcpus)]
-            found.append(KeepsLargePlaces(self._cluster.largest_memory, spec.memory))
-            found += [Spare(PROMISED_DISK, spec.disk_space_total)] * guest.local
+            found += [FreeMemoryShare(spec.memory), FreeShare(VCPUS, spec.vcpus)]
+            found.append(KeepsRoomForLargest(self._cluster.largest_memory, spec.memory))
+            found += [FreeShare(PROMISED_DISK, spec.disk_space_total)] * guest.local
         else:
             found.append(FewLostAllocations(self._sizes, spec.memory, spec.disk_space_total * guest.local, spec.vcpus))
         if desired := self._cluster.scheme.desired_locations(spec.tags):
             found.append(InLocations(desired))
         if guest.exclusions:
-            found.append(AwayFromSiblings(guest.exclusions))
+            found.append(SpreadsExclusionTags(guest.exclusions))
         if guest.mirrored and self._has_locations:
-            found.append(HasDistantPartner(self._kinds))
+            found.append(HasDistantSecondary(self._node_locations))
         return found
 
     def for_secondary(self, guest: Guest, primary: int) -> list[Preference]:
         disk, memory = guest.spec.disk_space_total, guest.failover_memory
-        found: list[Preference] = [Healthy()]
+        found: list[Preference] = [N1Healthy()]
         if self._sizes is None:
-            found += [Spare(PROMISED_DISK, disk), SmallReserve(primary, memory), SnugReserve(primary, memory)]
-            found.append(KeepsLargePlaces(self._cluster.largest_memory, memory, primary))
+            found += [FreeShare(PROMISED_DISK, disk), SmallReserve(primary, memory), BestFitReserve(primary, memory)]
+            found.append(KeepsRoomForLargest(self._cluster.largest_memory, memory, primary))
         else:
             found.append(FewLostAllocations(self._sizes, 0, disk, 0))
         if locations := self._cluster.nodes[primary].locations:

@@ -10,11 +10,11 @@ from msgspec import Meta, Struct, field
 MAX_MESSAGE_BYTES = 128 * 2**20
 
 # Small enough that the sums of a whole cluster stay within NumPy's 64 bits.
-_LARGEST = 2**40
-Amount = Annotated[int, Meta(ge=0, le=_LARGEST)]
-Balance = Annotated[int, Meta(ge=-_LARGEST, le=_LARGEST)]
+_MAX_AMOUNT = 2**40
+Amount = Annotated[int, Meta(ge=0, le=_MAX_AMOUNT)]
+SignedAmount = Annotated[int, Meta(ge=-_MAX_AMOUNT, le=_MAX_AMOUNT)]
 Bound = Annotated[int, Meta(ge=0, le=2**63 - 1)]
-Total = Annotated[float, Meta(ge=0, le=_LARGEST)]
+Total = Annotated[float, Meta(ge=0, le=_MAX_AMOUNT)]
 Ratio = Annotated[float, Meta(ge=-(2**20), le=2**20)]
 Name = Annotated[str, Meta(min_length=1)]
 Template = Literal["drbd", "plain", "file", "blockdev", "diskless", "sharedfile", "rbd", "ext", "gluster"]
@@ -26,7 +26,7 @@ class MalformedMessage(Exception):
     """The input is not a request that Ganeti could have sent."""
 
 
-class Spec(Struct, frozen=True, rename="kebab"):
+class ISpec(Struct, frozen=True, rename="kebab"):
     memory_size: Bound
     cpu_count: Bound
     disk_size: Bound
@@ -34,23 +34,23 @@ class Spec(Struct, frozen=True, rename="kebab"):
     spindle_use: Bound
 
 
-class Span(Struct, frozen=True):
-    min: Spec
-    max: Spec
+class MinMaxISpecs(Struct, frozen=True):
+    min: ISpec
+    max: ISpec
 
 
-class Policy(Struct, frozen=True, rename="kebab"):
-    minmax: tuple[Span, ...]
+class InstancePolicy(Struct, frozen=True, rename="kebab"):
+    minmax: tuple[MinMaxISpecs, ...]
     disk_templates: tuple[Template, ...]
     vcpu_ratio: Ratio
     spindle_ratio: Ratio
 
 
-class Group(Struct, frozen=True):
+class NodeGroup(Struct, frozen=True):
     name: Name
     alloc_policy: Literal["preferred", "last_resort", "unallocable"]
     networks: frozenset[str]
-    ipolicy: Policy
+    ipolicy: InstancePolicy
 
 
 class NodeParameters(Struct, frozen=True):
@@ -76,12 +76,12 @@ class NodeReport(Struct, frozen=True):
 
     total_memory: Total
     reserved_memory: Amount
-    free_memory: Balance
+    free_memory: SignedAmount
     total_disk: Total
-    free_disk: Balance
+    free_disk: SignedAmount
     total_cpus: Total
     reserved_cpus: Amount
-    free_spindles: Balance
+    free_spindles: SignedAmount
 
 
 class Disk(Struct, frozen=True, gc=False):
@@ -149,7 +149,7 @@ class ChangeGroup(Struct, frozen=True, tag="change-group"):
 Request = Allocate | MultiAllocate | AllocateSecondary | Relocate | NodeEvacuate | ChangeGroup
 
 
-class _Envelope(Struct, frozen=True):
+class _RawMessage(Struct, frozen=True):
     """Tables stay raw at first, so that an error can name the entry: msgspec's own paths leave dict keys out."""
 
     request: Request
@@ -161,9 +161,9 @@ class _Envelope(Struct, frozen=True):
     version: Literal[2] = 2
 
 
-class Message(Struct, frozen=True):
+class InputMessage(Struct, frozen=True):
     request: Request
-    groups: dict[str, Group]
+    groups: dict[str, NodeGroup]
     nodes: dict[str, NodeSettings]
     reports: dict[str, NodeReport]
     instances: dict[str, ExistingInstance]
@@ -171,23 +171,23 @@ class Message(Struct, frozen=True):
     hypervisor: str | None
 
 
-def read_message(data: bytes) -> Message:
+def read_message(data: bytes) -> InputMessage:
     if len(data) > MAX_MESSAGE_BYTES:
         raise MalformedMessage(f"the message is larger than {MAX_MESSAGE_BYTES // 2**20} MiB")
     try:
-        envelope = msgspec.json.decode(data, type=_Envelope)
+        unparsed = msgspec.json.decode(data, type=_RawMessage)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise MalformedMessage(str(error)) from error
-    nodes = _read_table("nodes", envelope.nodes, NodeSettings)
-    alive = {name: envelope.nodes[name] for name, node in nodes.items() if node.alive}
-    message = Message(
-        request=envelope.request,
-        groups=_read_table("nodegroups", envelope.nodegroups, Group),
+    nodes = _read_table("nodes", unparsed.nodes, NodeSettings)
+    alive = {name: unparsed.nodes[name] for name, node in nodes.items() if node.alive}
+    message = InputMessage(
+        request=unparsed.request,
+        groups=_read_table("nodegroups", unparsed.nodegroups, NodeGroup),
         nodes=nodes,
         reports=_read_table("nodes", alive, NodeReport),
-        instances=_read_table("instances", envelope.instances, ExistingInstance),
-        cluster_tags=envelope.cluster_tags,
-        hypervisor=next(iter(envelope.enabled_hypervisors), None),
+        instances=_read_table("instances", unparsed.instances, ExistingInstance),
+        cluster_tags=unparsed.cluster_tags,
+        hypervisor=next(iter(unparsed.enabled_hypervisors), None),
     )
     _check_cluster(message)
     _check_request(message)
@@ -205,7 +205,7 @@ def _read_table(key: str, table: dict[str, msgspec.Raw], kind: type[T]) -> dict[
     return entries
 
 
-def _check_cluster(message: Message) -> None:
+def _check_cluster(message: InputMessage) -> None:
     for name, node in message.nodes.items():
         _require_known(f"nodes[{name!r}].group", [node.group], message.groups, "nodegroups")
         if not node.ndparams.exclusive_storage and node.ndparams.spindle_count is None:
@@ -217,7 +217,7 @@ def _check_cluster(message: Message) -> None:
             raise MalformedMessage(f"{key}: a drbd instance needs two different nodes")
 
 
-def _check_request(message: Message) -> None:
+def _check_request(message: InputMessage) -> None:
     request = message.request
     if isinstance(request, AllocateSecondary | Relocate):
         _require_known("request.name", [request.name], message.instances, "instances")

@@ -1,7 +1,7 @@
 """N+1 for every kind of storage: whichever node fails, its instances can start on the rest of its group.
 
 DRBD instances go to their secondaries, those on shared storage migrate, and the others are created anew.
-A rescue plan is kept for each node, and made again only when a placement takes room that the plan counted on.
+A failover plan is kept for each node, and made again only when a placement takes room that the plan counted on.
 """
 
 from collections import defaultdict
@@ -11,13 +11,13 @@ from typing import TypeAlias
 import numpy as np
 
 from scheduler.frontends.ganeti import roles, rules
-from scheduler.frontends.ganeti.cluster import Cluster, Homes
+from scheduler.frontends.ganeti.cluster import Cluster, NodeRows
 from scheduler.frontends.ganeti.guest import HARD_RESOURCES, MEMORY, Guest
-from scheduler.frontends.ganeti.preferences import Roomiest
+from scheduler.frontends.ganeti.preferences import MostFreeMemory
 from scheduler.frontends.ganeti.roles import Rules
 
 Load: TypeAlias = dict[str, int]
-Rescue: TypeAlias = dict[int, Load]  # What each surviving row would take on.
+FailoverPlan: TypeAlias = dict[int, Load]  # What each surviving row would take on.
 
 _MIGRATING = ("diskless", "sharedfile", "rbd", "ext", "gluster")
 _EFFORT_PER_INSTANCE = 0.001
@@ -26,77 +26,77 @@ _EFFORT_PER_INSTANCE = 0.001
 class Redundancy:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
-        self._rescues: dict[int, Rescue] = {}
-        self._planned_for: dict[int, dict[Guest, Homes]] = {}
-        self._counted_on: defaultdict[int, set[int]] = defaultdict(set)  # For each row, the plans that may use it.
-        self._unproven = set(range(len(cluster.nodes)))
+        self._plans: dict[int, FailoverPlan] = {}
+        self._planned_for: dict[int, dict[Guest, NodeRows]] = {}
+        self._dependent_plans: defaultdict[int, set[int]] = defaultdict(set)  # For each row, the plans that may use it.
+        self._unchecked = set(range(len(cluster.nodes)))
         self._hosts: dict[Rules, list[int]] = {}
         self._hosts_version = -1
 
-    def note_arrival(self, homes: Homes) -> None:
-        """Departures need no notice: they only leave more room."""
-        self._unproven.add(homes[0])
-        for row in homes:
+    def note_arrival(self, node_rows: NodeRows) -> None:
+        """Mark the plans that a new instance may break. Removing an instance breaks none, as it only frees room."""
+        self._unchecked.add(node_rows[0])
+        for row in node_rows:
             self.note_use(row)
 
     def note_use(self, row: int) -> None:
-        for lost in self._counted_on[row]:
-            if not self._fits(row, self._rescues[lost].get(row, {})):
-                self._unproven.add(lost)
+        for lost in self._dependent_plans[row]:
+            if not self._fits(row, self._plans[lost].get(row, {})):
+                self._unchecked.add(lost)
 
-    def indispensable(self, groups: Collection[str]) -> int | None:
+    def first_n1_failure(self, groups: Collection[str]) -> int | None:
         """A node of those groups whose instances could not all start elsewhere, if there is one."""
-        for lost in sorted(self._unproven):
+        for lost in sorted(self._unchecked):
             if self._cluster.group_of(lost) in groups:
-                if not (self._holds(lost) or self._renew(lost)):
+                if not (self._plan_still_holds(lost) or self._replan(lost)):
                     return lost
-                self._unproven.remove(lost)
+                self._unchecked.remove(lost)
         return None
 
-    def _holds(self, lost: int) -> bool:
+    def _plan_still_holds(self, lost: int) -> bool:
         """Whether the last plan is good again, as it is once the placement that broke it has been undone."""
         return (
-            lost in self._rescues
+            lost in self._plans
             and self._cluster.primaries[lost].items() <= self._planned_for[lost].items()
-            and all(self._fits(row, load) for row, load in self._rescues[lost].items())
+            and all(self._fits(row, load) for row, load in self._plans[lost].items())
         )
 
-    def _renew(self, lost: int) -> bool:
-        rescue = self._plan(lost)
-        if rescue is None:
+    def _replan(self, lost: int) -> bool:
+        plan = self._make_plan(lost)
+        if plan is None:
             return False
-        self._rescues[lost], self._planned_for[lost] = rescue, dict(self._cluster.primaries[lost])
-        for row in rescue:
-            self._counted_on[row].add(lost)
+        self._plans[lost], self._planned_for[lost] = plan, dict(self._cluster.primaries[lost])
+        for row in plan:
+            self._dependent_plans[row].add(lost)
         return True
 
     def _fits(self, row: int, load: Load, beside: Mapping[str, int] = {}) -> bool:
-        service = self._cluster.fleet[row]
-        return all(service.free(key) >= amount + beside.get(key, 0) for key, amount in load.items())
+        host_state = self._cluster.fleet[row]
+        return all(host_state.free(key) >= amount + beside.get(key, 0) for key, amount in load.items())
 
-    def _plan(self, lost: int) -> Rescue | None:
+    def _make_plan(self, lost: int) -> FailoverPlan | None:
         nodes = self._cluster.nodes
-        rescue: Rescue = {}
-        homeless = []
-        for guest, homes in self._cluster.primaries[lost].items():
+        plan: FailoverPlan = {}
+        unmirrored = []
+        for guest, node_rows in self._cluster.primaries[lost].items():
             if guest.real and guest.mirrored:
-                load = rescue.setdefault(homes[1], {MEMORY: 0})
+                load = plan.setdefault(node_rows[1], {MEMORY: 0})
                 load[MEMORY] += guest.as_primary[MEMORY]
             elif guest.real:
-                homeless.append(guest)
-        for row, load in rescue.items():
+                unmirrored.append(guest)
+        for row, load in plan.items():
             if not (self._fits(row, load) and nodes[lost].migration_needs <= nodes[row].migration_offers):
                 return None
-        if not homeless:
-            return rescue
-        homeless.sort(key=lambda guest: guest.as_primary[MEMORY], reverse=True)
+        if not unmirrored:
+            return plan
+        unmirrored.sort(key=lambda guest: guest.as_primary[MEMORY], reverse=True)
         # With this many hosts to choose from, one is always untouched; so more would not help.
-        enough = len(homeless) + len(rescue) + 1
-        choices = [[row for row in self._hosts_for(guest, lost)[:enough] if row != lost] for guest in homeless]
-        loads = [_hard_load(guest) for guest in homeless]
+        enough = len(unmirrored) + len(plan) + 1
+        choices = [[row for row in self._hosts_for(guest, lost)[:enough] if row != lost] for guest in unmirrored]
+        loads = [_hard_load(guest) for guest in unmirrored]
         if not all(choices):
             return None
-        return self._first_fit(loads, choices, rescue) or self._search(loads, choices, rescue)
+        return self._first_fit(loads, choices, plan) or self._search(loads, choices, plan)
 
     def _hosts_for(self, guest: Guest, lost: int) -> list[int]:
         """The nodes that could take it alone, roomiest first. As in hail, a drained node will do in an emergency."""
@@ -110,19 +110,19 @@ class Redundancy:
             *roles.for_primary(guest, soft=False),
         )
         if needs not in self._hosts:
-            self._hosts[needs] = cluster.pipeline.evaluate(needs, [Roomiest()]).ranked().tolist()
+            self._hosts[needs] = cluster.pipeline.evaluate(needs, [MostFreeMemory()]).ranked().tolist()
         return self._hosts[needs]
 
-    def _first_fit(self, loads: list[Load], choices: list[list[int]], failovers: Rescue) -> Rescue | None:
-        rescue = {row: dict(load) for row, load in failovers.items()}
+    def _first_fit(self, loads: list[Load], choices: list[list[int]], failovers: FailoverPlan) -> FailoverPlan | None:
+        plan = {row: dict(load) for row, load in failovers.items()}
         for load, rows in zip(loads, choices, strict=True):
-            row = next((row for row in rows if self._fits(row, load, rescue.get(row, {}))), None)
+            row = next((row for row in rows if self._fits(row, load, plan.get(row, {}))), None)
             if row is None:
                 return None
-            _add(rescue, row, load)
-        return rescue
+            _add(plan, row, load)
+        return plan
 
-    def _search(self, loads: list[Load], choices: list[list[int]], failovers: Rescue) -> Rescue | None:
+    def _search(self, loads: list[Load], choices: list[list[int]], failovers: FailoverPlan) -> FailoverPlan | None:
         from scheduler.planning.solvers.joint import assign  # The planner loads only when it is needed.
 
         rows = sorted(set().union(*choices))
@@ -145,7 +145,7 @@ def _hard_load(guest: Guest) -> Load:
     return {key: guest.as_primary[key] for key in HARD_RESOURCES if key in guest.as_primary}
 
 
-def _add(rescue: Rescue, row: int, load: Load) -> None:
-    taken = rescue.setdefault(row, {})
+def _add(plan: FailoverPlan, row: int, load: Load) -> None:
+    taken = plan.setdefault(row, {})
     for key, amount in load.items():
         taken[key] = taken.get(key, 0) + amount

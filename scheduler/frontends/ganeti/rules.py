@@ -11,31 +11,31 @@ from scheduler.engine.hosts import Hosts
 from scheduler.engine.pipeline import OTHER_TOPIC
 from scheduler.engine.rules.room import HasRoom
 from scheduler.frontends.ganeti.guest import DISK, MEMORY, RESERVE, mirrored_from, tagged
-from scheduler.frontends.ganeti.node import Node, node_column, node_mask, node_of
+from scheduler.frontends.ganeti.node import GanetiNode, node_column, node_mask, node_of
 
 
 class NodeRule(Rule, frozen=True):
-    """A rule that reads only what a node is, not what it holds."""
+    """A rule that reads only a node's settings, and not its usage."""
 
     cacheable: ClassVar[bool] = True
-    named: ClassVar[str]
+    cause_name: ClassVar[str]
 
     @property
     def cause(self) -> str:
-        return self.named
+        return self.cause_name
 
-    def fault(self, node: Node) -> str | None:
+    def objection(self, node: GanetiNode) -> str | None:
         raise NotImplementedError
 
     def admits(self, hosts: Hosts) -> Mask:
-        return node_mask(hosts, self, lambda node: self.fault(node) is None)
+        return node_mask(hosts, self, lambda node: self.objection(node) is None)
 
-    def why_not(self, service: HostState) -> str:
-        return self.fault(node_of(service)) or ""
+    def why_not(self, host_state: HostState) -> str:
+        return self.objection(node_of(host_state)) or ""
 
 
-class Only(Rule, frozen=True):
-    """The request leaves no choice of node, so the others are not counted as refused."""
+class OnlyNode(Rule, frozen=True):
+    """Admits one node. The request allows no other, so the others are not counted as refused."""
 
     row: int
     cause: ClassVar[str] = OTHER_TOPIC
@@ -44,75 +44,75 @@ class Only(Rule, frozen=True):
         return np.equal(np.arange(hosts.fleet.size)[hosts.rows], self.row)
 
 
-class Other(Only, frozen=True):
+class ExceptNode(OnlyNode, frozen=True):
     def admits(self, hosts: Hosts) -> Mask:
         return ~super().admits(hosts)
 
 
 class InGroups(NodeRule, frozen=True):
     uuids: frozenset[str]
-    named = OTHER_TOPIC
+    cause_name = OTHER_TOPIC
 
-    def fault(self, node: Node) -> str | None:
+    def objection(self, node: GanetiNode) -> str | None:
         return None if node.cell in self.uuids else "is in another group"
 
 
 class InService(NodeRule, frozen=True):
-    named = "out of service"
+    cause_name = "out of service"
 
-    def fault(self, node: Node) -> str | None:
+    def objection(self, node: GanetiNode) -> str | None:
         return None if node.state == "online" else f"is {node.state}"
 
 
 class Allocable(NodeRule, frozen=True):
     policies: tuple[str, ...]
-    named = "allocation policy"
+    cause_name = "allocation policy"
 
-    def fault(self, node: Node) -> str | None:
+    def objection(self, node: GanetiNode) -> str | None:
         group = node.group
         return None if group.alloc_policy in self.policies else f"is in the {group.alloc_policy} group {group.name}"
 
 
-class Listed(NodeRule, frozen=True):
+class RestrictedTo(NodeRule, frozen=True):
     names: frozenset[str]
-    named = "restriction"
+    cause_name = "restriction"
 
-    def fault(self, node: Node) -> str | None:
+    def objection(self, node: GanetiNode) -> str | None:
         return None if node.host in self.names else "is not among the nodes that allocation is restricted to"
 
 
 class NotEvacuated(NodeRule, frozen=True):
     names: frozenset[str]
-    named = "being evacuated"
+    cause_name = "being evacuated"
 
-    def fault(self, node: Node) -> str | None:
+    def objection(self, node: GanetiNode) -> str | None:
         return "is being evacuated" if node.host in self.names else None
 
 
 class Connected(NodeRule, frozen=True):
     networks: frozenset[str]
-    named = "network"
+    cause_name = "network"
 
-    def fault(self, node: Node) -> str | None:
+    def objection(self, node: GanetiNode) -> str | None:
         missing = self.networks - node.group.networks
         return f"is in group {node.group.name}, which lacks network {', '.join(sorted(missing))}" if missing else None
 
 
 class AcceptsMigration(NodeRule, frozen=True):
     needs: frozenset[str]
-    named = "migration tag"
+    cause_name = "migration tag"
 
-    def fault(self, node: Node) -> str | None:
+    def objection(self, node: GanetiNode) -> str | None:
         missing = self.needs - node.migration_offers
         return f"takes no migration from {', '.join(sorted(missing))}" if missing else None
 
 
 class SharesSpindles(NodeRule, frozen=True):
-    """For disks that state no spindle count."""
+    """Refuses nodes with exclusive storage, for an instance whose disks state no spindle count."""
 
-    named = "spindles"
+    cause_name = "spindles"
 
-    def fault(self, node: Node) -> str | None:
+    def objection(self, node: GanetiNode) -> str | None:
         return "has exclusive storage, and a disk states no spindles" if node.exclusive else None
 
 
@@ -123,35 +123,35 @@ class WithinPolicy(NodeRule, frozen=True):
     disk_sizes: tuple[int, ...]
     spindle_use: int
     spindles: int | None
-    named = "instance policy"
+    cause_name = "instance policy"
 
     def admits(self, hosts: Hosts) -> Mask:
         # Nodes that agree on these two agree on the verdict, and a cluster has far more shapes of instance than groups.
         exclusive = node_mask(hosts, "exclusive", lambda node: node.exclusive)
         _, first, kinds = np.unique(2 * hosts.domain("cell") + exclusive, return_index=True, return_inverse=True)
         rows = np.arange(hosts.fleet.size)[hosts.rows][first].tolist()
-        return np.array([self.fault(node_of(hosts.fleet[row])) is None for row in rows], bool)[kinds]
+        return np.array([self.objection(node_of(hosts.fleet[row])) is None for row in rows], bool)[kinds]
 
-    def fault(self, node: Node) -> str | None:
+    def objection(self, node: GanetiNode) -> str | None:
         policy, whose = node.group.ipolicy, f"the policy of group {node.group.name}"
         if self.template not in policy.disk_templates:
             return f"{whose} forbids the disk template {self.template}"
         spindles = self.spindles if node.exclusive else self.spindle_use
         if spindles is None:
-            return SharesSpindles().fault(node)
+            return SharesSpindles().objection(node)
         figures = [("memory_size", self.memory), ("cpu_count", self.vcpus), ("spindle_use", spindles)]
         figures += [("disk_size", size) for size in dict.fromkeys(self.disk_sizes)]
         if self.template != "diskless":
             figures.append(("disk_count", len(self.disk_sizes)))
-        faults = [
+        objections = [
             [
-                f"{key.replace('_', '-')} {getattr(span.min, key)} to {getattr(span.max, key)}, not {value}"
+                f"{key.replace('_', '-')} {getattr(bounds.min, key)} to {getattr(bounds.max, key)}, not {value}"
                 for key, value in figures
-                if not getattr(span.min, key) <= value <= getattr(span.max, key)
+                if not getattr(bounds.min, key) <= value <= getattr(bounds.max, key)
             ]
-            for span in policy.minmax
+            for bounds in policy.minmax
         ]
-        nearest = min(faults, key=len, default=None)
+        nearest = min(objections, key=len, default=None)
         return f"{whose} allows {' and '.join(nearest)}" if nearest else None
 
 
@@ -166,9 +166,9 @@ class Fits(HasRoom, frozen=True):
     def admits(self, hosts: Hosts) -> Mask:
         return self.room(hosts) >= self.amount
 
-    def why_not(self, service: HostState) -> str:
+    def why_not(self, host_state: HostState) -> str:
         unit = "MB of " if self.resource.endswith((MEMORY, DISK)) else ""
-        return f"needs {self.amount} {unit}{self.resource}, is {self.amount - service.free(self.resource)} short"
+        return f"needs {self.amount} {unit}{self.resource}, is {self.amount - host_state.free(self.resource)} short"
 
     def gap(self, hosts: Hosts) -> Scores:
         return np.where(self.admits(hosts), 0, (self.amount - self.room(hosts)) / max(self.amount, 1))
@@ -177,7 +177,7 @@ class Fits(HasRoom, frozen=True):
 class KeepsReserve(Fits, frozen=True):
     """After `amount` more memory is used, the node can still take over from any one of its DRBD peers.
 
-    As in hail, a node that is short of its reserve already is not refused for it. `Healthy` ranks it last.
+    As in hail, a node that is short of its reserve already is not refused for it. `N1Healthy` ranks it last.
     """
 
     @property
@@ -187,9 +187,9 @@ class KeepsReserve(Fits, frozen=True):
     def room(self, hosts: Hosts) -> Ints:
         return hosts.free(MEMORY) - np.where(short_of_reserve(hosts), 0, hosts.used(RESERVE))
 
-    def why_not(self, service: HostState) -> str:
-        reserve = service.used.get(RESERVE, 0)
-        short = self.amount + reserve - service.free(MEMORY)
+    def why_not(self, host_state: HostState) -> str:
+        reserve = host_state.used.get(RESERVE, 0)
+        short = self.amount + reserve - host_state.free(MEMORY)
         return f"needs {self.amount} MB of memory beside its N+1 reserve of {reserve}, is {short} short"
 
 
@@ -205,10 +205,10 @@ class CanTakeOver(KeepsReserve, frozen=True):
         beside_peer = np.where(unreserved < 0, unreserved, free - hosts.used(mirrored_from(self.primary)))
         return np.where(short_of_reserve(hosts), free, beside_peer)
 
-    def why_not(self, service: HostState) -> str:
-        mirrored = service.used.get(mirrored_from(self.primary), 0) + self.amount
-        reserve = max(mirrored, service.used.get(RESERVE, 0))
-        return f"needs an N+1 reserve of {reserve} MB, is {reserve - service.free(MEMORY)} short"
+    def why_not(self, host_state: HostState) -> str:
+        mirrored = host_state.used.get(mirrored_from(self.primary), 0) + self.amount
+        reserve = max(mirrored, host_state.used.get(RESERVE, 0))
+        return f"needs an N+1 reserve of {reserve} MB, is {reserve - host_state.free(MEMORY)} short"
 
 
 class Excludes(Fits, frozen=True):
@@ -221,12 +221,12 @@ class Excludes(Fits, frozen=True):
     def room(self, hosts: Hosts) -> Ints:
         return 1 - hosts.used(tagged(self.resource))
 
-    def why_not(self, service: HostState) -> str:
+    def why_not(self, host_state: HostState) -> str:
         return f"already runs an instance tagged {self.resource}"
 
 
 def short_of_reserve(hosts: Hosts) -> Mask:
     """Whether a node has less memory free than it should keep."""
-    doubtful = node_column(hosts, "doubtful memory", lambda node: node.doubtful_memory)
-    short: Mask = hosts.free(MEMORY) + doubtful < hosts.used(RESERVE)
+    discrepancy = node_column(hosts, "memory discrepancy", lambda node: node.memory_discrepancy)
+    short: Mask = hosts.free(MEMORY) + discrepancy < hosts.used(RESERVE)
     return short

@@ -15,7 +15,9 @@ class TagScheme:
         self._desired = tuple(filter(None, after("htools:desiredlocation:")))
         self._location = tuple(f"{prefix}:" for prefix in after("htools:nlocation:"))
         self._migration = tuple(f"{prefix}:" for prefix in after("htools:migration:"))
-        self._bridges = [rule.split("::") for rule in after("htools:allowmigration:") if rule.count("::") == 1]
+        self._allowed_migrations = [
+            rule.split("::") for rule in after("htools:allowmigration:") if rule.count("::") == 1
+        ]
 
     def exclusions(self, instance_tags: Iterable[str]) -> frozenset[str]:
         return _starting_with(self._exclusion, instance_tags)
@@ -32,7 +34,7 @@ class TagScheme:
 
     def migration_offers(self, node_tags: Iterable[str]) -> frozenset[str]:
         own = self.migration_needs(node_tags)
-        return own | {source for source, target in self._bridges if target in own}
+        return own | {source for source, target in self._allowed_migrations if target in own}
 
 
 def _starting_with(prefixes: tuple[str, ...], tags: Iterable[str]) -> frozenset[str]:

@@ -1,16 +1,16 @@
-"""Every request comes down to tasks: find nodes for one instance, by one of a few routes."""
+"""Every request becomes tasks. A task is to find nodes for one instance, by the first strategy that works."""
 
 import enum
 
 from msgspec import Struct
 
-from scheduler.frontends.ganeti.cluster import Homes
+from scheduler.frontends.ganeti.cluster import NodeRows
 from scheduler.frontends.ganeti.guest import Guest
 from scheduler.frontends.ganeti.roles import Rules
 
 
-class Options(Struct, frozen=True):
-    """The command line's say. The defaults are hail's."""
+class AllocatorOptions(Struct, frozen=True):
+    """The command line's flags. The defaults are hail's."""
 
     capacity_checks: bool = True
     ignore_soft_errors: bool = False
@@ -19,7 +19,7 @@ class Options(Struct, frozen=True):
     search_seconds: float = 5.0
 
 
-class Path(enum.Enum):
+class MoveType(enum.Enum):
     """How an instance gets to its nodes."""
 
     CREATE = enum.auto()
@@ -30,8 +30,10 @@ class Path(enum.Enum):
     NEW_PAIR_VIA_SECONDARY = enum.auto()  # Disks cannot be copied from a dead primary, so fail over first.
 
 
-class Route(Struct, frozen=True):
-    path: Path
+class Strategy(Struct, frozen=True):
+    """One way to do a task: a type of move, and the rules for each of the new nodes."""
+
+    move_type: MoveType
     primary: Rules
     secondary: Rules | None = None
     reserves: bool = True  # Whether the secondary must be able to take over.
@@ -40,17 +42,17 @@ class Route(Struct, frozen=True):
 
 class Task(Struct, frozen=True):
     guest: Guest
-    routes: tuple[Route, ...]  # In order of preference. The last is the most lenient.
+    strategies: tuple[Strategy, ...]  # In order of preference. The last is the most lenient.
     replaces: Guest | None = None  # The instance as it is now.
     # Groups that must survive the loss of any node, besides the one that it goes to. None turns the check off.
     redundant_groups: frozenset[str] | None = None
-    impossible: str = ""  # Why there is no route.
+    impossible: str = ""  # Why there is no strategy.
 
 
-class Step(Struct, frozen=True):
-    """A task, done."""
+class Assignment(Struct, frozen=True):
+    """The nodes that a task was given, and those that its instance had before."""
 
     task: Task
-    path: Path
-    before: Homes
-    after: Homes
+    move_type: MoveType
+    before: NodeRows
+    after: NodeRows
