@@ -31,10 +31,10 @@ def connect(port: int) -> http.client.HTTPSConnection:
     return http.client.HTTPSConnection("127.0.0.1", port, context=SELF_SIGNED, timeout=30)
 
 
-def send(link: http.client.HTTPSConnection, path: str, body: object = None) -> str:
+def send(connection: http.client.HTTPSConnection, path: str, body: object = None) -> str:
     headers = {"Authorization": f"Bearer {TOKEN}", "Content-Type": "application/json"}
-    link.request("POST" if body else "GET", path, json.dumps(body) if body else None, headers)
-    reply = link.getresponse()
+    connection.request("POST" if body else "GET", path, json.dumps(body) if body else None, headers)
+    reply = connection.getresponse()
     text = reply.read().decode()
     if reply.status >= 300:
         raise OSError(f"{path}: {reply.status} {text[:200]}")
@@ -51,9 +51,9 @@ def get_when_ready(port: int, path: str) -> str:
 
 def create_all(port: int, path: str, bodies: list[dict]) -> None:
     def create(share: list[dict]) -> None:
-        link = connect(port)
+        connection = connect(port)
         for body in share:
-            send(link, path, body)
+            send(connection, path, body)
 
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(create, [bodies[i::8] for i in range(8)]))

@@ -1,7 +1,7 @@
 """select_destinations calls a second: ours, nova-scheduler, and a manager that only claims.
 
 All three get the same hosts, the same Placement and the same request, from one caller through Nova's own client, with
-Nova's default filters and weighers. They take turns in rounds. Nova's test fixtures supply an in-process bus,
+Nova's default filters and weighers. Their calls are interleaved. Nova's test fixtures supply an in-process bus,
 Placement and SQLite, so compare the figures only with each other. Needs the packages of `tox -e nova`.
 """
 

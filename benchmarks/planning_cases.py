@@ -8,7 +8,7 @@ from scheduler.model import Json
 
 RACK = 40
 # vCPUs, gigabytes of memory, and how often each is asked for.
-FLAVOURS = [
+FLAVORS = [
     (1, 2, 10),
     (2, 4, 22),
     (2, 8, 14),
@@ -49,7 +49,7 @@ def tenants(seed: int, numa: bool) -> Iterator[Json]:
     """Request specs without end. One in five is in a host anti-affinity group of about four."""
     rng = random.Random(seed)
     for number in itertools.count():
-        [(vcpus, memory, _)] = rng.choices(FLAVOURS, [weight for *_, weight in FLAVOURS])
+        [(vcpus, memory, _)] = rng.choices(FLAVORS, [weight for *_, weight in FLAVORS])
         spec: Json = {"resources": {"vcpus": vcpus, "memory_mb": memory * 1024}}
         if numa:
             spec["numa_nodes"] = 2 if vcpus > 16 else 1

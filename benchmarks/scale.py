@@ -13,11 +13,11 @@ from scheduler.manager import Message, SchedulerManager
 _FILL_BATCH = 5000
 
 
-def _drains(cloud: rig.Cloud, options: argparse.Namespace, name: str) -> list[rig.Drained]:
+def _drains(cloud: rig.Testbed, options: argparse.Namespace, name: str) -> list[rig.DrainResult]:
     return [cloud.drain(rig.placing(options.requests, options.mix, f"{name}{run}")) for run in range(options.rounds)]
 
 
-def _report(name: str, runs: list[rig.Drained], baseline: float | None = None) -> float:
+def _report(name: str, runs: list[rig.DrainResult], baseline: float | None = None) -> float:
     rate = median(run.per_second for run in runs)
     share = f"({rate / baseline:.0%})" if baseline else ""
     cpu, resident = median(run.scheduler_us for run in runs), max(run.resident_mb for run in runs)

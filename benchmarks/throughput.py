@@ -15,7 +15,7 @@ _NO_SCHEDULING = "import benchmarks.throughput_ceiling as ceiling; ceiling.insta
 
 def measure(options: argparse.Namespace, hosts: int) -> None:
     ours, ceilings, peers = [], [], []
-    for _ in range(options.rounds):  # In turns, so that a slow spell of the machine falls on all three.
+    for _ in range(options.rounds):  # Alternating, so that a slow spell of the machine falls on all three.
         with rig.cloud(options, hosts) as cloud:
             ours.append(cloud.drain(rig.placing(options.requests, options.mix)))
             cloud.run("audit")

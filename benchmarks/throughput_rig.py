@@ -27,7 +27,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 @dataclass(frozen=True)
-class Drained:
+class DrainResult:
     per_second: float
     placed: int
     start_seconds: float
@@ -39,12 +39,12 @@ class Drained:
 
 
 @dataclass(frozen=True)
-class Cloud:
+class Testbed:
     service: Service
     queues: Queues
     url: str
 
-    def drain(self, casts: Iterable[tuple[str, load.Fields]]) -> Drained:
+    def drain(self, casts: Iterable[tuple[str, load.Fields]]) -> DrainResult:
         """Queue the casts, then start the service and time the onward queue from its first cast to its last."""
         context, casts = full_context(roles=["admin"]), list(casts)
         self.queues.send(envelope(method, args, context) for method, args in casts)
@@ -68,7 +68,9 @@ class Cloud:
         if timed < wanted / 2:
             raise SystemExit(f"{self.service.log[-2000:]}\nOnly {timed} of {wanted} casts were timed.")
         rate = timed / (last_time - first_time)
-        return Drained(rate, count, first_time - launched, resident / 1e6, *(1e6 * seconds / timed for seconds in cpu))
+        return DrainResult(
+            rate, count, first_time - launched, resident / 1e6, *(1e6 * seconds / timed for seconds in cpu)
+        )
 
     def run(self, *command: object) -> None:
         if (done := self.service.cli(*command)).returncode:
@@ -80,7 +82,7 @@ def placing(count: int, mix: str, prefix: str = "vm") -> Iterator[tuple[str, loa
 
 
 @contextmanager
-def cloud(options: argparse.Namespace, hosts: int, *, static: bool = True, **more: Any) -> Iterator[Cloud]:
+def cloud(options: argparse.Namespace, hosts: int, *, static: bool = True, **more: Any) -> Iterator[Testbed]:
     """A fresh virtual host and database with the fleet in it. One queue stands in for those of all the hosts."""
     url, server = RabbitMQ.shared().fresh_url(), DATABASES[options.database]
     service = Service(
@@ -93,7 +95,7 @@ def cloud(options: argparse.Namespace, hosts: int, *, static: bool = True, **mor
     )
     with ExitStack() as stack:
         stack.enter_context(closing(service))
-        made = Cloud(service, stack.enter_context(Queues(url, options.queues)), url)
+        made = Testbed(service, stack.enter_context(Queues(url, options.queues)), url)
         made.queues.declare("scheduler")
         made.queues.declare(ONWARD, "compute.#")
         for index in range(hosts if options.host_queues else 0):

@@ -11,14 +11,14 @@ from scheduler.frontends.cli import exits
 from scheduler.frontends.cli.parser import parse
 
 _WITH_OWN_ARGUMENTS = {"nova": "scheduler.cmd.nova:main", "agent": "scheduler.frontends.agent.command:main"}
-_ALLOCATIONS_A_COLLECTION = 100_000  # At Python's default, collecting takes an eighth of a replay and frees little.
+_GC_THRESHOLD = 100_000  # At Python's default, collecting takes an eighth of a replay and frees little.
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     options, rest = parse(sys.argv[1:] if argv is None else argv)
-    with exits.reporting(options.debug) as ending:
-        ending.status = _run(options, rest)
-    return ending.status
+    with exits.reporting(options.debug) as exit_status:
+        exit_status.code = _run(options, rest)
+    return exit_status.code
 
 
 def _run(options: argparse.Namespace, rest: list[str]) -> int:
@@ -30,6 +30,6 @@ def _run(options: argparse.Namespace, rest: list[str]) -> int:
         return serve.main(options.config_files)
     if options.command in _WITH_OWN_ARGUMENTS:
         return int(pkgutil.resolve_name(_WITH_OWN_ARGUMENTS[options.command])(rest, options.config_files))
-    gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
+    gc.set_threshold(_GC_THRESHOLD)
     with exits.short_lived(options.debug):
         return int(pkgutil.resolve_name(f"scheduler.frontends.cli.commands.{options.run}")(options) or exits.DONE)

@@ -93,8 +93,8 @@ class LifeTest(unittest.TestCase):
         self.call("remove_host", {"host": "h1"})
         self.wait_for(lambda: self.call("list_hosts")["hosts"], "a heartbeat to register it again")
 
-        twin = agent.spawn(*agent.command)
-        self.assertEqual(2, twin.wait())
+        second_agent = agent.spawn(*agent.command)
+        self.assertEqual(2, second_agent.wait())
         self.assertIn("another agent for this host and topic is running", agent.log)
 
         for name in ("hold", "fail"):

@@ -15,59 +15,73 @@ def require(condition, rule, *details):
 class Checker(ClusterSnapshot):
     # One instance arrives on its nodes
 
-    def arrive(self, name, guest, homes, primary=None, secondary=None):
-        """Put the instance on `homes`. A role is checked as "hard" or "all", or not at all."""
-        require(len(set(homes)) == len(homes) == (2 if guest["disk_template"] == "drbd" else 1), "node count", homes)
+    def arrive(self, name, guest, node_names, primary=None, secondary=None):
+        """Put the instance on `node_names`. A role is checked as "hard" or "all", or not at all."""
+        require(
+            len(set(node_names)) == len(node_names) == (2 if guest["disk_template"] == "drbd" else 1),
+            "node count",
+            node_names,
+        )
         self.guests.pop(name, None)
-        was_short = {home: self.short_of_reserve(home) for home in homes}
-        guest = self.guests[name] = guest | {"nodes": list(homes)}
-        for home, depth in zip(homes, (primary, secondary), strict=False):
+        was_short = {node_name: self.short_of_reserve(node_name) for node_name in node_names}
+        guest = self.guests[name] = guest | {"nodes": list(node_names)}
+        for node_name, depth in zip(node_names, (primary, secondary), strict=False):
             if depth and real(guest):
-                self.check_hard(guest, home)
+                self.check_hard(guest, node_name)
             if depth == "all":
-                self.check_soft(guest, home)
-                require(was_short[home] or not real(guest) or self.memory(home) > self.reserve(home), "reserve", home)
+                self.check_soft(guest, node_name)
+                require(
+                    was_short[node_name] or not real(guest) or self.memory(node_name) > self.reserve(node_name),
+                    "reserve",
+                    node_name,
+                )
 
-    def check_hard(self, guest, home):
-        require(home != guest["nodes"][0] or self.memory(home) > 0, "memory", home)
+    def check_hard(self, guest, node_name):
+        require(node_name != guest["nodes"][0] or self.memory(node_name) > 0, "memory", node_name)
         if is_local(guest):
-            require(self.storage(home, "free_disk", local_disk) > 0, "disk", home)
-            if self.exclusive(home):
-                require(spindles(guest) < float("inf"), "spindles", home)
-                require(self.storage(home, "free_spindles", local_spindles) >= 0, "spindles", home)
+            require(self.storage(node_name, "free_disk", local_disk) > 0, "disk", node_name)
+            if self.exclusive(node_name):
+                require(spindles(guest) < float("inf"), "spindles", node_name)
+                require(self.storage(node_name, "free_spindles", local_spindles) >= 0, "spindles", node_name)
 
-    def check_soft(self, guest, home):
-        policy = self.group(home)["ipolicy"]
+    def check_soft(self, guest, node_name):
+        policy = self.group(node_name)["ipolicy"]
         if is_local(guest):
-            require(self.storage(home, "free_disk", local_disk, forthcoming=True) > 0, "disk", home)
-            if self.exclusive(home):
-                require(self.storage(home, "free_spindles", local_spindles, forthcoming=True) >= 0, "spindles", home)
+            require(self.storage(node_name, "free_disk", local_disk, forthcoming=True) > 0, "disk", node_name)
+            if self.exclusive(node_name):
+                require(
+                    self.storage(node_name, "free_spindles", local_spindles, forthcoming=True) >= 0,
+                    "spindles",
+                    node_name,
+                )
             else:
-                use = sum(g["spindle_use"] for g in self.guests.values() if home in g["nodes"] and is_local(g))
-                limit = policy["spindle-ratio"] * self.nodes[home]["ndparams"]["spindle_count"]
-                require(use <= limit, "spindle ratio", home)
-        if home != guest["nodes"][0]:
+                use = sum(g["spindle_use"] for g in self.guests.values() if node_name in g["nodes"] and is_local(g))
+                limit = policy["spindle-ratio"] * self.nodes[node_name]["ndparams"]["spindle_count"]
+                require(use <= limit, "spindle ratio", node_name)
+        if node_name != guest["nodes"][0]:
             needed = 0 if state(guest) == "offline" else guest["memory"]
-            require(needed < self.memory_once_all_start(home), "memory", home)
-            require(needed < self.memory(home) or not real(guest), "memory", home)
+            require(needed < self.memory_once_all_start(node_name), "memory", node_name)
+            require(needed < self.memory(node_name) or not real(guest), "memory", node_name)
             return
-        require(self.memory_once_all_start(home) > 0, "memory", home)
-        vcpus = sum(g["vcpus"] for g in self.primaries(home) if state(g) != "offline")
-        ratio = (vcpus + self.nodes[home]["reserved_cpus"]) / self.nodes[home]["total_cpus"]
-        require(ratio <= policy["vcpu-ratio"], "vcpu ratio", home)
-        for other in self.primaries(home):
+        require(self.memory_once_all_start(node_name) > 0, "memory", node_name)
+        vcpus = sum(g["vcpus"] for g in self.primaries(node_name) if state(g) != "offline")
+        ratio = (vcpus + self.nodes[node_name]["reserved_cpus"]) / self.nodes[node_name]["total_cpus"]
+        require(ratio <= policy["vcpu-ratio"], "vcpu ratio", node_name)
+        for other in self.primaries(node_name):
             clash = self.tags(guest, "iextags") & self.tags(other, "iextags")
-            require(other is guest or not clash or not real(guest), "exclusion tag", home)
+            require(other is guest or not clash or not real(guest), "exclusion tag", node_name)
 
-    def check_targets(self, homes):
-        require(all(home in self.nodes for home in homes), "unknown node", homes)
-        require(all(map(self.in_service, homes)), "node out of service", homes)
+    def check_targets(self, node_names):
+        require(all(node_name in self.nodes for node_name in node_names), "unknown node", node_names)
+        require(all(map(self.in_service, node_names)), "node out of service", node_names)
 
-    def check_group(self, guest, homes):
-        require(len({self.nodes[home]["group"] for home in homes}) == 1, "split across groups", homes)
-        require(self.within_policy(guest, homes[0]), "instance policy", homes)
+    def check_group(self, guest, node_names):
+        require(
+            len({self.nodes[node_name]["group"] for node_name in node_names}) == 1, "split across groups", node_names
+        )
+        require(self.within_policy(guest, node_names[0]), "instance policy", node_names)
         wanted = {nic.get("network") for nic in guest["nics"]} - {None}
-        require(wanted <= set(self.group(homes[0])["networks"]), "network", homes)
+        require(wanted <= set(self.group(node_names[0])["networks"]), "network", node_names)
 
     def check_redundancy(self, uuids=None):
         if "--no-capacity-checks" not in self.flags:
@@ -83,8 +97,8 @@ class Checker(ClusterSnapshot):
             return
         getattr(self, self.request["type"].replace("-", "_"))(answer["result"])
 
-    def allocate(self, homes):
-        self.create([self.request], {self.request["name"]: homes})
+    def allocate(self, node_names):
+        self.create([self.request], {self.request["name"]: node_names})
 
     def multi_allocate(self, result):
         placed, failed = result
@@ -94,19 +108,19 @@ class Checker(ClusterSnapshot):
 
     def create(self, wanted, placed):
         by_name = {guest["name"]: guest for guest in wanted}
-        for name, homes in placed.items():
+        for name, node_names in placed.items():
             guest = by_name[name]
-            self.check_targets(homes)
-            self.check_group(guest, homes)
-            group = self.group(homes[0])
+            self.check_targets(node_names)
+            self.check_group(guest, node_names)
+            group = self.group(node_names[0])
             if guest.get("group_name"):
                 require(group["name"] == guest["group_name"], "named group")
             else:
                 require(group["alloc_policy"] != "unallocable", "allocation policy")
             listed = self.flags.get("--restrict-allocation-to")
             allowed = guest.get("restrict-to-nodes") if listed is None else listed.split(",")
-            require(allowed is None or set(homes) <= set(allowed), "restriction")
-            self.arrive(name, guest, homes, "hard" if self.lenient else "all", "all")
+            require(allowed is None or set(node_names) <= set(allowed), "restriction")
+            self.arrive(name, guest, node_names, "hard" if self.lenient else "all", "all")
         named = {guest.get("group_name") for guest in wanted}
         groups = self.message["nodegroups"]
         open_groups = {
@@ -120,10 +134,10 @@ class Checker(ClusterSnapshot):
     def allocate_secondary(self, mirror):
         name = self.request["name"]
         guest = self.guests[name] | {"disk_template": "drbd"}
-        homes = [*guest["nodes"], mirror]
+        node_names = [*guest["nodes"], mirror]
         self.check_targets([mirror])
-        self.check_group(guest | {"nics": []}, homes)
-        self.arrive(name, guest, homes, secondary="all")
+        self.check_group(guest | {"nics": []}, node_names)
+        self.arrive(name, guest, node_names, secondary="all")
         self.check_redundancy()
 
     def relocate(self, result):
@@ -150,20 +164,20 @@ class Checker(ClusterSnapshot):
         source = guest["nodes"][0]
         if guest["disk_template"] == "drbd":
             require(target is None, "shape")
-            homes = guest["nodes"][::-1]
+            node_names = guest["nodes"][::-1]
         else:
             require(guest["disk_template"] in SHARED | {"blockdev"}, "cannot move")
-            homes = [target]
-        self.check_targets(homes[:1])
-        require(self.can_migrate(source, homes[0]), "migration tag", source, homes[0])
+            node_names = [target]
+        self.check_targets(node_names[:1])
+        require(self.can_migrate(source, node_names[0]), "migration tag", source, node_names[0])
         stays_mirror = self.depth(source) == "all" and not passing
-        self.arrive(name, guest, homes, self.depth(source), "all" if stays_mirror else None)
+        self.arrive(name, guest, node_names, self.depth(source), "all" if stays_mirror else None)
 
     def run_jobs(self, result):
         """Run every opcode in order, and return the new nodes of each instance that moved."""
         moved, failed, jobs = result
         require(sorted(row[0] for row in moved + failed) == sorted(self.request["instances"]), "shape")
-        for (name, group_name, homes), job in zip(moved, jobs, strict=True):
+        for (name, group_name, node_names), job in zip(moved, jobs, strict=True):
             for opcode in job:
                 require(opcode["instance_name"] == name, "shape")
                 passing = opcode is not job[-1]
@@ -173,31 +187,35 @@ class Checker(ClusterSnapshot):
                 else:
                     require(opcode["OP_ID"] in ("OP_INSTANCE_MIGRATE", "OP_INSTANCE_FAILOVER"), "shape")
                     self.migrate(name, opcode.get("target_node"), passing)
-            require(self.guests[name]["nodes"] == homes, "the job leads elsewhere", name)
-            require(self.group(homes[0])["name"] == group_name, "shape")
-        return {name: homes for name, _, homes in moved}
+            require(self.guests[name]["nodes"] == node_names, "the job leads elsewhere", name)
+            require(self.group(node_names[0])["name"] == group_name, "shape")
+        return {name: node_names for name, _, node_names in moved}
 
     def node_evacuate(self, result):
         mode = self.request["evac_mode"]
         side = {"primary-only": slice(1), "secondary-only": slice(1, 2), "all": slice(2)}[mode]
-        emptied = {home for name in self.request["instances"] for home in self.before[name]["nodes"][side]}
-        for name, homes in self.run_jobs(result).items():
+        emptied = {node_name for name in self.request["instances"] for node_name in self.before[name]["nodes"][side]}
+        for name, node_names in self.run_jobs(result).items():
             old = self.before[name]["nodes"]
             if mode == "primary-only" and len(old) == 2:
-                require(homes == old[::-1], "not a failover", name)
+                require(node_names == old[::-1], "not a failover", name)
                 continue
-            require(mode != "secondary-only" or homes[0] == old[0], "primary moved", name)
-            require(not emptied & set(homes[side]), "stays", name)
-            require(all(self.group(home) is self.group(old[0]) for home in homes[side]), "left its group", name)
+            require(mode != "secondary-only" or node_names[0] == old[0], "primary moved", name)
+            require(not emptied & set(node_names[side]), "stays", name)
+            require(
+                all(self.group(node_name) is self.group(old[0]) for node_name in node_names[side]),
+                "left its group",
+                name,
+            )
 
     def change_group(self, result):
         sources = {self.nodes[self.before[name]["nodes"][0]]["group"] for name in self.request["instances"]}
         targets = set(self.request["target_groups"] or self.message["nodegroups"]) - sources
-        for name, homes in self.run_jobs(result).items():
-            uuid = self.nodes[homes[0]]["group"]
+        for name, node_names in self.run_jobs(result).items():
+            uuid = self.nodes[node_names[0]]["group"]
             require(uuid in targets, "not a target group", name)
-            require(self.group(homes[0])["alloc_policy"] != "unallocable", "allocation policy", name)
-            self.check_group(self.guests[name], homes)
+            require(self.group(node_names[0])["alloc_policy"] != "unallocable", "allocation policy", name)
+            self.check_group(self.guests[name], node_names)
             self.check_redundancy({uuid})
 
 

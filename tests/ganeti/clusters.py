@@ -101,17 +101,17 @@ def cluster(nodes, request=None, groups=None, tags=(), hypervisor="xen-pvm"):
     }
 
 
-def install(message, guest, *homes):
+def install(message, guest, *node_names):
     """Add an existing instance, and lower what its nodes report as free."""
-    message["instances"][guest["name"]] = {"admin_state": "up"} | guest | {"nodes": list(homes)}
+    message["instances"][guest["name"]] = {"admin_state": "up"} | guest | {"nodes": list(node_names)}
     if guest.get("forthcoming"):
         return
     if guest.get("admin_state", "up") == "up":
-        message["nodes"][homes[0]]["free_memory"] -= guest["memory"]
+        message["nodes"][node_names[0]]["free_memory"] -= guest["memory"]
     if guest["disk_template"] in ("drbd", "plain"):
-        for home in homes:
-            message["nodes"][home]["free_disk"] -= guest["disk_space_total"]
-            message["nodes"][home]["free_spindles"] -= len(guest["disks"])
+        for node_name in node_names:
+            message["nodes"][node_name]["free_disk"] -= guest["disk_space_total"]
+            message["nodes"][node_name]["free_spindles"] -= len(guest["disks"])
 
 
 def random_group(rng, name):
@@ -180,7 +180,7 @@ def populate(rng, message, templates):
 
 
 def take_out_of_service(rng, message):
-    in_use = {home for guest in message["instances"].values() for home in guest["nodes"]}
+    in_use = {node_name for guest in message["instances"].values() for node_name in guest["nodes"]}
     for name, each in message["nodes"].items():
         state = rng.choices(["up", "drained", "offline", "no-vm"], [30, 2, 1, 1])[0]
         if state == "drained":
@@ -209,18 +209,24 @@ def random_request(rng, kind, message, templates):
     if not names:
         return None
     name = rng.choice(names)
-    homes = guests[name]["nodes"]
+    node_names = guests[name]["nodes"]
     if kind == "allocate-secondary":
         return {"type": kind, "name": name}
     if kind == "relocate":
-        return {"type": kind, "name": name, "required_nodes": 1, "disk_space_total": 0, "relocate_from": homes[-1:]}
+        return {
+            "type": kind,
+            "name": name,
+            "required_nodes": 1,
+            "disk_space_total": 0,
+            "relocate_from": node_names[-1:],
+        }
     side = -1 if kind == "secondary-only" else 0
-    leaving = [other for other, guest in guests.items() if guest["nodes"][side] == homes[side]]
+    leaving = [other for other, guest in guests.items() if guest["nodes"][side] == node_names[side]]
     if kind == "change-group":
         targets = rng.choice([[], [], [rng.choice(list(message["nodegroups"]))]])
         return {"type": kind, "instances": leaving, "target_groups": targets}
     if rng.random() < 0.3:
-        message["nodes"][homes[side]][rng.choice(["drained", "offline"])] = True
+        message["nodes"][node_names[side]][rng.choice(["drained", "offline"])] = True
     return {"type": "node-evacuate", "evac_mode": kind, "instances": leaving}
 
 

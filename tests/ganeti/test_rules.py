@@ -137,12 +137,12 @@ class OneAllocation(testtools.TestCase):
 
     def message(self):
         new = instance("new", **{"template": "plain"} | self.new)
-        self.homes = ["a", "b"][: new["required_nodes"]]
+        self.node_names = ["a", "b"][: new["required_nodes"]]
         nodes = {"a": node(**self.a), "b": node(**self.b), "c": node(**self.c)}
-        request = {"type": "allocate", "restrict-to-nodes": self.homes} | new
+        request = {"type": "allocate", "restrict-to-nodes": self.node_names} | new
         message = cluster(nodes, request, {"uuid-0": group("default", **self.group)}, CLUSTER_TAGS, self.hypervisor)
-        for guest, *homes in self.existing:
-            install(message, guest, *homes)
+        for guest, *node_names in self.existing:
+            install(message, guest, *node_names)
         return message
 
     def test_verdict(self):
@@ -152,7 +152,7 @@ class OneAllocation(testtools.TestCase):
         checker.check(message, answer, self.flags)
         if self.cause:
             self.assertIn(self.cause, answer["info"])
-            forced = {"success": True, "info": "", "result": self.homes}
+            forced = {"success": True, "info": "", "result": self.node_names}
             broken = self.assertRaises(checker.Broken, checker.check, message, forced, self.flags)
             self.assertEqual(self.broken, broken.args[0])
 

@@ -16,9 +16,9 @@ from oslo_messaging import ExpectedException
 
 from scheduler.frontends.nova.manager import SchedulerManager
 from scheduler.frontends.nova.records import explain
-from tests.nova import hosts, thrift
+from tests.nova import hosts, speedups
 
-thrift.share_compiled_sql()
+speedups.share_compiled_sql()
 
 
 class CloudTestCase(test.TestCase):

@@ -13,7 +13,7 @@ from nova.scheduler.client.report import SchedulerReportClient
 from nova.tests import fixtures
 
 from scheduler.frontends.nova.manager import SchedulerManager
-from scheduler.frontends.nova.placement import Placement
+from scheduler.frontends.nova.placement import PlacementClient
 from tests.nova import hosts
 
 
@@ -30,14 +30,14 @@ class ClaimsTest(CloudTestCase):
 
     def test_an_error_in_mid_request_frees_the_earlier_claims(self):
         self.add_hosts(a=8)
-        instances, claim = uuids(2), Placement.claim
+        instances, claim = uuids(2), PlacementClient.claim
 
         def fail_the_second(placement, spec, instance, allocation):
             if instance == instances[1]:
                 raise exception.AllocationUpdateFailed(consumer_uuid=instance, error="conflict")
             return claim(placement, spec, instance, allocation)
 
-        with mock.patch.object(Placement, "claim", fail_the_second):
+        with mock.patch.object(PlacementClient, "claim", fail_the_second):
             self.assertRaises(exception.AllocationUpdateFailed, self.select, instances=instances)
         self.assertEqual({}, hosts.held_by(instances[0]))
 
@@ -109,14 +109,14 @@ class GroupsTest(CloudTestCase):
 
     def race(self, ours, theirs):
         """Another worker decides and claims after we have chosen a host, and before we claim it."""
-        claim, rival = Placement.claim, [SchedulerManager()]
+        claim, rival = PlacementClient.claim, [SchedulerManager()]
 
         def overtaken(*arguments):
             if rival:
                 self.select(theirs, manager=rival.pop())
             return claim(*arguments)
 
-        with mock.patch.object(Placement, "claim", overtaken):
+        with mock.patch.object(PlacementClient, "claim", overtaken):
             return self.choices(ours)[0]
 
     def test_members_that_no_host_has_built_yet_count(self):

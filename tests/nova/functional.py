@@ -33,7 +33,7 @@ from testtools import iterate_tests
 
 from scheduler.engine.pipeline import FilterPipeline
 from scheduler.frontends.nova import manager as ours
-from tests.nova import differences, thrift
+from tests.nova import differences, speedups
 
 PACKAGE = "nova.tests.functional."
 MODULES = [
@@ -66,13 +66,13 @@ def load(modules, *, quick):
     names = {test.id().removeprefix(PACKAGE): (type(test), test._testMethodName) for test in iterate_tests(suite)}
     shuffled = sorted(names, key=lambda name: hashlib.sha256(name.encode()).digest())
     if quick:
-        turn = turns([name for name in shuffled if not differences.cause(name)], area)
-        return {name: names[name] for name in turn if turn[name] < QUICK_PER_MODULE}
-    turn = turns(shuffled, lambda name: getattr(*names[name]))
-    return {name: names[name] for name in sorted(shuffled, key=turn.get)}
+        position = positions_by_kind([name for name in shuffled if not differences.cause(name)], area)
+        return {name: names[name] for name in position if position[name] < QUICK_PER_MODULE}
+    position = positions_by_kind(shuffled, lambda name: getattr(*names[name]))
+    return {name: names[name] for name in sorted(shuffled, key=position.get)}
 
 
-def turns(names, kind_of):
+def positions_by_kind(names, kind_of):
     """For each name, how many of its kind come before it."""
     counters = defaultdict(itertools.count)
     return {name: next(counters[kind_of(name)]) for name in names}
@@ -85,7 +85,7 @@ def area(name):
 
 @contextmanager
 def ours_in_charge(counts):
-    """The proof: stock Nova's deciding methods raise and are counted, and so are our requests and assessments."""
+    """The proof: stock Nova's deciding methods raise and are counted, and so are our requests and evaluations."""
 
     def forbidden(*args, **kwargs):
         counts["stock_calls"] += 1
@@ -156,15 +156,15 @@ def report(tests, results):
             kinds[kind] += 1
             print(f"{kind}: {name}: {cause or row['output'].strip()[-300:]}")
     counted = outcomes["passed"] + kinds["listed"] + kinds["unexplained"]
-    requests, assessments, stock_calls = (
-        sum(row.get(key, 0) for row in mine.values()) for key in ("select_destinations", "assess", "stock_calls")
+    requests, evaluations, stock_calls = (
+        sum(row.get(key, 0) for row in mine.values()) for key in ("select_destinations", "evaluate", "stock_calls")
     )
     print(f"Ran {len(mine)} of {len(tests)}: {dict(outcomes)}; failures: {dict(kinds)}")
     print(f"Passed {outcomes['passed']} of {counted} counted ({outcomes['passed'] / max(counted, 1):.1%})")
     print(
-        f"Ours took {requests} requests and made {assessments} assessments; stock Nova was called {stock_calls} times"
+        f"Ours took {requests} requests and made {evaluations} evaluations; stock Nova was called {stock_calls} times"
     )
-    proven = assessments and not stock_calls
+    proven = evaluations and not stock_calls
     return len(mine) == len(tests) and proven and not kinds["unexplained"] and outcomes["passed"] >= 0.98 * counted
 
 
@@ -183,7 +183,7 @@ def main():
     part, parts = args.part
     tests = {name: tests[name] for name in list(tests)[part - 1 :: parts] if re.search(args.pattern, name)}
     with tempfile.TemporaryDirectory() as scratch:
-        thrift.prepare(Path(scratch))
+        speedups.prepare(Path(scratch))
         with (args.results or Path(scratch, "results")).open("ab+", buffering=0) as file:
             file.seek(0)
             results = {(row["test"], row["scheduler"]): row for row in map(json.loads, file.read().splitlines())}

@@ -6,17 +6,17 @@ from pathlib import Path
 from unittest import mock
 
 from scheduler.exception import NotFound, Unavailable
-from scheduler.frontends.nova.records import Decision, Records, explain, is_nova_config
+from scheduler.frontends.nova.records import DecisionLog, DecisionRecord, explain, is_nova_config
 
 UUID = "0a1b2c3d-0000-4000-8000-00000000000f"
-PLACED = Decision(UUID, "placed", "Placed on a.", 4, {"disabled": ["c"]}, host="a", alternates=["b"])
+PLACED = DecisionRecord(UUID, "placed", "Placed on a.", 4, {"disabled": ["c"]}, host="a", alternates=["b"])
 
 
 class RecordsTest(unittest.TestCase):
     def setUp(self):
         self.home = Path(self.enterContext(tempfile.TemporaryDirectory()))
         self.path = self.home / "constraint-scheduler.sqlite"
-        self.records = Records(self.path)
+        self.records = DecisionLog(self.path)
         self.conf = self.home / "nova.conf"
         self.conf.write_text(f"[DEFAULT]\nstate_path = {self.home}\n[placement]\nregion_name = one\n")
 
@@ -24,7 +24,7 @@ class RecordsTest(unittest.TestCase):
         return explain([str(self.conf)], instance, host)
 
     def test_the_last_decision_is_found_through_nova_conf(self):
-        self.records.add([Decision(UUID, "refused", "None fit.", 4, {"memory_mb": ["a", "b", "c", "d"]})])
+        self.records.add([DecisionRecord(UUID, "refused", "None fit.", 4, {"memory_mb": ["a", "b", "c", "d"]})])
         self.assertEqual({"memory_mb": 4}, self.explain()["refused_by"])
         self.records.add([PLACED])
         self.assertEqual("a", self.explain(UUID.upper())["placed_on"])
@@ -52,7 +52,7 @@ class RecordsTest(unittest.TestCase):
 
     def test_a_file_that_cannot_be_written_fails_no_request(self):
         with self.assertLogs("scheduler.frontends.nova.records", "WARNING"):
-            Records(self.home / "missing" / "records").add([PLACED])
+            DecisionLog(self.home / "missing" / "records").add([PLACED])
 
     def test_a_damaged_file_is_named(self):
         self.path.write_text("not a database, but long enough to have a header")

@@ -20,16 +20,16 @@ _TAIL_BYTES = 4096
 
 @dataclass(frozen=True)
 class Hook:
-    words: Sequence[str]
+    command: Sequence[str]
     timeout: float
 
     def run(self, cast: Json) -> str | None:
-        """Why it failed, or None if it succeeded."""
+        """Run the command for one cast. Returns why it failed, or None if it succeeded."""
         # A file and not a pipe: a guest that the command leaves running may hold it open for ever.
         with tempfile.TemporaryFile() as errors:
             try:
                 process = subprocess.Popen(
-                    self.words, stdin=subprocess.PIPE, stderr=errors, env=_environment(), start_new_session=True
+                    self.command, stdin=subprocess.PIPE, stderr=errors, env=_environment(), start_new_session=True
                 )
             except OSError as error:
                 return f"cannot run the command: {error}"
@@ -43,11 +43,11 @@ class Hook:
             if process.returncode == 0:
                 return None
             errors.seek(max(0, errors.seek(0, os.SEEK_END) - _TAIL_BYTES))
-            said = errors.read().decode(errors="replace").strip()
-        if said:
-            LOG.warning("The command's error output ends: %r", said)
+            error_output = errors.read().decode(errors="replace").strip()
+        if error_output:
+            LOG.warning("The command's error output ends: %r", error_output)
         ending = f"exit status {process.returncode}" if process.returncode > 0 else f"signal {-process.returncode}"
-        return f"{ending}: {said.splitlines()[-1]}" if said else ending
+        return f"{ending}: {error_output.splitlines()[-1]}" if error_output else ending
 
 
 def _environment() -> dict[str, str]:

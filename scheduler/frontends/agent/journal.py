@@ -40,7 +40,7 @@ class Job(Struct):
 
 
 class Journal:
-    """It stays locked while open, so a second agent for the same host cannot start."""
+    """A SQLite file of jobs. It stays locked while open, so a second agent for the same host cannot start."""
 
     def __init__(self, path: Path, retention: float) -> None:
         self._retention = retention
@@ -56,7 +56,7 @@ class Journal:
             raise InvalidRequest(f"cannot use {path}: {cause}") from None
 
     def add(self, job: Job) -> bool:
-        """False if this cast has come before."""
+        """Store a new job. Returns False if this cast has come before."""
         now = time.time()
         # The scheduler lets an id start afresh after the same retention.
         self._run("DELETE FROM casts WHERE taken_at < ? AND job IS NULL", now - self._retention)
@@ -67,7 +67,7 @@ class Journal:
         self._set(job, msgspec.json.encode(job))
 
     def finish(self, job: Job) -> None:
-        """Keep only what tells a duplicate. The rest may hold passwords and tokens."""
+        """Erase all but the key, which detects duplicates. The rest may hold passwords and tokens."""
         self._set(job, None)
 
     def unfinished(self) -> list[Job]:

@@ -52,7 +52,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
 
 
 def describe_host(options: argparse.Namespace) -> Json:
-    """Flags come before the host file, and the file before what is discovered."""
+    """The host object to register. Flags override the host file, which overrides what is discovered."""
     stated = _read(options.host_file) if options.host_file else {}
     stated |= {name: value for name in ("topic", *SCOPES) if (value := getattr(options, name)) is not None}
     stated = {"host": socket.gethostname(), "topic": "compute", **stated}
@@ -92,7 +92,7 @@ def _label(text: str) -> tuple[str, str]:
     return name, value
 
 
-def _positive(most: int, text: str) -> int:
-    if not (text.isdecimal() and 0 < int(text) <= most):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 to {most}")
+def _positive(maximum: int, text: str) -> int:
+    if not (text.isdecimal() and 0 < int(text) <= maximum):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 to {maximum}")
     return int(text)

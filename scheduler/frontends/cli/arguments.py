@@ -7,7 +7,7 @@ KINDS = ("instance", "volume", "network")
 TOPICS = ("compute", "volume", "network")
 SCOPES = ("host", "rack", "cell", "zone")
 USUAL_RESOURCES = ("vcpus", "memory_mb", "disk_gb", "gigabytes")
-A_FILE = {"bash": "_shtab_compgen_files", "zsh": "_files", "tcsh": "f"}  # How shtab completes a path.
+FILE_COMPLETION = {"bash": "_shtab_compgen_files", "zsh": "_files", "tcsh": "f"}  # How shtab completes a path.
 
 
 class Parser(argparse.ArgumentParser):
@@ -18,7 +18,7 @@ class Parser(argparse.ArgumentParser):
         self.add_argument(name, action="store_true", help=help)
 
     def add_file(self, name: str, help: str, **settings: Any) -> None:
-        self.add_argument(name, help=help, **settings).complete = A_FILE  # type: ignore[attr-defined]
+        self.add_argument(name, help=help, **settings).complete = FILE_COMPLETION  # type: ignore[attr-defined]
 
     def add_dry_run(self) -> None:
         self.add_flag("--dry-run", "say what would happen, and change nothing")
@@ -46,8 +46,8 @@ class Parser(argparse.ArgumentParser):
             add(f"--{resource.replace('_', '-')}", type=whole_number, metavar="N")
         add("--resource", type=pair, action="append", metavar="NAME=N", help="any other resource")
         add("--zone", help="an availability zone, or ZONE:HOST to force a host")
-        for name, wish in (("require", "must have"), ("forbid", "must not have"), ("prefer", "should have")):
-            add(f"--{name}", type=pair, action="append", metavar="LABEL=VALUE", help=f"the host {wish} this")
+        for name, relation in (("require", "must have"), ("forbid", "must not have"), ("prefer", "should have")):
+            add(f"--{name}", type=pair, action="append", metavar="LABEL=VALUE", help=f"the host {relation} this")
         add("--group", action="append", metavar="NAME:POLICY[:SCOPE]", help="such as web:anti-affinity:rack")
         add("--near", type=pair, metavar="KIND=ID", help="close to this volume, instance or host")
         add("--within", choices=SCOPES, help="make --near a hard rule")

@@ -1,4 +1,4 @@
-"""How a command ends: with one of the contract's statuses and, on failure, one line that says why."""
+"""How a command ends: with a documented exit status and, on failure, one line that says why."""
 
 import contextlib
 import io
@@ -17,25 +17,25 @@ _STATUS_OF: dict[type, int] = {InvalidRequest: BAD_INPUT, Unavailable: UNREACHAB
 _BY_SIGNAL = 128  # Plus its number, as shells report it.
 
 
-class Ending:
-    status = DONE
+class ExitStatus:
+    code = DONE
 
 
 @contextlib.contextmanager
-def reporting(debug: bool) -> Iterator[Ending]:
-    ending = Ending()
+def reporting(debug: bool) -> Iterator[ExitStatus]:
+    exit_status = ExitStatus()
     try:
-        yield ending
+        yield exit_status
         sys.stdout.flush()
     except KeyboardInterrupt:
-        ending.status = _BY_SIGNAL + signal.SIGINT
+        exit_status.code = _BY_SIGNAL + signal.SIGINT
     except BrokenPipeError:
         _drop_output()
-        ending.status = _BY_SIGNAL + signal.SIGPIPE
+        exit_status.code = _BY_SIGNAL + signal.SIGPIPE
     except Exception as error:
         if debug:
             raise
-        ending.status = _STATUS_OF.get(type(error), REFUSED)
+        exit_status.code = _STATUS_OF.get(type(error), REFUSED)
         try:
             sys.stdout.flush()
         except OSError:
@@ -46,7 +46,7 @@ def reporting(debug: bool) -> Iterator[Ending]:
 
 @contextlib.contextmanager
 def short_lived(debug: bool) -> Iterator[None]:
-    """For every command but the services, which see to their own logging and signals."""
+    """Sets up logging and signals for a command. The long-running services set up their own."""
     if debug:
         logging.basicConfig(level=logging.DEBUG)
     if isinstance(sys.stdout, io.TextIOWrapper):

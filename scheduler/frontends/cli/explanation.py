@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from scheduler.frontends.cli.output import Output, bar, moment, print_table, text_of
+from scheduler.frontends.cli.output import Output, bar, format_time, print_table, text_of
 from scheduler.model import Json
 
 
@@ -13,7 +13,9 @@ def show_explanation(output: Output, explanation: Json) -> None:
         output.show(explanation, causes, ("refused_by", "hosts"))
         return
     subject = f"{explanation['kind']} {explanation['id']}".strip()
-    output.say(f"{subject}, {explanation['outcome']} at {moment(explanation['decided_at'])}: {explanation['summary']}")
+    output.say(
+        f"{subject}, {explanation['outcome']} at {format_time(explanation['decided_at'])}: {explanation['summary']}"
+    )
     if causes:
         output.say()
         funnel = [cause | {" ": bar(cause["hosts"], explanation["hosts"])} for cause in causes]
@@ -29,9 +31,9 @@ def _details(explanation: Json) -> Iterator[tuple[str, str]]:
         yield "moving to", move["host"]
     if tried := explanation.get("tried"):
         yield "failed on", text_of(tried)
-    for rival in explanation.get("runners_up", ()):
-        margin = f"lost on {rival['parted_by']}" if rival["parted_by"] else "tied"
-        yield "runner-up", f"{rival.get('host', 'a host')} {margin}"
+    for runner_up in explanation.get("runners_up", ()):
+        margin = f"lost on {runner_up['parted_by']}" if runner_up["parted_by"] else "tied"
+        yield "runner-up", f"{runner_up.get('host', 'a host')} {margin}"
     for host, weights in explanation.get("weights", {}).items():
         yield "weights", f"{host} {text_of({name: round(weight, 3) for name, weight in weights.items()})}"
     if miss := explanation.get("nearest_miss"):

@@ -36,7 +36,7 @@ class Output:
             self.say(if_empty)
 
     def report(self, result: Row, sentence: str) -> None:
-        """One flat result, which people get as a sentence."""
+        """Print one flat result: as `sentence` in the table format, and otherwise as data."""
         if self.format == "table":
             self.say(sentence)
         else:
@@ -63,7 +63,7 @@ class CsvWriter:
 
 
 def print_table(rows: Sequence[Row], columns: Sequence[str], file: TextIO | None = None) -> None:
-    """Columns that are empty throughout are left out. Laid out here, as rich takes seconds over a large fleet."""
+    """Print aligned columns, without the empty ones. It does not use rich, which takes seconds on a large fleet."""
     padded = []
     for name in columns:
         values = [row.get(name) for row in rows]
@@ -102,12 +102,12 @@ def bar(part: float, whole: float) -> str:
 
 
 def usage(amounts: Row) -> dict[str, Any]:
-    """A resource's figures, with a `utilisation` to look at."""
+    """A resource's figures, with its `utilisation` as a bar and a percentage."""
     used, capacity = amounts["used"], amounts["capacity"]
     return {**amounts, "utilisation": f"{bar(used, capacity)} {used / capacity:6.1%}" if capacity else None}
 
 
-def moment(timestamp: float) -> str:
+def format_time(timestamp: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(max(timestamp, 0)))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from scheduler.frontends.cli.arguments import KINDS, SCOPES, Parser, pair, whole_number
 
-_HANDED_OVER = {"agent": "run the host side on this machine", "nova": "run in place of nova-scheduler"}
+_WITH_OWN_PARSER = {"agent": "run the host side on this machine", "nova": "run in place of nova-scheduler"}
 _EPILOG = """Start with `scheduler demo`. Exit status: 0 done, 1 refused or a check failed, 2 bad input, 3 a service
 could not be reached."""
 
@@ -35,7 +35,7 @@ def parse(argv: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
     """The options, and the words left for a command that has a parser of its own."""
     parser = build()
     options, rest = parser.parse_known_args(argv or ["--help"])
-    if rest and options.command not in _HANDED_OVER:
+    if rest and options.command not in _WITH_OWN_PARSER:
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     if options.url is not None and not options.remote:
         advice = "set [api] url" if options.command == "agent" else "it runs on this machine"
@@ -59,8 +59,8 @@ def build() -> Parser:
     _add_moves(commands.group("move", "begin, list, confirm and revert moves"))
     _add_plans(commands)
     _add_replay(commands)
-    _add_upkeep(commands)
-    for name, summary in _HANDED_OVER.items():
+    _add_administration(commands)
+    for name, summary in _WITH_OWN_PARSER.items():
         commands.choices.add_parser(name, help=summary, add_help=False)
     return parser
 
@@ -113,10 +113,10 @@ def _add_hosts(commands: _Commands) -> None:
     show.add_topic("default: compute, or else the topic that it has")
 
     for name, summary in (("enable", "let hosts take new requests"), ("disable", "stop new requests going to hosts")):
-        switch = commands.add(name, "hosts:switch", summary)
-        switch.add_argument("hosts", nargs="+", metavar="host")
-        switch.add_topic()
-        switch.add_dry_run()
+        command = commands.add(name, "hosts:enable_or_disable", summary)
+        command.add_argument("hosts", nargs="+", metavar="host")
+        command.add_topic()
+        command.add_dry_run()
 
     drain = commands.add("drain", "plans:drain", "plan the moves that empty hosts; --apply also disables them")
     drain.add_argument("hosts", nargs="*", metavar="host")
@@ -198,7 +198,7 @@ def _add_replay(commands: _Commands) -> None:
     replay.add_flag("--compare", "run every driver and policy, and put them side by side")
 
 
-def _add_upkeep(commands: _Commands) -> None:
+def _add_administration(commands: _Commands) -> None:
     commands.add("status", "health:status", "show hosts, room, decisions and the outbox at a glance")
     commands.add("audit", "health:audit", "recount usage from the placements, and check every rule")
     set_aside = commands.add("set-aside", "health:set_aside", "list the casts that could not be handled, and why")

@@ -11,7 +11,7 @@ from scheduler.schema import fields
 
 
 def request_spec(options: Namespace) -> Json:
-    """Empty if no such option was given. The manager checks what it means."""
+    """The spec that the options describe, or an empty one. The manager validates it."""
     with located("--spec"):
         spec = parse_json("{}" if options.spec is None else options.spec)
         if not isinstance(spec, dict):

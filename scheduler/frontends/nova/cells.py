@@ -1,4 +1,4 @@
-"""Reading the cell databases: only the rows that changed, and never a write."""
+"""Reads the rows that have changed in the cell databases. It never writes."""
 
 from __future__ import annotations
 
@@ -29,38 +29,38 @@ SERVICES = models.Service.__table__
 INSTANCES = models.Instance.__table__
 COMPUTE_SERVICES = SERVICES.select().where(SERVICES.c.binary == "nova-compute", SERVICES.c.deleted == 0)
 # MySQL stamps whole seconds, so two writes in one second are told apart by what they wrote.
-STAMP = ("uuid", "deleted", "host", "updated_at", "free_ram_mb", "free_disk_gb", "vcpus_used", "stats")
+FINGERPRINT_COLUMNS = ("uuid", "deleted", "host", "updated_at", "free_ram_mb", "free_disk_gb", "vcpus_used", "stats")
 
 ServiceRow = dict[str, Any]
 
 
-class News(NamedTuple):
+class CellChanges(NamedTuple):
     """What one read of a cell found."""
 
     read_at: datetime
-    stamps: dict[str, tuple[Any, ...]]
+    fingerprints: dict[str, tuple[Any, ...]]
     computes: list[objects.ComputeNode]
     gone: set[str]
     services: dict[str, ServiceRow | None]  # None for a host that has lost its service.
 
 
 @dataclass
-class Cell:
+class CellCursor:
     """How far one cell has been read."""
 
     reachable: bool = False
     asked_at: float = -1.0
     paused_until: float = 0.0
     read_at: datetime | None = None
-    stamps: dict[str, tuple[Any, ...]] = field(default_factory=dict)
-    ailing: set[str] = field(default_factory=set)  # Hosts last seen disabled or down: watched until they recover.
+    fingerprints: dict[str, tuple[Any, ...]] = field(default_factory=dict)
+    unhealthy: set[str] = field(default_factory=set)  # Hosts last seen disabled or down: watched until they recover.
 
 
 class CellReader:
     """Not thread-safe: the cloud lets one thread read at a time."""
 
     def __init__(self, *, every_service: bool) -> None:
-        self.cells: dict[str, Cell] = {}
+        self.cells: dict[str, CellCursor] = {}
         # Only the database driver keeps heartbeats where a query can pick out the late ones.
         self._every_service = every_service or CONF.servicegroup_driver != "db"
 
@@ -71,70 +71,72 @@ class CellReader:
         since: float,
         *,
         whole: bool,
-    ) -> dict[str, News]:
-        """Read the cells that nobody has asked since `since`. `whole` compares every row, trusting no clock."""
+    ) -> dict[str, CellChanges]:
+        """Read the cells that nobody has asked since `since`. `whole` compares every row, ignoring time stamps."""
         now = time.monotonic()
         due = []
         for mapping in mappings:
-            cell = self.cells.setdefault(mapping.uuid, Cell())
+            cell = self.cells.setdefault(mapping.uuid, CellCursor())
             if (whole or cell.asked_at <= since) and cell.paused_until <= now:
                 cell.asked_at = now
                 due.append(mapping)
         found = {}
-        answers = nova_context.scatter_gather_cells(context, due, nova_context.CELL_TIMEOUT, self._news, whole)
-        for uuid, news in answers.items():
+        answers = nova_context.scatter_gather_cells(context, due, nova_context.CELL_TIMEOUT, self._read_changes, whole)
+        for uuid, changes in answers.items():
             cell = self.cells[uuid]
-            cell.reachable = isinstance(news, News)
+            cell.reachable = isinstance(changes, CellChanges)
             if cell.reachable:
-                found[uuid] = news
-                cell.read_at = news.read_at
-                cell.stamps.update(news.stamps)
-                for node in news.gone:
-                    del cell.stamps[node]
+                found[uuid] = changes
+                cell.read_at = changes.read_at
+                cell.fingerprints.update(changes.fingerprints)
+                for node in changes.gone:
+                    del cell.fingerprints[node]
             else:
                 LOG.warning("Cell %s did not answer; its hosts are skipped", uuid)
-                if news is nova_context.did_not_respond_sentinel:  # Spare the next requests the same wait.
+                if changes is nova_context.did_not_respond_sentinel:  # Spare the next requests the same wait.
                     cell.paused_until = time.monotonic() + nova_context.CELL_TIMEOUT
         return found
 
-    def _news(self, context: nova_context.RequestContext, whole: bool) -> News:
+    def _read_changes(self, context: nova_context.RequestContext, whole: bool) -> CellChanges:
         cell = self.cells[context.cell_uuid]
         now = timeutils.utcnow().replace(microsecond=0)  # Building a query costs more than running it, so reuse them.
         since = None if whole or cell.read_at is None else min(cell.read_at, now) - OVERLAP
         with nova_db.get_context_manager(context).reader.connection.using(context) as connection:
-            rows = connection.execute(_node_stamps(since)).all()
+            rows = connection.execute(_node_fingerprints(since)).all()
             live = {row.uuid: row for row in rows if not row.deleted}
-            changed = {uuid: row for uuid, row in live.items() if cell.stamps.get(uuid) != tuple(row)}
-            hosts = cell.ailing | {row.host for row in (live if since is None else changed).values()}
+            changed = {uuid: row for uuid, row in live.items() if cell.fingerprints.get(uuid) != tuple(row)}
+            hosts = cell.unhealthy | {row.host for row in (live if since is None else changed).values()}
             everyone = since is None or self._every_service
-            query = COMPUTE_SERVICES if everyone else _services_to_look_at(now, frozenset(hosts))
+            query = COMPUTE_SERVICES if everyone else _services_to_check(now, frozenset(hosts))
             services = dict.fromkeys(hosts) | {row["host"]: dict(row) for row in connection.execute(query).mappings()}
-        looked_for = cell.stamps.keys() if since is None else cell.stamps.keys() & {row.uuid for row in rows}
+        looked_for = (
+            cell.fingerprints.keys() if since is None else cell.fingerprints.keys() & {row.uuid for row in rows}
+        )
         computes = objects.ComputeNodeList.get_all_by_uuids(context, list(changed)).objects if changed else []
-        stamps = {uuid: tuple(row) for uuid, row in changed.items()}
-        return News(now, stamps, computes, looked_for - live.keys(), services)
+        fingerprints = {uuid: tuple(row) for uuid, row in changed.items()}
+        return CellChanges(now, fingerprints, computes, looked_for - live.keys(), services)
 
 
 @functools.lru_cache(maxsize=8)
-def _node_stamps(since: datetime | None) -> Any:
-    query = NODES.select().with_only_columns(*(NODES.c[name] for name in STAMP))
+def _node_fingerprints(since: datetime | None) -> Any:
+    query = NODES.select().with_only_columns(*(NODES.c[name] for name in FINGERPRINT_COLUMNS))
     if since is None:
         return query.where(NODES.c.deleted == 0)
     return query.where((NODES.c.updated_at >= since) | (NODES.c.created_at >= since) | (NODES.c.deleted_at >= since))
 
 
 @functools.lru_cache(maxsize=8)
-def _services_to_look_at(now: datetime, hosts: frozenset[str]) -> Any:
+def _services_to_check(now: datetime, hosts: frozenset[str]) -> Any:
     """Every service that may be disabled or down, which in a healthy cloud is few, and those of `hosts`."""
     service, grace = SERVICES.c, timedelta(seconds=CONF.service_down_time - 1)  # `now` was rounded down.
     silent = service.last_seen_up.is_(None) & (service.created_at < now - grace)
     late = ~service.last_seen_up.between(now - grace, now + grace)
-    ailing = service.disabled.is_(True) | service.forced_down.is_(True) | silent | late
-    return COMPUTE_SERVICES.where(ailing | service.host.in_(sorted(hosts)) if hosts else ailing)
+    unhealthy = service.disabled.is_(True) | service.forced_down.is_(True) | silent | late
+    return COMPUTE_SERVICES.where(unhealthy | service.host.in_(sorted(hosts)) if hosts else unhealthy)
 
 
-class Whereabouts(NamedTuple):
-    """What the cells know of an instance."""
+class InstanceLocation(NamedTuple):
+    """Where the cell databases say that an instance is."""
 
     host: str | None
     settled: bool  # False while it is being built or moved, when only Placement knows where it is heading.
@@ -143,22 +145,24 @@ class Whereabouts(NamedTuple):
 class _InstanceReader(NamedTuple):
     uuids: list[str]
 
-    def read(self, context: nova_context.RequestContext) -> dict[str, Whereabouts]:
+    def read(self, context: nova_context.RequestContext) -> dict[str, InstanceLocation]:
         columns = (INSTANCES.c[name] for name in ("uuid", "deleted", "host", "vm_state", "task_state"))
         query = INSTANCES.select().with_only_columns(*columns).where(INSTANCES.c.uuid.in_(self.uuids))
         found = {}
         with nova_db.get_context_manager(context).reader.connection.using(context) as connection:
             for row in connection.execute(query):
                 settled = row.task_state is None and row.vm_state != "building"
-                found[row.uuid] = Whereabouts(None, settled=True) if row.deleted else Whereabouts(row.host, settled)
+                found[row.uuid] = (
+                    InstanceLocation(None, settled=True) if row.deleted else InstanceLocation(row.host, settled)
+                )
         return found
 
 
 def find_instances(
     context: nova_context.RequestContext, mappings: Sequence[objects.CellMapping], uuids: Collection[str]
-) -> dict[str, Whereabouts]:
+) -> dict[str, InstanceLocation]:
     """An instance that is in none of these cells, or in one that is down, has no host and is not settled."""
-    found: dict[str, Whereabouts] = {}
+    found: dict[str, InstanceLocation] = {}
     if uuids:
         reader = _InstanceReader(list(uuids))
         for answer in nova_context.scatter_gather_cells(
@@ -168,7 +172,7 @@ def find_instances(
                 for uuid, where in answer.items():
                     # A cross-cell move leaves a row in both cells: the one with a host, or still moving, counts.
                     found[uuid] = max(where, found.get(uuid, where), key=lambda it: (not it.settled, bool(it.host)))
-    return {uuid: found.get(uuid, Whereabouts(None, settled=False)) for uuid in uuids}
+    return {uuid: found.get(uuid, InstanceLocation(None, settled=False)) for uuid in uuids}
 
 
 def compute_cells(context: nova_context.RequestContext) -> list[objects.CellMapping]:
@@ -183,7 +187,7 @@ def compute_cells(context: nova_context.RequestContext) -> list[objects.CellMapp
 def read_computes(
     context: nova_context.RequestContext, cell: objects.CellMapping
 ) -> tuple[objects.ComputeNodeList, objects.ServiceList]:
-    """All of one cell, for the commands that keep no cache."""
+    """Every compute node and service of one cell, for the commands that keep no cache."""
     try:
         with nova_context.target_cell(context, cell) as targeted:
             services = objects.ServiceList.get_by_binary(targeted, "nova-compute", include_disabled=True)

@@ -17,13 +17,13 @@ from scheduler.exception import Unavailable
 from scheduler.frontends.nova import filters, weighers
 from scheduler.frontends.nova.cells import compute_cells, read_computes
 from scheduler.frontends.nova.options import options_of
-from scheduler.frontends.nova.placement import Placement
+from scheduler.frontends.nova.placement import PlacementClient
 
 CONF = nova.conf.CONF
 
 NOVA_MAJOR = "34"
 OK, FAILED, UNREACHABLE = "ok", "failed", "unreachable"
-WAYS = {
+HANDLINGS = {
     "native": "decided by our engine",
     "cached": "a column of our engine, filled by Nova's class when a host changes",
     "idle": "has no effect as configured",
@@ -60,9 +60,9 @@ def _filters() -> Iterator[Finding]:
     classes = {cls.__name__: cls for cls in available}
     for name in CONF.filter_scheduler.enabled_filters:
         if cls := classes.get(name):
-            way = filters.handling(cls)
+            handled = filters.handling(cls)
             delegated = SLOW if filters.sees_every_host(cls) else "Nova's class is called, best host first"
-            yield Finding(name, way, WAYS.get(way, delegated))
+            yield Finding(name, handled, HANDLINGS.get(handled, delegated))
         else:
             yield Finding(name, FAILED, "is in enabled_filters, but not among available_filters")
 
@@ -70,8 +70,8 @@ def _filters() -> Iterator[Finding]:
 def _weighers() -> Iterator[Finding]:
     classes = HostWeightHandler().get_matching_classes(CONF.filter_scheduler.weight_classes)
     for cls in sorted(classes, key=lambda cls: cls.__name__):
-        way = weighers.handling(cls)
-        yield Finding(cls.__name__, way, WAYS.get(way, SLOW))
+        handled = weighers.handling(cls)
+        yield Finding(cls.__name__, handled, HANDLINGS.get(handled, SLOW))
 
 
 def _records() -> Finding:
@@ -82,7 +82,7 @@ def _records() -> Finding:
 
 
 def _placement(context: nova_context.RequestContext) -> Iterator[Finding]:
-    placement = Placement(context)
+    placement = PlacementClient(context)
     providers = placement.providers()
     children = sum(bool(provider["parent_provider_uuid"]) for provider in providers)
     yield Finding("Placement", OK, f"{len(providers)} providers, {children} of them nested")

@@ -13,8 +13,8 @@ from nova import context as nova_context
 from nova import exception, objects, servicegroup
 
 from scheduler.frontends.nova.cells import compute_cells, read_computes
-from scheduler.frontends.nova.demand import our_name
-from scheduler.frontends.nova.placement import Placement
+from scheduler.frontends.nova.placement import PlacementClient
+from scheduler.frontends.nova.query import resource_name
 from scheduler.model import Inventory, Json
 
 CONF = nova.conf.CONF
@@ -34,7 +34,7 @@ class Export:
     def __init__(self, context: nova_context.RequestContext) -> None:
         self._context = context
         cells = compute_cells(context)
-        self._placement = Placement(context)
+        self._placement = PlacementClient(context)
         self._trees = defaultdict(list)
         for provider in self._placement.providers():
             self._trees[provider["root_provider_uuid"]].append(provider["uuid"])
@@ -81,7 +81,9 @@ class Export:
             labels += [f"trait:{it}" for it in self._placement.of_provider(compute.uuid, "traits") or ()]
             for provider in self._trees[compute.uuid]:
                 for consumer, held in (self._placement.of_provider(provider, "allocations") or {}).items():
-                    self._held[consumer][name].update({our_name(it): count for it, count in held["resources"].items()})
+                    self._held[consumer][name].update(
+                        {resource_name(it): count for it, count in held["resources"].items()}
+                    )
             yield {
                 "host": name,
                 "zone": zones[0] if zones else CONF.default_availability_zone,
@@ -97,7 +99,7 @@ class Export:
         pools = defaultdict(list)
         for provider in providers:
             for name, it in (self._placement.of_provider(provider, "inventories") or {}).items():
-                pools[our_name(name)].append(
+                pools[resource_name(name)].append(
                     {"total": it["total"], "reserved": it["reserved"], "ratio": it["allocation_ratio"]}
                 )
         merged = {
@@ -108,6 +110,6 @@ class Export:
 
 
 def _group(group: objects.InstanceGroup) -> Json:
-    terms = {"name": group.uuid, "policy": group.policy}
+    spec_group = {"name": group.uuid, "policy": group.policy}
     most = (group.rules or {}).get("max_server_per_host")
-    return terms | {"max_per_domain": most} if most else terms
+    return spec_group | {"max_per_domain": most} if most else spec_group

@@ -56,7 +56,7 @@ HINTS = {"SameHostFilter": "same_host", "DifferentHostFilter": "different_host"}
 NATIVE = {"ComputeFilter", *GROUP_POLICIES, *HINTS}
 
 
-def is_stock(cls: type, method: str) -> bool:
+def is_unmodified(cls: type, method: str) -> bool:
     """A subclass or a site's patch may do anything, so only Nova's own code is replaced or cached."""
     modules = (cls.__module__, getattr(getattr(cls, method), "__module__", ""))
     return all(module.startswith("nova.scheduler.") for module in modules)
@@ -68,7 +68,7 @@ def sees_every_host(cls: type[BaseFilter]) -> bool:
 
 
 def handling(cls: type) -> str:
-    if is_stock(cls, "host_passes"):
+    if is_unmodified(cls, "host_passes"):
         if cls.__name__ in NATIVE:
             return "native"
         if cls.__name__ in CACHED:
@@ -76,8 +76,8 @@ def handling(cls: type) -> str:
     return "delegated"
 
 
-class Question:
-    """A filter and a request, equal to any other that is sure to get the same answers."""
+class FilterCall:
+    """A filter applied to a request. Two are equal when they are sure to give the same verdict on every host."""
 
     def __init__(self, host_filter: BaseFilter, spec: objects.RequestSpec) -> None:
         self.filter, self.spec = host_filter, spec
@@ -87,10 +87,10 @@ class Question:
         return hash(self.key)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Question) and self.key == other.key
+        return isinstance(other, FilterCall) and self.key == other.key
 
-    def answer(self, service: HostState) -> bool:
-        node = node_of(service)
+    def answer(self, host_state: HostState) -> bool:
+        node = node_of(host_state)
         verdict = node.verdicts.get(self.key)
         if verdict is None:
             if len(node.verdicts) >= MAX_VERDICTS:
@@ -104,16 +104,16 @@ class Question:
         return verdict
 
 
-class Passes(Rule, frozen=True):
-    question: Question
+class PassesFilter(Rule, frozen=True):
+    call: FilterCall
     cacheable: ClassVar[bool] = True
 
     @property
     def cause(self) -> str:
-        return self.question.key[0]
+        return self.call.key[0]
 
     def admits(self, hosts: Hosts) -> Mask:
-        return hosts.narrow(np.asarray(hosts.column("present", bool, bool)), self.question.answer)
+        return hosts.narrow(np.asarray(hosts.column("present", bool, bool)), self.call.answer)
 
 
 class Filters:
@@ -130,13 +130,13 @@ class Filters:
             return  # As in Nova, a forced host skips the filters.
         rebuild = nova_utils.request_is_rebuild(spec)
         for each in enabled:
-            name, way = type(each).__name__, handling(type(each))
-            if way == "delegated":
+            name, handled = type(each).__name__, handling(type(each))
+            if handled == "delegated":
                 self.delegated.append(each)
             elif rebuild and not each.RUN_ON_REBUILD:
                 continue
-            elif way == "cached":
-                self.cached.append(Passes(Question(each, spec)))
+            elif handled == "cached":
+                self.cached.append(PassesFilter(FilterCall(each, spec)))
             elif name in GROUP_POLICIES:
                 self.policies.add(GROUP_POLICIES[name])
             elif name in HINTS:

@@ -1,7 +1,7 @@
 """Server groups, safe between workers that share nothing but Nova's databases and Placement.
 
-A member that is being built or moved shows only in Placement. So a worker claims first and looks again afterwards:
-of two that race, the later claim is sure to see the earlier one, and is taken back.
+A member that is being built or moved shows only in Placement. So a worker claims first and checks again afterwards:
+of two that race, the later is sure to see the earlier claim, and deletes its own.
 """
 
 from __future__ import annotations
@@ -16,8 +16,8 @@ from nova.context import RequestContext
 from scheduler.engine.criteria import Rule
 from scheduler.frontends.nova.cells import find_instances
 from scheduler.frontends.nova.cloud import Cloud
-from scheduler.frontends.nova.placement import Placement
-from scheduler.frontends.nova.rules import Among
+from scheduler.frontends.nova.placement import PlacementClient
+from scheduler.frontends.nova.rules import LabelIn
 
 
 class ServerGroup:
@@ -27,17 +27,19 @@ class ServerGroup:
         cloud: Cloud,
         group: objects.InstanceGroup,
         enforced: Collection[str],
-        ours: Collection[str],
+        requested: Collection[str],
     ) -> None:
-        """`enforced` has the policies whose filters apply, and `ours` the instances of this request."""
-        self._context, self._cloud, self._group, self._ours = context, cloud, group, ours
+        """`enforced` has the policies whose filters apply, and `requested` the instances of this request."""
+        self._context, self._cloud, self._group, self._requested = context, cloud, group, requested
         self._policy = group.policy if group.policy in enforced else None
         self._members = set(group.members or ()) if "members" in group else set()
-        self._anchors = set(group.hosts or ()) if "hosts" in group else set()  # Hosts that members are known to be on.
-        self._homes: dict[str, str] = {}
-        self._hosts: dict[str, set[str]] = {}  # Each member's home, and wherever it is heading.
+        self._known_hosts = (
+            set(group.hosts or ()) if "hosts" in group else set()
+        )  # Hosts that members are known to be on.
+        self._current_hosts: dict[str, str] = {}
+        self._hosts: dict[str, set[str]] = {}  # Each member's current host, and any that it is moving to.
         self._placed: dict[str, str] = {}
-        self.look()
+        self.refresh()
 
     def counts(self, but: str | None = None) -> Counter[str]:
         counts = Counter(host for member, hosts in self._hosts.items() if member != but for host in hosts)
@@ -46,40 +48,40 @@ class ServerGroup:
 
     def rules(self, instance: str) -> Iterator[Rule]:
         if self._policy == "anti-affinity":
-            yield Among("group", "service", self._full(instance), wanted=False)
-        elif self._policy == "affinity" and (hosts := self._anchors or self.counts(instance).keys()):
-            yield Among("group", "service", frozenset(hosts))
+            yield LabelIn("group", "service", self._full_hosts(instance), wanted=False)
+        elif self._policy == "affinity" and (hosts := self._known_hosts or self.counts(instance).keys()):
+            yield LabelIn("group", "service", frozenset(hosts))
 
     def confirms(self, instance: str, host: str) -> bool:
         """Whether the policy still holds, now that the instance has its claim on `host`."""
-        if self._policy is None or (self._policy == "affinity" and self._anchors):
+        if self._policy is None or (self._policy == "affinity" and self._known_hosts):
             return True
         if "uuid" in self._group:
             with suppress(exception.InstanceGroupNotFound):
                 self._members.update(objects.InstanceGroup.get_by_uuid(self._context, self._group.uuid).members)
-        self.look()
+        self.refresh()
         if self._policy == "affinity":
             return self.counts(instance).keys() <= {host}
-        return host not in self._full(instance)
+        return host not in self._full_hosts(instance)
 
-    def seat(self, instance: str, host: str) -> None:
+    def record_member(self, instance: str, host: str) -> None:
         self._placed[instance] = host
-        self._anchors.add(host)
+        self._known_hosts.add(host)
 
-    def _full(self, instance: str) -> frozenset[str]:
+    def _full_hosts(self, instance: str) -> frozenset[str]:
         most = (self._group.rules or {}).get("max_server_per_host", 1)
-        home = self._homes.get(instance)  # A member may always be resized where it is.
-        return frozenset(host for host, count in self.counts(instance).items() if count >= most and host != home)
+        current = self._current_hosts.get(instance)  # A member may always be resized where it is.
+        return frozenset(host for host, count in self.counts(instance).items() if count >= most and host != current)
 
-    def look(self) -> None:
-        placement = Placement(self._context)
+    def refresh(self) -> None:
+        placement = PlacementClient(self._context)
         cells = list(self._cloud.host_manager.cells.values())
-        self._hosts, self._homes = {}, {}
-        for member, (home, settled) in find_instances(self._context, cells, self._members).items():
+        self._hosts, self._current_hosts = {}, {}
+        for member, (current, settled) in find_instances(self._context, cells, self._members).items():
             hosts = self._hosts[member] = set()
-            if home:
-                self._homes[member] = home
-                hosts.add(home)
-            if not settled and member not in self._ours:
+            if current:
+                self._current_hosts[member] = current
+                hosts.add(current)
+            if not settled and member not in self._requested:
                 nodes = map(self._cloud.node, placement.held_by(member))
                 hosts.update(node.compute.host for node in nodes if node)

@@ -22,24 +22,24 @@ from scheduler.exception import Unavailable
 from scheduler.frontends.nova import _numpy  # noqa: F401  Before any module that imports NumPy.
 from scheduler.frontends.nova.cloud import Cloud
 from scheduler.frontends.nova.options import options_of
-from scheduler.frontends.nova.placement import Placement
-from scheduler.frontends.nova.records import Decision, Records
-from scheduler.frontends.nova.search import Pick, Refused, Search
+from scheduler.frontends.nova.placement import PlacementClient
+from scheduler.frontends.nova.records import DecisionLog, DecisionRecord
+from scheduler.frontends.nova.search import DestinationSearch, PendingSelection, Refused
 
 CONF = nova.conf.CONF
 LOG = logging.getLogger(__name__)
 
 NOVAS_REASON = "There are not enough hosts available."
-MISSED_SWEEPS = 5  # After so many, a request does the background task's work.
+MAX_MISSED_REFRESHES = 5  # After so many, a request does the background task's work.
 
 
 class SchedulerManager(stock.SchedulerManager):
-    """Every decision is ours. Host discovery, shutdown, and `host_manager` with its fan-outs are inherited."""
+    """Replaces `select_destinations`. Host discovery, shutdown, and `host_manager` with its fan-outs are inherited."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._options = options_of(CONF)
-        self._records = Records(self._options.records_file)
+        self._records = DecisionLog(self._options.records_file)
         self._cloud = Cloud(self.host_manager)
 
     def reset(self) -> None:
@@ -64,9 +64,9 @@ class SchedulerManager(stock.SchedulerManager):
         try:
             if not nova_utils.request_is_rebuild(spec):
                 request_filter.process_reqspec(context, spec)
-            search = Search(context.elevated(), self._cloud, spec, instance_uuids)
+            search = DestinationSearch(context.elevated(), self._cloud, spec, instance_uuids)
             self._notify(context, spec, fields.NotificationPhase.START)
-            selections = search.run(alternates, MISSED_SWEEPS * self._options.refresh_interval)
+            selections = search.run(alternates, MAX_MISSED_REFRESHES * self._options.refresh_interval)
         except Refused as refusal:
             raise self._no_valid_host(context, _refusals(refusal, instances)) from None
         except Unavailable as error:
@@ -76,7 +76,7 @@ class SchedulerManager(stock.SchedulerManager):
             if isinstance(error, exception.NoValidHost):
                 raise
             raise exception.NoValidHost(reason=error.message) from error
-        self._records.add([_placed(pick) for pick in search.picks])
+        self._records.add([_placed(pending) for pending in search.selected])
         self._notify(context, spec, fields.NotificationPhase.END)
         return selections if return_objects else jsonutils.to_primitive([each[0].to_dict() for each in selections])
 
@@ -96,7 +96,7 @@ class SchedulerManager(stock.SchedulerManager):
         cloud, interval = self._cloud, self._options.refresh_interval
         if cloud.cache_age >= interval:
             cloud.read_cells(context, self.host_manager.enabled_cells, whole=True)
-            cloud.sweep(Placement(context), interval)
+            cloud.refresh_all_providers(PlacementClient(context), interval)
             self._records.purge(self._options.retention_days)
 
     def _hosts_of(self, aggregates: Iterable[objects.Aggregate]) -> set[str]:
@@ -110,7 +110,7 @@ class SchedulerManager(stock.SchedulerManager):
             context=context, request_spec=spec, action=fields.NotificationAction.SELECT_DESTINATIONS, phase=phase
         )
 
-    def _no_valid_host(self, context: RequestContext, decisions: Sequence[Decision]) -> Exception:
+    def _no_valid_host(self, context: RequestContext, decisions: Sequence[DecisionRecord]) -> Exception:
         """The message reaches the instance's owner, and the traceback only admins and logs."""
         self._records.add(decisions)
         summary = decisions[0].summary
@@ -123,29 +123,32 @@ class SchedulerManager(stock.SchedulerManager):
         return error
 
 
-def _placed(pick: Pick) -> Decision:
-    ranking, host = pick.ranking, pick.option.state.host
-    return Decision(
-        pick.instance,
+def _placed(pending: PendingSelection) -> DecisionRecord:
+    ranking, host = pending.ranking, pending.chosen.state.host
+    return DecisionRecord(
+        pending.instance,
         "placed",
         f"Placed on {host}.",
         ranking.host_count,
         ranking.refused_hosts(),
         host=host,
-        alternates=[option.state.host for option in pick.alternates],
-        weights={option.state.host: ranking.weights(option.node.host) for option in (pick.option, *pick.alternates)},
+        alternates=[filtered.state.host for filtered in pending.alternates],
+        weights={
+            filtered.state.host: ranking.weights(filtered.node.host)
+            for filtered in (pending.chosen, *pending.alternates)
+        },
     )
 
 
-def _refusals(refusal: Refused, instances: Sequence[str]) -> list[Decision]:
+def _refusals(refusal: Refused, instances: Sequence[str]) -> list[DecisionRecord]:
     ranking = refusal.ranking
     refused, nearest = ranking.refused_hosts(), ranking.nearest()
     counts = ", ".join(f"{cause} {len(refused[cause])}" for cause in sorted(refused, key=lambda it: -len(refused[it])))
     summary = f"Hosts refused, by cause: {counts}." if refused else "No cell that answered has a compute host."
     if refusal.placed:
         summary = f"Only {refusal.placed} of {len(instances)} instances fit. {summary}"
-    return [Decision(it, "refused", summary, ranking.host_count, refused, nearest=nearest) for it in instances]
+    return [DecisionRecord(it, "refused", summary, ranking.host_count, refused, nearest=nearest) for it in instances]
 
 
-def _early_refusals(reason: str, instances: Sequence[str]) -> list[Decision]:
-    return [Decision(instance, "refused", reason, 0, {}) for instance in instances]
+def _early_refusals(reason: str, instances: Sequence[str]) -> list[DecisionRecord]:
+    return [DecisionRecord(instance, "refused", reason, 0, {}) for instance in instances]

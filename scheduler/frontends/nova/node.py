@@ -16,15 +16,15 @@ from scheduler.model import Host
 
 
 @dataclass(eq=False)
-class Hold:
+class AssumedInstance:
     """An instance that we sent to a node, counted there until the node next reports its own usage."""
 
     spec: objects.RequestSpec
     limits: dict[str, Any]
-    answered: bool = False
+    returned: bool = False  # Whether the request has been answered.
 
 
-class State(NovaHostState):
+class LazyHostState(NovaHostState):
     """Nova's view of a host, as its filters and weighers expect it. Its instances are read only if one of them asks."""
 
     read_instances: Callable[[], dict[str, objects.Instance]] = dict
@@ -37,26 +37,26 @@ class State(NovaHostState):
     def instances(self) -> dict[str, objects.Instance]:
         return self.read_instances()
 
-    def after(self, hold: Hold) -> State:
+    def after(self, assumption: AssumedInstance) -> LazyHostState:
         state = copy.copy(self)
-        if hold.spec.pci_requests and hold.spec.pci_requests.requests:
+        if assumption.spec.pci_requests and assumption.spec.pci_requests.requests:
             state.pci_stats = copy.deepcopy(self.pci_stats)
-        state.limits = hold.limits
-        state.consume_from_request(copy.copy(hold.spec))  # Nova writes the NUMA fit into the spec.
+        state.limits = assumption.limits
+        state.consume_from_request(copy.copy(assumption.spec))  # Nova writes the NUMA fit into the spec.
         state.limits = {}
         return state
 
 
-class Node(Host, frozen=True, kw_only=True, gc=True):
+class NovaNode(Host, frozen=True, kw_only=True, gc=True):
     """`host` is the node's UUID, since one Nova host can have many nodes. Never changed, so safe outside the lock."""
 
     compute: objects.ComputeNode
-    state: State
+    state: LazyHostState
     verdicts: dict[Hashable, bool]  # What Nova's filters said of this `state`.
-    holds: tuple[Hold, ...] = ()
+    assumed: tuple[AssumedInstance, ...] = ()
     traits: frozenset[str] = frozenset()
     has_service: bool = True
 
 
-def node_of(host_state: HostState) -> Node:
-    return cast(Node, host_state.host)
+def node_of(host_state: HostState) -> NovaNode:
+    return cast(NovaNode, host_state.host)

@@ -24,13 +24,13 @@ OPTS = [
 ]
 
 
-class Options(NamedTuple):
+class NovaOptions(NamedTuple):
     records_file: Path
     retention_days: int
     refresh_interval: int
 
 
-def read_options(files: Sequence[str], directories: Sequence[str] = (), state_path: str | None = None) -> Options:
+def read_options(files: Sequence[str], directories: Sequence[str] = (), state_path: str | None = None) -> NovaOptions:
     """Read these files or, with none, the nova.conf that Nova would find. `state_path` is Nova's, if it is running."""
     conf = cfg.ConfigOpts()
     conf.register_opts([cfg.StrOpt("pybasedir", default=_nova_home()), cfg.StrOpt("state_path", default="$pybasedir")])
@@ -40,12 +40,14 @@ def read_options(files: Sequence[str], directories: Sequence[str] = (), state_pa
     if state_path is not None:
         conf.set_override("state_path", state_path)
     ours = conf[GROUP]
-    return Options(Path(ours.records_file), ours.retention_days, ours.refresh_interval)
+    return NovaOptions(Path(ours.records_file), ours.retention_days, ours.refresh_interval)
 
 
-def options_of(novas: cfg.ConfigOpts) -> Options:
+def options_of(nova_conf: cfg.ConfigOpts) -> NovaOptions:
     """Our options, from the files that a running Nova has read."""
-    return read_options(getattr(novas, "config_file", ()), getattr(novas, "config_dirs", ()), novas.state_path)
+    return read_options(
+        getattr(nova_conf, "config_file", ()), getattr(nova_conf, "config_dirs", ()), nova_conf.state_path
+    )
 
 
 def is_nova_config(files: Sequence[str]) -> bool:

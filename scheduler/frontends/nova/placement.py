@@ -15,7 +15,7 @@ from nova.scheduler.client import report
 from openstack.exceptions import SDKException  # type: ignore[import-not-found, unused-ignore]
 
 from scheduler.exception import Unavailable
-from scheduler.frontends.nova.demand import Allocation, Demand
+from scheduler.frontends.nova.query import AllocationRequest, PlacementQuery
 
 VERSION = report.SAME_SUBTREE_VERSION
 SHARES = "MISC_SHARES_VIA_AGGREGATE"
@@ -24,11 +24,11 @@ Summaries = Mapping[str, Mapping[str, Any]]
 
 
 class Candidates(NamedTuple):
-    by_provider: Mapping[str, list[Allocation]]
+    by_provider: Mapping[str, list[AllocationRequest]]
     summaries: Summaries
 
 
-class Placement:
+class PlacementClient:
     """Calls made on behalf of one request."""
 
     def __init__(self, context: RequestContext) -> None:
@@ -65,7 +65,7 @@ class Placement:
         sharing = self.providers(required=SHARES)
         return {name for provider in sharing for name in self.of_provider(provider["uuid"], "inventories") or ()}
 
-    def candidates(self, *requests: Demand) -> Candidates:
+    def candidates(self, *requests: PlacementQuery) -> Candidates:
         by_provider = defaultdict(list)
         summaries: dict[str, Any] = {}
         for request in requests:
@@ -76,7 +76,7 @@ class Placement:
                     by_provider[provider].append(allocation)
         return Candidates(dict(by_provider), summaries)
 
-    def claim(self, spec: objects.RequestSpec, instance: str, allocation: Allocation) -> dict[str, Any] | None:
+    def claim(self, spec: objects.RequestSpec, instance: str, allocation: AllocationRequest) -> dict[str, Any] | None:
         """Return what the instance held before, or None if there was no room."""
         # Nova reads the instance's allocations first. Most have none, and Placement refuses this write if they do.
         user = spec.user_id if "user_id" in spec and spec.user_id else self._context.user_id

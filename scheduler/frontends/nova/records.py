@@ -16,7 +16,7 @@ import msgspec
 from scheduler.exception import NotFound, Unavailable
 from scheduler.frontends.nova.options import is_nova_config, read_options
 
-__all__ = ["Decision", "Records", "explain", "is_nova_config"]
+__all__ = ["DecisionLog", "DecisionRecord", "explain", "is_nova_config"]
 
 LOG = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ CREATE INDEX IF NOT EXISTS decisions_by_age ON decisions (decided_at);
 """
 
 
-class Decision(msgspec.Struct, omit_defaults=True):
+class DecisionRecord(msgspec.Struct, omit_defaults=True):
     """The last decision about one instance, as things stood at that moment."""
 
     id: str
@@ -42,15 +42,15 @@ class Decision(msgspec.Struct, omit_defaults=True):
     nearest: list[dict[str, str]] = []
 
 
-class Records:
-    """The writing side. A record that cannot be written is logged, and never fails a request."""
+class DecisionLog:
+    """Writes decisions. A record that cannot be written is logged, and never fails a request."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
         self._lock = threading.Lock()
         self._connection: sqlite3.Connection | None = None  # Opened late: Nova forks its workers after building us.
 
-    def add(self, decisions: Sequence[Decision]) -> None:
+    def add(self, decisions: Sequence[DecisionRecord]) -> None:
         rows = [(each.id, time.time(), zlib.compress(msgspec.json.encode(each), 1)) for each in decisions]
         self._write("INSERT OR REPLACE INTO decisions VALUES (?, ?, ?)", rows)
 
@@ -87,7 +87,7 @@ def explain(config_files: Sequence[str], instance_id: str, host: str | None = No
             raise Unavailable(f"cannot read {path}: {error}; run this as the user that runs the scheduler") from error
     if row is None:
         raise NotFound(f"{path} has no decision about instance {instance_id}; another controller may have made it")
-    decision = msgspec.json.decode(zlib.decompress(row[1]), type=Decision)
+    decision = msgspec.json.decode(zlib.decompress(row[1]), type=DecisionRecord)
     explanation = {
         "kind": "instance",
         "id": decision.id,
@@ -107,7 +107,7 @@ def explain(config_files: Sequence[str], instance_id: str, host: str | None = No
     return explanation
 
 
-def _verdict(decision: Decision, host: str) -> str:
+def _verdict(decision: DecisionRecord, host: str) -> str:
     if host == decision.host:
         return "was chosen"
     if host in decision.alternates:

@@ -14,7 +14,7 @@ from scheduler.engine.hosts import Hosts
 from scheduler.frontends.nova.node import node_of
 
 
-class Among(Rule, frozen=True):
+class LabelIn(Rule, frozen=True):
     """A node's `label` is one of `values`, or, if they are not `wanted`, none of them."""
 
     reason: str
@@ -30,7 +30,7 @@ class Among(Rule, frozen=True):
         found = hosts.matches(self.label, self.values)
         return found if self.wanted else ~found
 
-    def why_not(self, service: HostState) -> str:
+    def why_not(self, host_state: HostState) -> str:
         return WHY_NOT.get(self.reason, f"fails {self.reason}")
 
 
@@ -52,9 +52,9 @@ class HasService(Rule, frozen=True):
     cause: ClassVar[str] = "down"
 
     def admits(self, hosts: Hosts) -> Mask:
-        return hosts.column(self, lambda service: node_of(service).has_service, bool)
+        return hosts.column(self, lambda host_state: node_of(host_state).has_service, bool)
 
-    def why_not(self, service: HostState) -> str:
+    def why_not(self, host_state: HostState) -> str:
         return "has no nova-compute service"
 
 
@@ -68,14 +68,14 @@ class HasTrait(Rule, frozen=True):
         return f"trait:{self.trait}"
 
     def admits(self, hosts: Hosts) -> Mask:
-        return hosts.column(self, lambda service: (self.trait in node_of(service).traits) == self.wanted, bool)
+        return hosts.column(self, lambda host_state: (self.trait in node_of(host_state).traits) == self.wanted, bool)
 
-    def why_not(self, service: HostState) -> str:
+    def why_not(self, host_state: HostState) -> str:
         return f"lacks the trait {self.trait}" if self.wanted else f"has the forbidden trait {self.trait}"
 
 
 class UnlessOffered(Rule, frozen=True):
-    """Placement's word beats our cache, which then only names the cause for hosts that Placement did not offer."""
+    """Applies `rule` only to hosts that Placement did not offer, so the cache just names the cause for those."""
 
     rule: Rule
     offered: frozenset[str]
@@ -90,20 +90,20 @@ class UnlessOffered(Rule, frozen=True):
     def gap(self, hosts: Hosts) -> Scores:
         return self.rule.gap(hosts) * ~hosts.matches("host", self.offered)
 
-    def why_not(self, service: HostState) -> str:
-        return self.rule.why_not(service)
+    def why_not(self, host_state: HostState) -> str:
+        return self.rule.why_not(host_state)
 
 
 def destination_rules(spec: objects.RequestSpec) -> Iterator[Rule]:
     """Requested, ignored and forced hosts. Nova compares the last two without regard to case."""
     destination = spec.requested_destination
     if destination is not None and "host" in destination:
-        yield Among("destination", "service", frozenset([destination.host]))
+        yield LabelIn("destination", "service", frozenset([destination.host]))
         if "node" in destination and destination.node:
-            yield Among("destination", "node", frozenset([destination.node]))
+            yield LabelIn("destination", "node", frozenset([destination.node]))
     if spec.force_hosts:
-        yield Among("destination", "service_lower", frozenset(map(str.lower, spec.force_hosts)))
+        yield LabelIn("destination", "service_lower", frozenset(map(str.lower, spec.force_hosts)))
     if spec.force_nodes:
-        yield Among("destination", "node", frozenset(spec.force_nodes))
+        yield LabelIn("destination", "node", frozenset(spec.force_nodes))
     if spec.ignore_hosts:
-        yield Among("ignored", "service_lower", frozenset(map(str.lower, spec.ignore_hosts)), wanted=False)
+        yield LabelIn("ignored", "service_lower", frozenset(map(str.lower, spec.ignore_hosts)), wanted=False)

@@ -12,8 +12,8 @@ from nova.scheduler.weights import BaseHostWeigher, WeighedHost
 
 from scheduler.engine.fleet import Scores
 from scheduler.engine.hosts import Hosts
-from scheduler.frontends.nova.filters import is_stock
-from scheduler.frontends.nova.node import State, node_of
+from scheduler.frontends.nova.filters import is_unmodified
+from scheduler.frontends.nova.node import LazyHostState, node_of
 
 CONF = nova.conf.CONF
 
@@ -36,7 +36,7 @@ SOFT_POLICIES = {
 
 def handling(cls: type) -> str:
     name = cls.__name__
-    if is_stock(cls, "_weigh_object"):
+    if is_unmodified(cls, "_weigh_object"):
         if name in CACHED:
             return "cached"
         if name in SOFT_POLICIES or name == "CrossCellWeigher":
@@ -53,20 +53,20 @@ class Weighers:
 
     def __init__(self, enabled: Sequence[BaseHostWeigher], spec: objects.RequestSpec) -> None:
         self._spec = spec
-        ways = [(each, handling(type(each))) for each in enabled]
-        self._ours = [each for each, way in ways if way in ("cached", "native")]
-        self.delegated = [each for each, way in ways if way == "delegated"]
+        handlings = [(each, handling(type(each))) for each in enabled]
+        self._as_columns = [each for each, handled in handlings if handled in ("cached", "native")]
+        self.delegated = [each for each, handled in handlings if handled == "delegated"]
 
-    def ours(self, hosts: Hosts, members: Mapping[str, int]) -> dict[str, Scores]:
+    def column_scores(self, hosts: Hosts, members: Mapping[str, int]) -> dict[str, Scores]:
         """Each weigher's part of the total. `members` counts the request's server group on each host."""
         parts = {}
-        for weigher in self._ours:
+        for weigher in self._as_columns:
             values = self._values(weigher, hosts, members)
             if values is not None:
                 parts[type(weigher).__name__] = _scaled(weigher, values) * _multipliers(weigher, hosts)
         return parts
 
-    def theirs(self, states: Sequence[State]) -> dict[str, Scores]:
+    def delegated_scores(self, states: Sequence[LazyHostState]) -> dict[str, Scores]:
         weighed = [WeighedHost(state, 0.0) for state in states]
         return {
             type(weigher).__name__: _scaled(weigher, np.array(list(weigher.weigh_objects(weighed, self._spec)), float))

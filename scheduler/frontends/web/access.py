@@ -50,11 +50,11 @@ def ensure_token(conf: cfg.ConfigOpts) -> str:
 def _generate(path: Path) -> None:
     """The file appears whole and with mode 600. Of workers that start together, the first to link it wins."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
-        print(secrets.token_hex(32), file=draft, flush=True)
-        os.fsync(draft.fileno())
+    with tempfile.NamedTemporaryFile("w", dir=path.parent) as temporary:
+        print(secrets.token_hex(32), file=temporary, flush=True)
+        os.fsync(temporary.fileno())
         with suppress(FileExistsError):
-            os.link(draft.name, path)
+            os.link(temporary.name, path)
     path.stat()  # A link that points nowhere must fail here, and not be tried for ever.
 
 

@@ -49,11 +49,11 @@ class HttpClient:
         return cls(access.api_url(conf), token, timeout)
 
     def call(self, method: str, args: Json | None = None, context: Json | None = None) -> Any:
-        """As `SchedulerManager.call`. Of `context`, the project, the roles and the request id cross."""
+        """As `SchedulerManager.call`. Of `context`, only the project, the roles and the request id are sent."""
         return self._request("POST", f"/v1/{quote(method, safe='')}", args or {}, _context_headers(context))
 
     def fetch_casts(self, topic: str, host: str) -> list[Json]:
-        """The parcels of casts that wait for a host. They come again until acknowledged."""
+        """The batches of casts that wait for a host. They come again until acknowledged."""
         batches: list[Json] = self._request("GET", f"/v1/casts?{urlencode({'topic': topic, 'host': host})}")["parcels"]
         return batches
 

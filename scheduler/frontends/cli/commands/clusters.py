@@ -30,16 +30,16 @@ def release(options: Namespace) -> None:
     with connect(options) as scheduler:
         members = scheduler.call("show_cluster", cluster_id=options.cluster)["placements"]
         named = set(options.member or ())
-        if strangers := sorted(named - {member["id"] for member in members}):
-            raise NotFound(f"{strangers[0]!r} is not a member of cluster {options.cluster!r}")
-        going = [{"kind": one["kind"], "id": one["id"]} for one in members if not named or one["id"] in named]
+        if unknown := sorted(named - {member["id"] for member in members}):
+            raise NotFound(f"{unknown[0]!r} is not a member of cluster {options.cluster!r}")
+        released = [{"kind": one["kind"], "id": one["id"]} for one in members if not named or one["id"] in named]
         if not options.dry_run:
-            result = scheduler.call("release_cluster", cluster_id=options.cluster, members=going if named else None)
-            going = result["released"]
+            result = scheduler.call("release_cluster", cluster_id=options.cluster, members=released if named else None)
+            released = result["released"]
     output, done = Output(options.format), "Would release" if options.dry_run else "Released"
     if options.format != "table":
-        output.show({"released": going}, going, ("kind", "id"))
-    output.say(f"{done} {len(going):,} of the {counted(len(members), 'member')} of cluster {options.cluster}")
+        output.show({"released": released}, released, ("kind", "id"))
+    output.say(f"{done} {len(released):,} of the {counted(len(members), 'member')} of cluster {options.cluster}")
 
 
 def _show(options: Namespace, result: Json, heading: str) -> None:

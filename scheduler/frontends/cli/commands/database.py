@@ -8,7 +8,7 @@ from scheduler import conf as configuration
 from scheduler.db import schema
 from scheduler.db.database import Database
 from scheduler.exception import InvalidRequest
-from scheduler.frontends.cli.output import moment
+from scheduler.frontends.cli.output import format_time
 from scheduler.frontends.cli.terminal import counted
 from scheduler.manager import SchedulerManager
 
@@ -27,7 +27,7 @@ def sync(options: Namespace) -> None:
 
 def purge(options: Namespace) -> None:
     conf = configuration.load(options.config_files)
-    history = f"history from before {moment(time.time() - conf.history_retention)}"
+    history = f"history from before {format_time(time.time() - conf.history_retention)}"
     with closing(SchedulerManager.from_config(conf)) as manager:
         done = "Would delete" if options.dry_run else f"Deleted {counted(manager.purge(), 'row')} of"
     print(done, history)

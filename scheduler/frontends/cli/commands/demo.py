@@ -5,7 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from scheduler import conf as configuration
-from scheduler.frontends.cli.commands.requests import where
+from scheduler.frontends.cli.commands.requests import describe_placement
 from scheduler.frontends.cli.explanation import show_explanation
 from scheduler.frontends.cli.files.hosts import read_hosts
 from scheduler.frontends.cli.files.requests import read_requests
@@ -48,9 +48,9 @@ def _receive(received: list[Json], method: str, args: Json) -> None:
 
 def _row(cast: Json) -> Json:
     spec = cast["request_spec"]
-    wishes = [f"{amount} {name}" for name, amount in spec.get("resources", {}).items()]
-    wishes += [f"{group['scope']} {group['policy']}" for group in spec.get("groups", ())]
-    wishes += [f"{name}={value}" for name, value in spec.get("require", {}).items()]
-    wishes += [f"near {spec['near']['volume']}"] if "near" in spec else []
-    wishes += [f"{devices['count']} {devices['kind']}" for devices in spec.get("pci", ())]
-    return cast | {"asked_for": wishes, "went_to": where(cast)}
+    requested = [f"{amount} {name}" for name, amount in spec.get("resources", {}).items()]
+    requested += [f"{group['scope']} {group['policy']}" for group in spec.get("groups", ())]
+    requested += [f"{name}={value}" for name, value in spec.get("require", {}).items()]
+    requested += [f"near {spec['near']['volume']}"] if "near" in spec else []
+    requested += [f"{devices['count']} {devices['kind']}" for devices in spec.get("pci", ())]
+    return cast | {"asked_for": requested, "went_to": describe_placement(cast)}

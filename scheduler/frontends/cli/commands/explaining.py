@@ -21,7 +21,7 @@ def explain(options: Namespace) -> None:
 
 
 def _from_nova_mode(options: Namespace) -> Json | None:
-    """Asked first, because the `[database]` of a nova.conf is not ours to open."""
+    """Nova mode's explanation, if any. It is tried first, as the `[database]` of a nova.conf is not ours to open."""
     try:
         return records.explain(options.config_files, options.id, options.host)
     except NotFound:

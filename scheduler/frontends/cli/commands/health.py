@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from scheduler.frontends.cli import exits
 from scheduler.frontends.cli.connection import connect
-from scheduler.frontends.cli.output import Output, moment, print_table, usage
+from scheduler.frontends.cli.output import Output, format_time, print_table, usage
 from scheduler.frontends.cli.terminal import counted
 
 
@@ -53,6 +53,6 @@ def audit(options: Namespace) -> int:
 def set_aside(options: Namespace) -> None:
     with connect(options) as scheduler:
         messages = scheduler.call("list_set_aside", limit=options.limit)["messages"]
-    rows = (message | {"at": moment(message["at"])} for message in messages)
+    rows = (message | {"at": format_time(message["at"])} for message in messages)
     columns = ("at", "method", "args", "request_id", "error", "cause")
     Output(options.format).show(messages, rows, columns, "No message has been set aside.")

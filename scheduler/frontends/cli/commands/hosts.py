@@ -1,4 +1,4 @@
-"""`scheduler host`, but for `drain`, which is a plan."""
+"""`scheduler host`, except `drain`, which is in `plans`."""
 
 from argparse import Namespace
 
@@ -6,7 +6,7 @@ from scheduler.exception import InvalidRequest, NotFound
 from scheduler.frontends.cli import exits
 from scheduler.frontends.cli.connection import Scheduler, connect
 from scheduler.frontends.cli.files.hosts import read_hosts
-from scheduler.frontends.cli.output import Output, moment, print_table, resource_columns, text_of, usage
+from scheduler.frontends.cli.output import Output, format_time, print_table, resource_columns, text_of, usage
 from scheduler.frontends.cli.terminal import counted, note
 from scheduler.model import TOPIC_OF, Json
 
@@ -53,7 +53,7 @@ def show(options: Namespace) -> None:
     output, columns = Output(options.format), ("resource", "numa_node", "used", "capacity")
     if options.format != "table":
         return output.show(host, rows, columns)
-    seen = host["seen_at"] and moment(host["seen_at"]) if host["monitored"] else "static, sends no heartbeats"
+    seen = host["seen_at"] and format_time(host["seen_at"]) if host["monitored"] else "static, sends no heartbeats"
     facts = {name: host[name] for name in _LOCATION} | {"state": _state(host), "last seen": seen}
     for name, value in (facts | {"labels": host["labels"], "failures": host["recent_failures"]}).items():
         if value:
@@ -65,7 +65,7 @@ def show(options: Namespace) -> None:
     return None
 
 
-def switch(options: Namespace) -> None:
+def enable_or_disable(options: Namespace) -> None:
     enabled = options.subcommand == "enable"
     with connect(options) as scheduler:
         services = services_named(scheduler, options.hosts, options.topic)
@@ -94,7 +94,7 @@ def remove(options: Namespace) -> int:
 
 
 def services_named(scheduler: Scheduler, names: list[str], topic: str | None) -> list[Json]:
-    """All are looked up before any is changed, so that a misspelt name changes nothing."""
+    """The services of these hosts. All are looked up first, so that a misspelt name changes nothing."""
     wanted = set(names)
     services = [host for host in scheduler.listing("hosts", topic=topic) if host["host"] in wanted]
     if unknown := sorted(wanted - {service["host"] for service in services}):

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from scheduler.exception import NotFound
-from scheduler.frontends.cli.commands.requests import where
+from scheduler.frontends.cli.commands.requests import describe_placement
 from scheduler.frontends.cli.connection import connect
 from scheduler.frontends.cli.output import Output
 from scheduler.frontends.cli.request_spec import amounts
@@ -20,7 +20,7 @@ def begin(options: Namespace) -> None:
             allow_cross_cell_move=options.cross_cell,
             options={"dry_run": True} if options.dry_run else None,
         )
-    move = f"{options.kind} {options.id} to {where(placement)}"
+    move = f"{options.kind} {options.id} to {describe_placement(placement)}"
     begun = f"Moving {move}. Both ends are held until the move is confirmed or reverted."
     Output(options.format).report(placement, f"Would move {move}" if options.dry_run else begun)
 
@@ -42,4 +42,4 @@ def end(options: Namespace) -> None:
         else:
             placement = (options.subcommand == "confirm" and before.get("moving_to")) or before["placement"]
     state = "is not moving, and stays" if "moving_to" not in before else "would be" if options.dry_run else "is now"
-    Output(options.format).report(placement, f"{subject} {state} on {where(placement)}")
+    Output(options.format).report(placement, f"{subject} {state} on {describe_placement(placement)}")

@@ -34,7 +34,7 @@ def drain(options: Namespace) -> int:
         verdict = f"leaves {len(stuck):,} stuck on {hosts}" if stuck else f"empties {hosts}"
         state = " It is disabled." if len(set(names)) == 1 else " They are disabled."
         remarks = [f"A plan of {counted(len(plan['moves']), 'move')} {verdict}.{state * options.apply}"]
-        finished = _carry_out(scheduler, options, output, plan, [*plan["moves"], *stuck], remarks)
+        finished = _show_and_apply(scheduler, options, output, plan, [*plan["moves"], *stuck], remarks)
     return exits.DONE if finished and not stuck else exits.REFUSED
 
 
@@ -48,7 +48,7 @@ def rebalance(options: Namespace) -> int:
         remarks = _fit_remarks(plan) if fit else _balance_remarks(plan)
         if not plan["complete"]:
             remarks.append("More could be done: raise --max-moves, or run this again after these.")
-        finished = _carry_out(scheduler, options, Output(options.format), plan, plan["moves"], remarks)
+        finished = _show_and_apply(scheduler, options, Output(options.format), plan, plan["moves"], remarks)
     return exits.DONE if finished and plan.get("fits", True) and not plan.get("unrepaired") else exits.REFUSED
 
 
@@ -66,7 +66,7 @@ def _balance_remarks(plan: Json) -> list[str]:
     return [remark, *(f"Not repaired: {breach}" for breach in plan["unrepaired"])]
 
 
-def _carry_out(
+def _show_and_apply(
     scheduler: Scheduler, options: Namespace, output: Output, plan: Json, rows: list[Json], remarks: list[str]
 ) -> bool:
     """Show the plan and, on --apply, begin it. False if --wait ran out first."""
@@ -112,7 +112,7 @@ def _check_wait(options: Namespace) -> None:
 
 
 def _hosts_of_rack(scheduler: Scheduler, rack: str, topic: str | None) -> list[str]:
-    """Racks of different zones or cells may share a name."""
+    """The hosts of one rack. A name that racks of several zones or cells share is refused as ambiguous."""
     racks: dict[str, list[str]] = {}
     for host in scheduler.listing("hosts", topic=topic):
         path = "/".join(filter(None, (host["zone"], host["cell"], host["rack"])))

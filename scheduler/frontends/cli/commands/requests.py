@@ -25,7 +25,7 @@ def place(options: Namespace) -> None:
             show_explanation(output, explanation)
             raise
     done = "Would place" if options.dry_run else "Placed"
-    output.report(placement, f"{done} {kind} {options.id} on {where(placement)}")
+    output.report(placement, f"{done} {kind} {options.id} on {describe_placement(placement)}")
 
 
 def release(options: Namespace) -> None:
@@ -38,7 +38,7 @@ def release(options: Namespace) -> None:
     Output(options.format).report({"kind": options.kind, "id": options.id, "host": host}, sentence)
 
 
-def where(placement: Json) -> str:
+def describe_placement(placement: Json) -> str:
     parts = [placement["host"]]
     if placement["numa_nodes"]:
         parts.append(f"NUMA node {text_of(placement['numa_nodes'])}")

@@ -7,7 +7,7 @@ import yaml
 
 from scheduler import limits
 from scheduler.exception import InvalidRequest
-from scheduler.frontends.cli.files.source import MEBIBYTE, Entries, Source, located
+from scheduler.frontends.cli.files.source import MEBIBYTE, Entries, InputFile, located
 from scheduler.model import SCOPES, TOPIC_OF, Json
 from scheduler.schema import fields, specs
 
@@ -21,7 +21,7 @@ _VOLUME_FIELDS = ("count", "within", *(name for name in specs.FIELDS if name != 
 
 def read_cluster(path: str, name: str | None = None) -> tuple[str, Entries]:
     """The cluster's id and its members."""
-    source = Source.read(path, MAX_BYTES)
+    source = InputFile.read(path, MAX_BYTES)
     source.require_content()
     members: list[Json] = []
     origins: list[str] = []
@@ -52,8 +52,8 @@ def _members(cluster: str, group: Json) -> Iterator[Json]:
     for shorthand, policy in _GROUP_SHORTHANDS.items():
         if shorthand in group:
             scope = fields.choice(group[shorthand], shorthand, SCOPES)
-            terms = {"name": f"{prefix}-{shorthand}", "policy": policy, "scope": scope}
-            spec["groups"] = [*(spec.get("groups") or ()), terms]
+            group_spec = {"name": f"{prefix}-{shorthand}", "policy": policy, "scope": scope}
+            spec["groups"] = [*(spec.get("groups") or ()), group_spec]
     volumes = list(_volumes(group.get("volumes", [])))
     if volumes and kind != "instance":
         raise InvalidRequest("volumes go only with the kind instance")

@@ -1,21 +1,21 @@
 """A hosts file: a JSON array of host objects, or CSV."""
 
 from scheduler import limits
-from scheduler.frontends.cli.files.source import Entries, Source
-from scheduler.frontends.cli.files.table import Layout, Table, flag, text, word
+from scheduler.frontends.cli.files.source import Entries, InputFile
+from scheduler.frontends.cli.files.table import CsvFormat, Table, flag, text, word
 from scheduler.model import SCOPES, Json
 
-_LAYOUT = Layout(
+_CSV_FORMAT = CsvFormat(
     required=("host",),
     readers={**dict.fromkeys(SCOPES, text), "topic": word, **dict.fromkeys(("enabled", "monitored", "up"), flag)},
-    most_rows=limits.HOSTS_IN_FILE,
+    max_rows=limits.HOSTS_IN_FILE,
     takes_labels=True,
 )
 
 
 def read_hosts(path: str) -> Entries:
-    source = Source.read(path)
-    hosts = source.json_array("hosts") if source.is_json else Table(source, _LAYOUT).entries()
+    source = InputFile.read(path)
+    hosts = source.json_array("hosts") if source.is_json else Table(source, _CSV_FORMAT).entries()
     hosts.refuse_repeats(_service_name)
     return hosts
 

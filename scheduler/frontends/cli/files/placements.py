@@ -2,20 +2,20 @@
 
 from scheduler import limits
 from scheduler.frontends.cli.files.requests import spec_of_row
-from scheduler.frontends.cli.files.source import Entries, Source
-from scheduler.frontends.cli.files.table import Layout, Table, text, word
+from scheduler.frontends.cli.files.source import Entries, InputFile
+from scheduler.frontends.cli.files.table import CsvFormat, Table, text, word
 from scheduler.model import Json
 
-_LAYOUT = Layout(
+_CSV_FORMAT = CsvFormat(
     required=("id", "host"),
     readers={"kind": word, **dict.fromkeys(("id", "host", "project", "cluster", "availability_zone"), text)},
-    most_rows=limits.PLACEMENTS_IN_FILE,
+    max_rows=limits.PLACEMENTS_IN_FILE,
 )
 
 
 def read_placements(path: str) -> Entries:
-    source = Source.read(path)
-    placements = source.json_array("placements") if source.is_json else Table(source, _LAYOUT).entries(_placement)
+    source = InputFile.read(path)
+    placements = source.json_array("placements") if source.is_json else Table(source, _CSV_FORMAT).entries(_placement)
     placements.refuse_repeats(lambda placement: _name(placement.get("kind") or "instance", placement.get("id")))
     return placements
 

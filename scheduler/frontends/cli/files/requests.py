@@ -1,4 +1,4 @@
-"""A requests file: JSON Lines of messages, or CSV of things to place. A bad line spoils only itself."""
+"""A requests file: JSON Lines of messages, or CSV of things to place. A bad line fails alone."""
 
 import contextlib
 import functools
@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from scheduler.exception import InvalidRequest
-from scheduler.frontends.cli.files.source import Source, located, meant, parse_json
-from scheduler.frontends.cli.files.table import Layout, Table, text, word
+from scheduler.frontends.cli.files.source import InputFile, closest_name, located, parse_json
+from scheduler.frontends.cli.files.table import CsvFormat, Table, text, word
 from scheduler.frontends.cli.terminal import note
 from scheduler.model import Json
 from scheduler.schema import fields
@@ -16,7 +16,7 @@ from scheduler.schema import fields
 MAX_REQUESTS = 1_000_000
 PLACING_METHOD = {"instance": "schedule_run_instance", "volume": "create_volume", "network": "set_network_host"}
 _FIELDS = frozenset(("method", "args", "context"))
-_LAYOUT = Layout(("id",), {"id": text, "kind": word, "availability_zone": text}, MAX_REQUESTS)
+_CSV_FORMAT = CsvFormat(("id",), {"id": text, "kind": word, "availability_zone": text}, MAX_REQUESTS)
 
 
 class Line(NamedTuple):
@@ -48,11 +48,11 @@ class Requests:
 
 
 def read_requests(path: str) -> Requests:
-    source = Source.read(path)
+    source = InputFile.read(path)
     if not source.text or source.text.isspace():
         note(f"{source.name} is empty")
     elif not source.is_json:
-        table = Table(source, _LAYOUT)
+        table = Table(source, _CSV_FORMAT)
         return Requests(source.name, "row", table.rows, lambda cells: _from_row(table.values(cells)))
     if source.text.count("\n") > MAX_REQUESTS:
         raise InvalidRequest(f"{source.name} has more lines than the limit of {MAX_REQUESTS}")
@@ -81,7 +81,9 @@ def _from_value(value: object, ignored: set[str]) -> tuple[Any, Any, Any]:
         raise fields.refuse("the request", value, 'give an object: {"method": ..., "args": {...}}')
     if not _FIELDS.issuperset(value):
         for name in sorted(value.keys() - _FIELDS):
-            if intended := meant(name, _FIELDS - value.keys()):  # Without its context, a line would run as an admin.
+            if intended := closest_name(
+                name, _FIELDS - value.keys()
+            ):  # Without its context, a line would run as an admin.
                 raise InvalidRequest(f"unknown field {fields.shown(name)}; did you mean {intended}?")
             if not ignored:
                 note(f"ignoring {fields.shown(name)} and any other field beside method, args and context")

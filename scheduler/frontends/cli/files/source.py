@@ -18,24 +18,24 @@ MAX_BYTES = 256 * MEBIBYTE
 STANDARD_INPUT = "-"
 _JSON_START = re.compile(r"\s*[\[{]")
 _CODE_FENCE = re.compile(r"^```\w*$", re.MULTILINE)  # Left by a copy from a README. In CSV it would pass for a name.
-_LIKENESS_OF_A_SLIP = 0.72
+_TYPO_SIMILARITY = 0.72
 
 
 @dataclass(frozen=True)
-class Source:
+class InputFile:
     name: str
     text: str
 
     @classmethod
-    def read(cls, path: str, most_bytes: int = MAX_BYTES) -> "Source":
+    def read(cls, path: str, max_bytes: int = MAX_BYTES) -> "InputFile":
         piped = path == STANDARD_INPUT
         name = "standard input" if piped else path
         try:
             with open(sys.stdin.fileno() if piped else path, "rb", closefd=not piped) as file:
                 size = os.fstat(file.fileno()).st_size
-                content = b"" if size > most_bytes else file.read(size or most_bytes + 1)  # A pipe states no size.
-            if max(size, len(content)) > most_bytes:
-                raise InvalidRequest(f"{name} is larger than the limit of {most_bytes // MEBIBYTE} MiB")
+                content = b"" if size > max_bytes else file.read(size or max_bytes + 1)  # A pipe states no size.
+            if max(size, len(content)) > max_bytes:
+                raise InvalidRequest(f"{name} is larger than the limit of {max_bytes // MEBIBYTE} MiB")
             text = content.decode("utf-8-sig")
         except OSError as error:
             raise InvalidRequest(f"{name} cannot be read: {error.strerror}") from None
@@ -80,7 +80,7 @@ class Entries:
 
     @contextlib.contextmanager
     def sent_as(self, argument: str, alone: bool = True) -> Iterator[None]:
-        """The manager checks the values, and speaks of `hosts[11].zone`. People want `hosts.csv, row 13: zone`.
+        """Rewrites the manager's errors about these values, from `hosts[11].zone` to `hosts.csv, row 13: zone`.
 
         If they are sent `alone`, any other complaint is about the file too.
         """
@@ -116,6 +116,6 @@ def parse_json(text: str) -> Any:
         raise InvalidRequest("a number has too many digits") from None
 
 
-def meant(unknown: str, absent: Collection[str]) -> str | None:
+def closest_name(unknown: str, absent: Collection[str]) -> str | None:
     """The name that `unknown` probably misspells. Ignoring that one would silently change the result."""
-    return next(iter(difflib.get_close_matches(unknown[:80].lower(), absent, 1, _LIKENESS_OF_A_SLIP)), None)
+    return next(iter(difflib.get_close_matches(unknown[:80].lower(), absent, 1, _TYPO_SIMILARITY)), None)

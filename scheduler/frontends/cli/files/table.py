@@ -12,7 +12,7 @@ from typing import Any
 
 from scheduler import limits
 from scheduler.exception import InvalidRequest
-from scheduler.frontends.cli.files.source import Entries, Source, located, meant
+from scheduler.frontends.cli.files.source import Entries, InputFile, closest_name, located
 from scheduler.frontends.cli.terminal import note
 from scheduler.model import Json
 from scheduler.schema import fields
@@ -20,7 +20,7 @@ from scheduler.schema import fields
 SEPARATORS = ",;\t|"
 MAX_TITLE_ROWS = 20
 MAX_COLUMNS = 2000
-LONGEST_LINE = 1_000_000
+MAX_LINE_LENGTH = 1_000_000
 RESOURCE_UNITS = {
     "vcpus": "a whole number, such as 8",
     "memory_mb": "whole megabytes, such as 16384",
@@ -83,12 +83,12 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Layout:
+class CsvFormat:
     """The columns of one kind of file, beside the resource columns that all have."""
 
     required: tuple[str, ...]
     readers: Mapping[str, Reader]
-    most_rows: int
+    max_rows: int
     takes_labels: bool = False
 
     def column(self, title: str) -> Column | None:
@@ -108,16 +108,16 @@ class Layout:
 class Table:
     """The rows of a file, numbered as a spreadsheet shows them. Empty cells and rows count as left out."""
 
-    def __init__(self, source: Source, layout: Layout) -> None:
+    def __init__(self, source: InputFile, csv_format: CsvFormat) -> None:
         source.require_content()
-        self._file, self._layout = source.name, layout
+        self._file, self._format = source.name, csv_format
         content = unicodedata.normalize("NFC", source.text)
         header_row, separator = self._find_header(content)
         rows = self._split(content, separator, header_row)
         self._columns = self._read_header(*next(rows))
-        self.rows = list(itertools.islice(rows, layout.most_rows + 1))
-        if len(self.rows) > layout.most_rows:
-            raise InvalidRequest(f"{self._file} has more rows than the limit of {layout.most_rows}")
+        self.rows = list(itertools.islice(rows, csv_format.max_rows + 1))
+        if len(self.rows) > csv_format.max_rows:
+            raise InvalidRequest(f"{self._file} has more rows than the limit of {csv_format.max_rows}")
 
     def entries(self, shape: Callable[[Json], Json] = dict) -> Entries:
         values = []
@@ -136,7 +136,7 @@ class Table:
             if column and cell:
                 into = values.setdefault(column.section, {}) if column.section else values
                 into[column.name] = column.read(cell, column.title)
-        for name in self._layout.required:
+        for name in self._format.required:
             if name not in values:
                 raise InvalidRequest(f"{name} is empty; every row needs one")
         return values
@@ -146,12 +146,12 @@ class Table:
         most, found = 0, None
         for number, line in enumerate(content.split("\n", MAX_TITLE_ROWS + 1)[: MAX_TITLE_ROWS + 1], 1):
             for separator in SEPARATORS:
-                titles = line[:LONGEST_LINE].split(separator, MAX_COLUMNS)
-                known = {one.title for title in titles if (one := self._layout.column(title.strip().strip('"')))}
-                if len(known) > most and known.issuperset(self._layout.required):
+                titles = line[:MAX_LINE_LENGTH].split(separator, MAX_COLUMNS)
+                known = {one.title for title in titles if (one := self._format.column(title.strip().strip('"')))}
+                if len(known) > most and known.issuperset(self._format.required):
                     most, found = len(known), (number, separator)
         if found is None:
-            wanted = " and one called ".join(self._layout.required)
+            wanted = " and one called ".join(self._format.required)
             raise InvalidRequest(f"{self._file} needs a header row with a column called {wanted}")
         return found
 
@@ -167,8 +167,8 @@ class Table:
             raise InvalidRequest(f"{self._file}, row {number}: not CSV ({error}); check its quotes") from None
 
     def _not_too_long(self, line: str) -> str:
-        if len(line) > LONGEST_LINE:
-            raise InvalidRequest(f"{self._file} has a line longer than the limit of {LONGEST_LINE} characters")
+        if len(line) > MAX_LINE_LENGTH:
+            raise InvalidRequest(f"{self._file} has a line longer than the limit of {MAX_LINE_LENGTH} characters")
         return line
 
     def _read_header(self, number: int, titles: list[str]) -> list[Column | None]:
@@ -177,19 +177,19 @@ class Table:
             titles.pop()
         if len(titles) > MAX_COLUMNS:
             raise InvalidRequest(f"{where}: it has more columns than the limit of {MAX_COLUMNS}")
-        columns = [self._layout.column(title) for title in titles]
+        columns = [self._format.column(title) for title in titles]
         seen = set()
         for column in filter(None, columns):
             if (column.section, column.name) in seen:
                 raise InvalidRequest(f"{where}: the column {column.title} is there twice")
             seen.add((column.section, column.name))
-        absent = {*self._layout.readers, *RESOURCE_UNITS} - {name for section, name in seen if section != "labels"}
+        absent = {*self._format.readers, *RESOURCE_UNITS} - {name for section, name in seen if section != "labels"}
         unknown = [title for title, column in zip(titles, columns, strict=True) if title and not column]
         for title in unknown:
             if intended := self._intended(title, absent):
                 raise InvalidRequest(f"{where}: unknown column {fields.shown(title)}; did you mean {intended}?")
         if unknown:
-            prefixes = "resource:NAME or label:NAME" if self._layout.takes_labels else "resource:NAME"
+            prefixes = "resource:NAME or label:NAME" if self._format.takes_labels else "resource:NAME"
             note(f"{where}: ignoring the columns {fields.shown(unknown)}; to use one, call it {prefixes}")
         if number > 1:
             note(f"{where} is the header; ignoring what is above it")
@@ -198,9 +198,11 @@ class Table:
     def _intended(self, title: str, absent: set[str]) -> str | None:
         prefix, _, name = title.partition(":")
         if name:
-            prefixes = ("resource", "label") if self._layout.takes_labels else ("resource",)
-            return (intended := meant(prefix, prefixes)) and f"{intended}:{name}"
-        return next((one for one in _OTHER_NAMES.get(_plain(title), ()) if one in absent), meant(_plain(title), absent))
+            prefixes = ("resource", "label") if self._format.takes_labels else ("resource",)
+            return (intended := closest_name(prefix, prefixes)) and f"{intended}:{name}"
+        return next(
+            (one for one in _OTHER_NAMES.get(_plain(title), ()) if one in absent), closest_name(_plain(title), absent)
+        )
 
 
 def _plain(title: str) -> str:

@@ -14,7 +14,7 @@ Answered = Sequence[tuple[Line, Outcome]]
 
 
 def answer_printer(format: str) -> Callable[[Answered], object]:
-    """A table has no row for each request: its summary says what people want to know."""
+    """A function that prints a batch of answers. The table format prints none, and only a summary."""
     if format == "json":
         return lambda answered: sys.stdout.write("".join([f"{json_line(_answer(one))}\n" for _, one in answered]))
     if format == "csv":

@@ -34,7 +34,7 @@ class Tally:
 
 
 class Replay:
-    """Its clock moves one second a request, so that every run gives the same answers."""
+    """A manager on a temporary database. Its clock moves one second a request, so runs are repeatable."""
 
     def __init__(self, conf: cfg.ConfigOpts) -> None:
         self.tally = Tally()

@@ -1,4 +1,4 @@
-"""The two ways between an agent and the scheduler."""
+"""An agent's connection to the scheduler: over the broker, or over HTTP."""
 
 import logging
 import threading
@@ -21,26 +21,26 @@ _CALL_SECONDS = 20
 _POLL_SECONDS = 0.5
 
 
-class Link(Protocol):
+class SchedulerConnection(Protocol):
     def call(self, method: str, args: Json, context: Json) -> Any: ...
 
     def listen(self, topic: str, host: str, receive: Receiver, stopping: threading.Event) -> None:
         """Pass on the host's casts until `stopping` is set."""
 
 
-def open_link(conf: cfg.ConfigOpts) -> Link:
+def connect(conf: cfg.ConfigOpts) -> SchedulerConnection:
     """The broker if the configuration names one, and otherwise the HTTP API."""
     try:
         oslo_messaging.TransportURL.parse(conf, EMBEDDED_URL)  # Registers oslo's options.
         conf.set_default("transport_url", EMBEDDED_URL)
         if conf.transport_url in ("", EMBEDDED_URL):
-            return HttpLink(conf)
-        return BrokerLink(oslo_messaging.get_rpc_transport(conf, allowed_remote_exmods=["scheduler.exception"]))
+            return HttpConnection(conf)
+        return RpcConnection(oslo_messaging.get_rpc_transport(conf, allowed_remote_exmods=["scheduler.exception"]))
     except (oslo_messaging.MessagingException, cfg.Error, ValueError):  # Their text may show the password.
         raise InvalidRequest("transport_url must look like rabbit://user:password@host:5672/virtual_host") from None
 
 
-class HttpLink:
+class HttpConnection:
     def __init__(self, conf: cfg.ConfigOpts) -> None:
         self._conf = conf
 
@@ -67,7 +67,7 @@ class HttpLink:
                 batches = []
 
 
-class BrokerLink:
+class RpcConnection:
     def __init__(self, transport: oslo_messaging.Transport) -> None:
         self._transport = transport
 
@@ -79,7 +79,7 @@ class BrokerLink:
 
     def listen(self, topic: str, host: str, receive: Receiver, stopping: threading.Event) -> None:
         target = oslo_messaging.Target(topic=topic, server=host)
-        endpoint = _Endpoint(receive, stopping)
+        endpoint = _CastEndpoint(receive, stopping)
         server = oslo_messaging.get_rpc_server(self._transport, target, [endpoint])
         server.start(override_pool_size=1)  # One thread keeps the casts in order.
         stopping.wait()
@@ -89,7 +89,7 @@ class BrokerLink:
             raise endpoint.failure
 
 
-class _Endpoint:
+class _CastEndpoint:
     """The context is positional only, as a caller may forward an argument of any name."""
 
     def __init__(self, receiver: Receiver, stopping: threading.Event) -> None:

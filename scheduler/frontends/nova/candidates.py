@@ -1,4 +1,4 @@
-"""What Placement would offer one request: worked out from our cache while that will do, and asked for otherwise."""
+"""A request's allocation candidates: derived from the cache when possible, and otherwise fetched from Placement."""
 
 from __future__ import annotations
 
@@ -13,9 +13,9 @@ from scheduler.engine.criteria import Rule
 from scheduler.engine.hosts import Hosts
 from scheduler.engine.rules.room import HasRoom
 from scheduler.frontends.nova.cloud import Cloud
-from scheduler.frontends.nova.demand import Allocation, Demand, our_name
-from scheduler.frontends.nova.placement import Candidates, Placement
-from scheduler.frontends.nova.rules import Among, HasTrait, UnlessOffered
+from scheduler.frontends.nova.placement import Candidates, PlacementClient
+from scheduler.frontends.nova.query import AllocationRequest, PlacementQuery, resource_name
+from scheduler.frontends.nova.rules import HasTrait, LabelIn, UnlessOffered
 from scheduler.model import Amounts
 
 CONF = nova.conf.CONF
@@ -24,19 +24,19 @@ CONF = nova.conf.CONF
 ROUTINE_TRAITS = {"OWNER_NOVA", "COMPUTE_STATUS_DISABLED"}
 
 
-class Supply:
+class CandidateSource:
     def __init__(self, context: RequestContext, cloud: Cloud, spec: objects.RequestSpec) -> None:
         self._cloud, self._spec = cloud, spec
-        self._placement = Placement(context)
+        self._placement = PlacementClient(context)
         request = nova_utils.resources_from_request_spec(context, spec, cloud.host_manager)
-        self._demand = Demand.parse(request.to_querystring())
-        self._demands = [self._demand]
+        self._query = PlacementQuery.parse(request.to_querystring())
+        self._queries = [self._query]
         if request.cpu_pinning_requested and not CONF.workarounds.disable_fallback_pcpu_query:
             # A host with the old style of pinning reports its dedicated CPUs as VCPU.
             request = nova_utils.resources_from_request_spec(
                 context, spec, cloud.host_manager, enable_pinning_translate=False
             )
-            self._demands.append(Demand.parse(request.to_querystring()))
+            self._queries.append(PlacementQuery.parse(request.to_querystring()))
         self._candidates: Candidates | None = None
         self.amounts: Amounts = {}
         self._rules: list[Rule] = []
@@ -50,14 +50,14 @@ class Supply:
             self.ask_placement()
             return
         self._derive_rules()
-        if self._cloud.doubted:  # A node that changed may have room again. The other error costs only a failed claim.
+        if self._cloud.stale:  # A stale node may have room again. One that has less costs only a failed claim.
             with self._cloud.lock:
-                doubted = self._cloud.doubted & self._nodes(admitted=False)
-            self._cloud.read_providers(self._placement, doubted)
+                stale = self._cloud.stale & self._nodes(admitted=False)
+            self._cloud.read_providers(self._placement, stale)
 
     def ask_placement(self) -> None:
-        self._candidates = self._placement.candidates(*self._demands)
-        self._cloud.absorb(self._candidates.summaries)
+        self._candidates = self._placement.candidates(*self._queries)
+        self._cloud.apply_summaries(self._candidates.summaries)
         self._derive_rules()
         if self._is_flat():  # Where the cache said yes and Placement says no, learn why.
             with self._cloud.lock:
@@ -68,47 +68,51 @@ class Supply:
         if self._candidates is None:
             return self._rules
         offered = frozenset(self._candidates.by_provider)
-        return [*(UnlessOffered(rule, offered) for rule in self._rules), Among("placement", "host", offered)]
+        return [*(UnlessOffered(rule, offered) for rule in self._rules), LabelIn("placement", "host", offered)]
 
-    def allocations(self, node: str) -> list[Allocation]:
+    def allocations(self, node: str) -> list[AllocationRequest]:
         """A private copy, since filters prune it."""
         if self._candidates is None:
-            return [self._demand.on(node)]
+            return [self._query.on(node)]
         return copy.deepcopy(self._candidates.by_provider.get(node, []))
 
     def still_suits(self, node: str, *, alternate: bool = False) -> bool:
-        """Re-read what a claim does not check: traits and aggregates."""
+        """Whether the node's traits and aggregates, which a claim does not check, still match in Placement."""
         if self._candidates is not None:
             return True
-        demand = self._demand
-        if not (alternate and demand.traits.keys() <= ROUTINE_TRAITS):
+        query = self._query
+        if not (alternate and query.traits.keys() <= ROUTINE_TRAITS):
             traits = self._placement.of_provider(node, "traits")
-            if traits is None or any((trait in traits) != wanted for trait, wanted in demand.traits.items()):
+            if traits is None or any((trait in traits) != wanted for trait, wanted in query.traits.items()):
                 self._cloud.read_providers(self._placement, [node])
                 return False
-        if demand.aggregates:
+        if query.aggregates:
             found = set(self._placement.of_provider(node, "aggregates") or ())
-            if any(found.isdisjoint(aggregates) == wanted for aggregates, wanted in demand.aggregates):
+            if any(found.isdisjoint(aggregates) == wanted for aggregates, wanted in query.aggregates):
                 self._cloud.forget_members()
                 return False
         return True
 
     def _is_flat(self) -> bool:
-        return len(self._demands) == 1 and self._demand.is_flat(self._cloud.elsewhere)
+        return len(self._queries) == 1 and self._query.is_flat(self._cloud.non_root_classes)
 
     def _derive_rules(self) -> None:
-        demand, cloud = self._demand, self._cloud
-        rules: list[Rule] = [Among("destination", "host", frozenset([demand.provider]))] if demand.provider else []
-        for aggregates, wanted in demand.aggregates:
+        query, cloud = self._query, self._cloud
+        rules: list[Rule] = [LabelIn("destination", "host", frozenset([query.provider]))] if query.provider else []
+        for aggregates, wanted in query.aggregates:
             members = frozenset[str]().union(*(cloud.members(self._placement, it) for it in aggregates))
             rules.append(
-                Among("zone" if wanted and self._is_zone(aggregates) else "aggregate", "host", members, wanted)
+                LabelIn("zone" if wanted and self._is_zone(aggregates) else "aggregate", "host", members, wanted)
             )
-        own = {our_name(name): amount for name, amount in demand.resources.items() if name not in cloud.elsewhere}
+        own = {
+            resource_name(name): amount
+            for name, amount in query.resources.items()
+            if name not in cloud.non_root_classes
+        }
         self.amounts = dict(own.items())
         # Memory comes first: of a host that has none free, we may know nothing else.
         rules += [HasRoom(name, own[name]) for name in sorted(own, key=lambda name: name != "memory_mb")]
-        self._rules = rules + [HasTrait(trait, wanted) for trait, wanted in demand.traits.items()]
+        self._rules = rules + [HasTrait(trait, wanted) for trait, wanted in query.traits.items()]
 
     def _is_zone(self, uuids: list[str]) -> bool:
         zone = self._spec.availability_zone
@@ -122,6 +126,6 @@ class Supply:
         inside = hosts.column("present", bool, bool).copy()
         suits = inside.copy()
         for rule in self._rules:
-            mask = inside if isinstance(rule, Among) else suits
+            mask = inside if isinstance(rule, LabelIn) else suits
             mask &= rule.admits(hosts)
         return {fleet[row].name for row in (inside & (suits == admitted)).nonzero()[0].tolist()}

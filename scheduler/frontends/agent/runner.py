@@ -1,4 +1,4 @@
-"""Takes each cast from its arrival to its report."""
+"""Journals each cast, runs the operator's command for it, and reports the result to the scheduler."""
 
 import logging
 import queue
@@ -10,9 +10,9 @@ from typing import Any
 from oslo_context.context import RequestContext
 
 from scheduler.exception import InvalidRequest, NotFound, NoValidHost, SchedulerError, Unavailable
+from scheduler.frontends.agent.connections import SchedulerConnection
 from scheduler.frontends.agent.hook import Hook
 from scheduler.frontends.agent.journal import Job, Journal
-from scheduler.frontends.agent.links import Link
 from scheduler.model import TOPIC_OF, Json
 from scheduler.schema import fields
 
@@ -20,7 +20,7 @@ LOG = logging.getLogger(__name__)
 
 ADMIN: Json = {"is_admin": True}
 RETRY_SECONDS = 2.0
-LEAVING_SECONDS = 5.0
+SHUTDOWN_SECONDS = 5.0
 _LOCKS = 1024
 
 
@@ -28,10 +28,12 @@ class _Stopping(Exception):
     """The job stays in the journal for the next start."""
 
 
-class Worker:
-    def __init__(self, host: str, link: Link, journal: Journal, hook: Hook, jobs: int, stop: threading.Event) -> None:
+class JobRunner:
+    def __init__(
+        self, host: str, connection: SchedulerConnection, journal: Journal, hook: Hook, jobs: int, stop: threading.Event
+    ) -> None:
         self._host = host
-        self._link = link
+        self._connection = connection
         self._journal = journal
         self._hook = hook
         self._stopping = stop
@@ -63,7 +65,7 @@ class Worker:
         for _ in self._threads:
             self._waiting.put(None)
             self._commands.acquire()
-        deadline = time.monotonic() + LEAVING_SECONDS
+        deadline = time.monotonic() + SHUTDOWN_SECONDS
         for thread in self._threads:
             thread.join(max(0.0, deadline - time.monotonic()))
 
@@ -84,12 +86,12 @@ class Worker:
 
     def _run_and_report(self, job: Job) -> None:
         if not job.has_run:
-            if not self._patiently(self._is_current, job):
+            if not self._with_retries(self._is_current, job):
                 LOG.info("Ignored what has since been released, moved or reverted: %s", job)
                 return
             self._run(job)
         if job.failure or job.method == "move":
-            self._patiently(self._report, job)
+            self._with_retries(self._report, job)
 
     def _run(self, job: Job) -> None:
         with self._commands:
@@ -105,14 +107,14 @@ class Worker:
 
     def _is_current(self, job: Job) -> bool:
         try:
-            explanation = self._link.call("explain", {"kind": job.kind, "id": job.id}, ADMIN)
+            explanation = self._connection.call("explain", {"kind": job.kind, "id": job.id}, ADMIN)
         except NotFound:
             return False
         current = explanation.get("moving_to" if job.method == "move" else "placement") or {}
         return (current.get("host"), current.get("generation")) == (self._host, job.generation)
 
     def _report(self, job: Job) -> None:
-        """In the caller's context, which the scheduler passes on to the next host."""
+        """Send the job's result, in the caller's context, which the scheduler passes on to the next host."""
         if not self._is_current(job):
             LOG.warning("Released, moved or reverted while the command ran: %s", job)
             return
@@ -123,13 +125,13 @@ class Worker:
         else:
             method, args = "report_failure", {**args, "host": self._host, "reason": job.failure or ""}
         try:
-            self._link.call(method, args, job.context)
+            self._connection.call(method, args, job.context)
         except Unavailable:
             raise
         except SchedulerError as error:
             LOG.log(logging.WARNING if isinstance(error, NoValidHost) else logging.ERROR, "%s: %s", method, error)
 
-    def _patiently(self, step: Callable[[Job], Any], job: Job) -> Any:
+    def _with_retries(self, step: Callable[[Job], Any], job: Job) -> Any:
         while True:
             try:
                 return step(job)

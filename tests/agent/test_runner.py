@@ -8,14 +8,14 @@ import psutil
 
 from scheduler.frontends.agent.hook import Hook
 from scheduler.frontends.agent.journal import Job, Journal
-from scheduler.frontends.agent.worker import Worker
+from scheduler.frontends.agent.runner import JobRunner
 from tests.base import ALICE, ManagerTestCase, host
 from tests.servers import wait_until
 
 KEY = {"kind": "instance", "id": "a"}
 
 
-class WorkerTest(ManagerTestCase):
+class JobRunnerTest(ManagerTestCase):
     def setUp(self):
         super().setUp()
         self.add_hosts(host("h1"), host("h2"))
@@ -23,13 +23,13 @@ class WorkerTest(ManagerTestCase):
         self.hook = mock.Mock(Hook, **{"run.return_value": None})
 
     def deliver(self, name, *casts):
-        """One whole run of an agent. The manager's `call` is the same as a link's."""
+        """One whole run of an agent. The manager's `call` is the same as a connection's."""
         journal = Journal(self.path, retention=1000)
-        worker = Worker(name, self.manager, journal, self.hook, 4, threading.Event())
+        runner = JobRunner(name, self.manager, journal, self.hook, 4, threading.Event())
         for cast in casts:
-            worker.receive(cast.method, cast.args, cast.context)
+            runner.receive(cast.method, cast.args, cast.context)
         wait_until(lambda: not journal.unfinished(), "the jobs", interval=0.005)
-        worker.close()
+        runner.close()
         journal.close()
 
     def test_a_duplicate_is_ignored_also_after_a_restart(self):
@@ -86,12 +86,12 @@ class WorkerTest(ManagerTestCase):
         self.hook.run.side_effect = lambda _cast: stopping.wait() and None
         journal = Journal(self.path, retention=1000)
         self.addCleanup(journal.close)
-        worker = Worker("h1", mock.Mock(call=call), journal, self.hook, 2, stopping)
+        runner = JobRunner("h1", mock.Mock(call=call), journal, self.hook, 2, stopping)
         for cast in self.casts():
-            worker.receive(cast.method, cast.args, cast.context)
+            runner.receive(cast.method, cast.args, cast.context)
         wait_until(lambda: self.hook.run.called and hung.is_set(), "both jobs to begin")
-        with mock.patch("scheduler.frontends.agent.worker.LEAVING_SECONDS", 0.1):
-            worker.close()
+        with mock.patch("scheduler.frontends.agent.runner.SHUTDOWN_SECONDS", 0.1):
+            runner.close()
         self.assertEqual(["b", "c"], [job.id for job in journal.unfinished() if not job.has_run])
 
     def test_a_cast_without_a_proper_placement_is_dropped(self):
