@@ -10,6 +10,7 @@ from msgspec import Struct
 from oslo_config import cfg
 
 from scheduler import plugins
+from scheduler.authorization import Authority, Caller
 from scheduler.datastore import history
 from scheduler.datastore.outbox import Outbox, OutboxBatch
 from scheduler.datastore.record import PLACED, decode_record
@@ -26,7 +27,7 @@ from scheduler.operations.base import Operation, Runtime
 from scheduler.operations.monitoring.status import count_latency
 from scheduler.operations.placing.place import Place
 from scheduler.operations.registry import OPERATIONS
-from scheduler.policy import Authority, Caller
+from scheduler.policy import list_rules
 from scheduler.schema import fields
 
 LOG = logging.getLogger(__name__)
@@ -66,7 +67,7 @@ class SchedulerManager:
         self.conf = conf
         self.database = database
         self.outbox = Outbox(database, clock)
-        self._authority = Authority(conf)
+        self._authority = Authority(conf, list_rules())
         self._policy: Policy = POLICIES[conf.constraint.policy]()
         self._store = StateStore(conf, database, lambda fleet: Engine(fleet, self._policy, weights, sources), clock)
         self._runtime = Runtime(conf, self._store, driver)
@@ -145,7 +146,7 @@ class SchedulerManager:
                 if not isinstance(value, dict):
                     raise fields.refuse(name, value, "give an object")
             fields.encoded(context, "context")
-            read = operation(method, args, Caller(context, self._authority))
+            read = operation.read(args, Caller(context, self._authority))
             if not operation.takes_files:
                 fields.encoded(args, "args")
             return read
@@ -163,7 +164,7 @@ class SchedulerManager:
             store.records.prefetch([key for operation in operations for key in operation.records_needed()])
             store.records.load_groups([key for operation in operations for key in operation.groups_needed()])
             outcomes = [self._run(message, operation) for message, operation in batch]
-            if decisions := sum([isinstance(one, Place) and not one.dry_run for one in operations]):
+            if decisions := sum([isinstance(one, Place) and not one.options.dry_run for one in operations]):
                 count_latency(store, time.perf_counter() - started, decisions)
         return outcomes
 

@@ -1,14 +1,13 @@
-"""Who may do what, through oslo.policy."""
+"""The policy rules and their defaults.
 
-import time
+Each method has a rule of its own name. By default that rule only follows one of the broad `RULES`, so that an operator
+can override either a whole family of methods or a single one.
+"""
 
-from msgspec import Struct
-from oslo_config import cfg
-from oslo_policy import policy
+from oslo_policy.policy import RuleDefault
 
-from scheduler.exception import Forbidden, InvalidRequest
-from scheduler.model import Json
-from scheduler.schema import fields
+from scheduler.authorization import FOLLOWS
+from scheduler.operations.registry import OPERATIONS
 
 ADMIN = "rule:context_is_admin"
 RULES = {
@@ -19,78 +18,15 @@ RULES = {
     "see_fleet": (ADMIN, "See hosts' names and usage, listings, status, plans, capacity and the audit."),
     "import_placements": (ADMIN, "Take in placements that already run, for any project."),
 }
-VERDICT_SECONDS = 5  # How long an edit of the policy file may go unnoticed.
 
 
-def list_rules() -> list[policy.RuleDefault]:
+def list_rules() -> list[RuleDefault]:
     return [
-        policy.RuleDefault("context_is_admin", "is_admin:True or role:admin", "Who counts as an admin."),
-        *(policy.RuleDefault(f"scheduler:{name}", check, text) for name, (check, text) in RULES.items()),
+        RuleDefault("context_is_admin", "is_admin:True or role:admin", "Who counts as an admin."),
+        *(RuleDefault(f"scheduler:{name}", check, text) for name, (check, text) in RULES.items()),
+        *(
+            RuleDefault(f"scheduler:{name}", FOLLOWS + operation.rule, operation.summary())
+            for name, operation in sorted(OPERATIONS.items())
+            if name != operation.rule  # Such a method has the broad rule to itself, as import_placements does.
+        ),
     ]
-
-
-class Credentials(Struct, frozen=True, gc=False):
-    """The part of an oslo.context dictionary that policy rules can see."""
-
-    project_id: str
-    user_id: str
-    roles: tuple[str, ...]
-    is_admin: bool
-    system_scope: str
-
-    @classmethod
-    def of(cls, context: Json) -> "Credentials":
-        project = context.get("project_id") or context.get("project") or context.get("tenant")
-        roles = context.get("roles") or ()
-        if not isinstance(roles, list | tuple):
-            raise fields.refuse("context.roles", roles, "give a list")
-        return cls(
-            fields.identifier(project, "context.project_id") if project else "",
-            str(context.get("user_id") or context.get("user") or ""),
-            tuple(map(str, roles)),
-            context.get("is_admin") is True,
-            str(context.get("system_scope") or ""),
-        )
-
-
-class Authority:
-    """oslo.policy takes about as long as a whole placement, so its verdicts are kept for a few seconds."""
-
-    def __init__(self, conf: cfg.ConfigOpts) -> None:
-        self._enforcer = policy.Enforcer(conf)
-        self._enforcer.register_defaults(list_rules())
-        try:
-            self._enforcer.load_rules()
-        except (ValueError, cfg.Error) as error:
-            raise InvalidRequest(f"[oslo_policy] policy_file cannot be used: {error}") from None
-        self._verdicts: dict[tuple[str, Credentials, str], bool] = {}
-        self._expires = 0.0
-
-    def allows(self, rule: str, credentials: Credentials, project: str) -> bool:
-        if time.monotonic() > self._expires:
-            self._verdicts, self._expires = {}, time.monotonic() + VERDICT_SECONDS
-        verdict = self._verdicts.get((rule, credentials, project))
-        if verdict is None:
-            values = {name: getattr(credentials, name) for name in credentials.__struct_fields__}
-            verdict = bool(self._enforcer.authorize(f"scheduler:{rule}", {"project_id": project}, values))
-            self._verdicts[rule, credentials, project] = verdict
-        return verdict
-
-
-class Caller:
-    """Whoever sent a message."""
-
-    __slots__ = ("_authority", "_credentials", "context", "project")
-
-    def __init__(self, context: Json, authority: Authority) -> None:
-        self.context = context
-        self._credentials = Credentials.of(context)
-        self._authority = authority
-        self.project = self._credentials.project_id
-
-    def may(self, rule: str, project: str | None = None) -> bool:
-        return self._authority.allows(rule, self._credentials, self.project if project is None else project)
-
-    def require(self, rule: str, doing: str, project: str | None = None) -> None:
-        if not self.may(rule, project):
-            raise Forbidden(f"policy scheduler:{rule} does not allow this caller to {doing}")

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from scheduler.engine.decision import Decision
 from scheduler.model import Claim, Json, RequestSpec
+from scheduler.schema.placements import PlacementObject
 
 PLACED, REFUSED, RELEASED = STATES = ("placed", "refused", "released")
 
@@ -45,12 +46,12 @@ class Record(Struct, frozen=True, omit_defaults=True, gc=False):
         assert self.spec and self.claim
         return replace(self.spec, resources=self.claim.resources, forced_host=None)
 
-    def placement(self) -> Json:
+    def placement(self) -> PlacementObject:
         assert self.claim
         return placement_of(self.claim, self.generation)
 
 
-def placement_of(claim: Claim, generation: int) -> Json:
+def placement_of(claim: Claim, generation: int) -> PlacementObject:
     """The contract's placement object."""
     return {
         "kind": claim.kind,
@@ -58,7 +59,7 @@ def placement_of(claim: Claim, generation: int) -> Json:
         "host": claim.host,
         "generation": generation,
         "numa_nodes": list(claim.numa_nodes),
-        "pci": [msgspec.structs.asdict(devices) for devices in claim.pci],
+        "pci": [{"kind": one.kind, "count": one.count, "numa_node": one.numa_node} for one in claim.pci],
     }
 
 

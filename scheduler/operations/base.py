@@ -2,19 +2,22 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar, Self
 
+from msgspec import Struct
 from oslo_config import cfg
 
-from scheduler import limits
+from scheduler.authorization import Caller
 from scheduler.datastore.placement_store import GroupKey, RecordKey
 from scheduler.datastore.record import RELEASED, Record
 from scheduler.datastore.state_store import StateStore
 from scheduler.drivers import Driver
 from scheduler.exception import NotFound
-from scheduler.model import MAIN_RESOURCE, TOPIC_OF, Json
-from scheduler.policy import Caller
-from scheduler.schema import fields
+from scheduler.model import Json, RequestSpec
+from scheduler.schema.reader import read_arguments
+from scheduler.schema.types import Id, Kind, doc
+
+OWNER_RULE = "use_placement"
 
 
 @dataclass(frozen=True)
@@ -24,34 +27,52 @@ class Runtime:
     driver: Driver
 
 
-class Operation:
-    """One message. It is read and checked when made, outside any turn, and then run.
+class Operation(Struct, forbid_unknown_fields=True, dict=True):
+    """A method, and as an instance one request to it.
 
-    An ordinary operation runs inside its batch's turn. What it saved stays saved if it raises a `SchedulerError`, as
-    a refusal must be stored. A search runs outside, on its own thread, and takes short turns of its own.
+    Its fields are the method's arguments, read as those of an `Input` are. The return type of `run` is its response,
+    and its docstring is its description. Validation, the OpenAPI document and its policy rule all come from these.
+
+    An ordinary operation runs inside its batch's transaction. What it saved stays saved if it raises a
+    `SchedulerError`, as a refusal must be stored. A search runs on its own thread, and opens its own transactions.
     """
 
-    name: ClassVar[str]  # What callers call it. A class that sets one is a method.
-    get_route: ClassVar[str | None] = None  # Where HTTP also serves it by GET.
-    arguments: ClassVar[tuple[str, ...]] = ()
-    rule: ClassVar[str | None] = None  # The policy rule that the caller must pass.
+    method: ClassVar[str]  # What callers call it. A class that sets this is served.
+    # The rule that its own, `scheduler:METHOD`, follows by default. One that follows `OWNER_RULE` is checked when the
+    # owner is known, as `OnRecord` does; any other is checked before the arguments are read.
+    rule: ClassVar[str]
+    get_route: ClassVar[str | None] = None  # Where HTTP also serves it by GET, with the arguments in the query.
     is_search: ClassVar[bool] = False
-    takes_files: ClassVar[bool] = False  # Its own limits apply, in place of a message's.
+    is_quick: ClassVar[bool] = False  # A search that is over at once, so HTTP need not queue it behind long ones.
+    takes_files: ClassVar[bool] = False  # It may be as large as a file, and not only as a message.
 
-    def __init__(self, method: str, args: Json, caller: Caller) -> None:
+    @classmethod
+    def read(cls, args: Json, caller: Caller) -> Self:
+        """Check the caller and the arguments. This needs no state, and so no transaction."""
+        if cls.rule != OWNER_RULE:
+            caller.require(cls.method)
+        operation = read_arguments(cls, args, cls.method)
+        operation.bind(caller)
+        operation.check(args)
+        return operation
+
+    @classmethod
+    def summary(cls) -> str:
+        """The first line of its docstring."""
+        return (cls.__doc__ or "").partition("\n")[0]
+
+    def bind(self, caller: Caller) -> None:
         self.caller = caller
-        if self.rule:
-            caller.require(self.rule, f"call {method}")
-        self.read(self.known_arguments(method, args))
 
-    def known_arguments(self, method: str, args: Json) -> Json:
-        return fields.record(args, method, self.arguments)
+    def check(self, args: Json) -> None:
+        """Check what concerns several arguments, or the caller. `args` holds the arguments as they were sent."""
 
-    def read(self, args: Json) -> None:
-        """Check the arguments, and keep them."""
+    def authorize_forced_host(self, spec: RequestSpec) -> None:
+        if spec.forced_host:
+            self.caller.require("force_host", "force a host through availability_zone")
 
     def records_needed(self) -> Iterable[RecordKey]:
-        """So that a whole batch's records can be read in one query."""
+        """The records that `run` will read, so that a whole batch's can be fetched in one query."""
         return ()
 
     def groups_needed(self) -> Iterable[GroupKey]:
@@ -61,42 +82,34 @@ class Operation:
         raise NotImplementedError
 
 
+class MethodOptions(Struct, forbid_unknown_fields=True, frozen=True):
+    dry_run: Annotated[bool, doc("Answer, but change nothing.")] = False
+
+
 class OnRecord(Operation):
     """An operation on one `kind` and `id`."""
 
-    arguments: ClassVar[tuple[str, ...]] = ("kind", "id")
+    rule = OWNER_RULE
 
-    def read(self, args: Json) -> None:
-        self.kind = fields.choice(args.get("kind"), "kind", TOPIC_OF)
-        self.id = fields.identifier(args.get("id"), "id")
+    kind: Kind
+    id: Id
 
     def records_needed(self) -> Iterable[RecordKey]:
         return ((self.kind, self.id),)
 
     def own_record(self, store: StateStore) -> Record:
-        record = own_record(store, self.caller, self.kind, self.id)
+        record = own_record(store, self.caller, self.kind, self.id, self.method)
         if record is None:
             raise NotFound(f"{self.kind} {self.id!r} is unknown")
         return record
 
 
-def own_record(store: StateStore, caller: Caller, kind: str, id_: str) -> Record | None:
-    """An id's record, provided that the caller may touch it."""
+def own_record(store: StateStore, caller: Caller, kind: str, id_: str, rule: str = OWNER_RULE) -> Record | None:
+    """An id's record, provided that the rule lets the caller use it."""
     record = store.records.get(kind, id_)
     # An id released before anybody asked for it has no owner.
     if record and not (record.state == RELEASED and record.spec is None):
-        caller.require("use_placement", f"use {kind} {id_!r}, which is another project's", record.project)
+        caller.require(rule, f"use {kind} {id_!r}, which is another project's", record.project)
+    elif rule != OWNER_RULE:
+        caller.require_without_owner(rule)
     return record
-
-
-def read_topic(args: Json) -> str:
-    return fields.choice(args.get("topic", "compute"), "topic", MAIN_RESOURCE)
-
-
-def read_limit(args: Json, default: int) -> int:
-    return fields.amount(args.get("limit", default), "limit", least=1, most=limits.PAGE)
-
-
-def read_dry_run(args: Json) -> bool:
-    options = fields.record(args.get("options", {}), "options", ("dry_run",))
-    return fields.flag(options.get("dry_run", False), "options.dry_run")

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from scheduler.authorization import Caller
 from scheduler.datastore.driver_store import SchedulerDataStore
 from scheduler.datastore.outbox import Cast
 from scheduler.datastore.record import RELEASED, Record
@@ -11,7 +12,7 @@ from scheduler.engine.decision import Choice, Decision
 from scheduler.exception import InvalidRequest, NotFound, NoValidHost, SchedulerError, WillNotSchedule
 from scheduler.model import Json, Near, Request, RequestSpec
 from scheduler.operations.base import Runtime, own_record
-from scheduler.policy import Caller
+from scheduler.schema.placements import PlacementObject
 from scheduler.schema.specs import spec_to_json
 
 ONWARD_METHOD = {"instance": "run_instance", "volume": "create_volume", "network": "set_network_host"}
@@ -99,7 +100,7 @@ def without_claims(record: Record, state: str, now: float, why: Decision | None 
     )
 
 
-def forward(store: StateStore, record: Record, context: Json, request_spec: object = None) -> Json:
+def forward(store: StateStore, record: Record, context: Json, request_spec: object = None) -> PlacementObject:
     """Queue the onward cast of a placed record, and return its placement."""
     assert record.claim
     placement = record.placement()

@@ -2,17 +2,19 @@
 
 import importlib
 import pkgutil
-from collections.abc import Iterator
 
 from scheduler import operations
 from scheduler.operations.base import Operation
 
 
-def _discover() -> Iterator[type[Operation]]:
-    for found in pkgutil.walk_packages(operations.__path__, f"{operations.__name__}."):
-        for value in vars(importlib.import_module(found.name)).values():
-            if isinstance(value, type) and issubclass(value, Operation) and "name" in vars(value):
-                yield value
+def _discover() -> dict[str, type[Operation]]:
+    found: dict[str, type[Operation]] = {}
+    for module in pkgutil.walk_packages(operations.__path__, f"{operations.__name__}."):
+        for value in vars(importlib.import_module(module.name)).values():
+            is_method = isinstance(value, type) and issubclass(value, Operation) and "method" in vars(value)
+            if is_method and found.setdefault(value.method, value) is not value:
+                raise TypeError(f"{value} and {found[value.method]} are both the method {value.method}")
+    return found
 
 
-OPERATIONS: dict[str, type[Operation]] = {operation.name: operation for operation in _discover()}
+OPERATIONS = _discover()

@@ -61,6 +61,23 @@ def amount(value: object, field: str, least: int = 0, most: int = limits.AMOUNT)
     return value
 
 
+def number(value: object, field: str, most: int, zero_allowed: bool) -> float:
+    if (
+        isinstance(value, int | float)
+        and not isinstance(value, bool)
+        and 0 <= value <= most
+        and (value or zero_allowed)
+    ):
+        return float(value)
+    raise refuse(field, value, f"give a number {'from 0' if zero_allowed else 'above 0 and up'} to {most}")
+
+
+def text(value: object, field: str) -> str:
+    if not isinstance(value, str):
+        raise refuse(field, value, "give a string")
+    return value
+
+
 def flag(value: object, field: str) -> bool:
     if not isinstance(value, bool):
         raise refuse(field, value, "give true or false")
@@ -111,16 +128,16 @@ def items(value: object, field: str, most: int) -> list[tuple[Any, str]]:
 def encoded(value: object, field: str) -> bytes:
     """The value as JSON, checked for size and nesting, so that it can be stored and forwarded."""
     try:
-        text = msgspec.json.encode(value)
+        written = msgspec.json.encode(value)
     except RecursionError:
         raise _too_deep(field) from None
     except (TypeError, ValueError, OverflowError) as error:
         raise InvalidRequest(f"{field} cannot be written as JSON: {error}") from None
-    if len(text) > limits.MESSAGE_BYTES:
-        raise InvalidRequest(f"{field} takes {len(text)} bytes; the limit is {limits.MESSAGE_BYTES}")
-    if text.count(b"{") + text.count(b"[") > limits.NESTING and _nests_too_deep(value):
+    if len(written) > limits.MESSAGE_BYTES:
+        raise InvalidRequest(f"{field} takes {len(written)} bytes; the limit is {limits.MESSAGE_BYTES}")
+    if written.count(b"{") + written.count(b"[") > limits.NESTING and _nests_too_deep(value):
         raise _too_deep(field)
-    return text
+    return written
 
 
 def _too_deep(field: str) -> InvalidRequest:

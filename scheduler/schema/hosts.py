@@ -1,30 +1,87 @@
-"""The contract's host object."""
+"""The host object that callers send, and how it becomes a `Host`."""
 
-from collections import Counter
+from collections.abc import Iterable
+from typing import Annotated, Protocol
 
 import msgspec
+from msgspec import Meta
 
 from scheduler import limits
 from scheduler.exception import InvalidRequest
-from scheduler.model import MAIN_RESOURCE, SCOPES, Devices, Host, Inventory, Json, NumaNode
+from scheduler.model import DEFAULT_ZONE, SCOPES, Devices, Host, Inventory, Json, NumaNode
 from scheduler.schema import fields
+from scheduler.schema.reader import CHECKED_LATER, Input, read_object
+from scheduler.schema.types import Amount, Id, Labels, Name, NodeNumber, Topic, doc
+
+
+class _Counted(Protocol):
+    kind: str
+    count: int
+    numa_node: int | None
+
+
+class InventoryObject(Input):
+    """Capacity is floor((total - reserved) * ratio)."""
+
+    total: Amount
+    ratio: Annotated[float, Meta(gt=0, le=limits.RATIO)] = 1.0
+    reserved: Annotated[Amount, CHECKED_LATER, doc("At most `total`.")] = 0
+
+    def check(self, field: str) -> None:
+        self.reserved = fields.amount(self.reserved, f"{field}.reserved", most=self.total)
+
+
+class NumaNodeObject(Input):
+    socket: Amount = 0
+    vcpus: Amount = 0
+    memory_mb: Amount = 0
+
+
+class PoolObject(Input):
+    """A host's PCI devices of one kind at one place."""
+
+    kind: Name
+    count: Amount = 1
+    numa_node: Annotated[NodeNumber | None, CHECKED_LATER, doc("A position in the host's `numa`.")] = None
+
+
+class HostObject(Input):
+    """One host on one topic."""
+
+    host: Name
+    topic: Topic = "compute"
+    enabled: Annotated[bool | None, doc("A new host is enabled, and a known one stays as it is.")] = None
+    monitored: Annotated[bool, doc("If false, it sends no heartbeats and is always up.")] = True
+    resources: Annotated[dict[str, Amount | InventoryObject], Meta(max_length=limits.RESOURCES)] = {}
+    labels: Labels = {}
+    numa: Annotated[list[NumaNodeObject], Meta(max_length=limits.NUMA_NODES)] = []
+    pci: Annotated[list[PoolObject], Meta(max_length=limits.PCI_POOLS)] = []
+    rack: Id | None = None
+    cell: Id | None = None
+    zone: Annotated[Id | None, doc(f"By default that of the host's other topics, or else {DEFAULT_ZONE}.")] = None
+
+    def check(self, field: str) -> None:
+        for scope in SCOPES:
+            if scope in self.labels:
+                raise InvalidRequest(
+                    f"{field}.labels.{scope} would hide the host's own {scope}; give the label another name"
+                )
+        last_node = (len(self.numa) or limits.NUMA_NODES) - 1
+        for index, pool in enumerate(self.pci):
+            if pool.numa_node is not None:
+                pool.numa_node = fields.amount(pool.numa_node, f"{field}.pci[{index}].numa_node", most=last_node)
+
+    def to_host(self) -> Host:
+        """Fields that need no conversion carry over by name."""
+        stated = {name: value for name in Host.__struct_fields__ if (value := getattr(self, name)) is not None}
+        stated["resources"] = {name: _inventory(given) for name, given in self.resources.items()}
+        stated["numa"] = tuple([NumaNode(node.socket, node.vcpus, node.memory_mb) for node in self.numa])
+        stated["pci"] = merged_devices(self.pci)
+        return Host(**stated)
 
 
 def parse_host(value: object, field: str = "host") -> Host:
-    given = fields.record(value, field, Host.__struct_fields__)
-    resources = fields.mapping(given.get("resources", {}), f"{field}.resources", limits.RESOURCES)
-    nodes = fields.items(given.get("numa", ()), f"{field}.numa", limits.NUMA_NODES)
-    return Host(
-        host=fields.name(given.get("host"), f"{field}.host"),
-        topic=fields.choice(given.get("topic", "compute"), f"{field}.topic", MAIN_RESOURCE),
-        enabled=fields.flag(given.get("enabled", True), f"{field}.enabled"),
-        monitored=fields.flag(given.get("monitored", True), f"{field}.monitored"),
-        resources={name: _inventory(item, f"{field}.resources.{name}") for name, item in resources.items()},
-        labels=_labels(given.get("labels", {}), f"{field}.labels"),
-        numa=tuple(_numa_node(item, where) for item, where in nodes),
-        pci=_pools(given.get("pci", ()), f"{field}.pci", len(nodes)),
-        **{scope: fields.identifier(given[scope], f"{field}.{scope}") for scope in SCOPES[1:] if scope in given},
-    )
+    return read_object(HostObject, value, field).to_host()
 
 
 def host_to_json(host: Host) -> Json:
@@ -33,37 +90,14 @@ def host_to_json(host: Host) -> Json:
     return converted
 
 
-def _inventory(value: object, field: str) -> Inventory:
-    if not isinstance(value, dict):
-        return Inventory(fields.amount(value, field))
-    given = fields.record(value, field, Inventory.__struct_fields__)
-    total = fields.amount(given.get("total"), f"{field}.total")
-    ratio = given.get("ratio", 1.0)
-    if type(ratio) not in (int, float) or not 0 < ratio <= limits.RATIO:
-        raise fields.refuse(f"{field}.ratio", ratio, f"give a number above 0 and up to {limits.RATIO}")
-    return Inventory(total, fields.amount(given.get("reserved", 0), f"{field}.reserved", most=total), float(ratio))
+def merged_devices(pools: Iterable[_Counted]) -> tuple[Devices, ...]:
+    """One entry for each kind and NUMA node."""
+    counts: dict[tuple[str, int | None], int] = {}
+    for pool in pools:
+        key = pool.kind, pool.numa_node
+        counts[key] = counts.get(key, 0) + pool.count
+    return tuple([Devices(kind, count, node) for (kind, node), count in counts.items()])
 
 
-def _labels(value: object, field: str) -> dict[str, str]:
-    given = fields.mapping(value, field, limits.LABELS)
-    for scope in SCOPES:
-        if scope in given:
-            raise InvalidRequest(f"{field}.{scope} would hide the host's own {scope}; give the label another name")
-    return {name: fields.label_value(item, f"{field}.{name}") for name, item in given.items()}
-
-
-def _numa_node(value: object, field: str) -> NumaNode:
-    given = fields.record(value, field, NumaNode.__struct_fields__)
-    return NumaNode(*(fields.amount(given.get(name, 0), f"{field}.{name}") for name in NumaNode.__struct_fields__))
-
-
-def _pools(value: object, field: str, nodes: int) -> tuple[Devices, ...]:
-    counts: Counter[tuple[str, int | None]] = Counter()
-    for item, where in fields.items(value, field, limits.PCI_POOLS):
-        given = fields.record(item, where, Devices.__struct_fields__)
-        node = given.get("numa_node")
-        if node is not None:
-            node = fields.amount(node, f"{where}.numa_node", most=(nodes or limits.NUMA_NODES) - 1)
-        kind = fields.name(given.get("kind"), f"{where}.kind")
-        counts[kind, node] += fields.amount(given.get("count", 1), f"{where}.count")
-    return tuple(Devices(kind, count, node) for (kind, node), count in counts.items())
+def _inventory(given: int | InventoryObject) -> Inventory:
+    return Inventory(given) if isinstance(given, int) else Inventory(given.total, given.reserved, given.ratio)

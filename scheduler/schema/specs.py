@@ -1,21 +1,121 @@
-"""The contract's request spec."""
+"""The request spec that callers send, and how it becomes a `RequestSpec`."""
 
 import functools
+from typing import Annotated, TypeAlias
 
 import msgspec
+from msgspec import Meta
 
 from scheduler import limits
 from scheduler.exception import InvalidRequest
-from scheduler.model import NUMA_RESOURCES, SCOPES, DeviceSpec, GroupSpec, Json, Near, RequestSpec
+from scheduler.model import NUMA_RESOURCES, DeviceSpec, GroupSpec, Json, Near, RequestSpec
 from scheduler.schema import fields
+from scheduler.schema.reader import CHECKED_LATER, Input, read_object
+from scheduler.schema.types import (
+    Id,
+    Labels,
+    LabelValue,
+    Name,
+    Positive,
+    Resources,
+    Scope,
+    also_sent_as,
+    doc,
+    one_of,
+    reference_to,
+)
 
-FIELDS = (
-    "resources", "availability_zone", "require", "forbid", "prefer", "groups", "near", "numa_nodes", "pci", "hints",
-)  # fmt: skip
 GROUP_POLICIES = ("affinity", "anti-affinity", "partition", "soft-affinity", "soft-anti-affinity")
 NUMA_POLICIES = ("preferred", "socket", "required")
 NEAR_KINDS = ("volume", "instance", "host")
 LONGEST_REMEMBERED = 2048
+
+Zone: TypeAlias = Annotated[str, also_sent_as("integer"), CHECKED_LATER, doc("A zone, or for an admin, zone:host.")]
+Matches: TypeAlias = Annotated[
+    dict[str, LabelValue | Annotated[list[LabelValue], Meta(max_length=limits.LABEL_VALUES)]],
+    Meta(max_length=limits.LABELS),
+    doc("Labels, or host, rack, cell and zone. A list means any of its values."),
+]
+
+
+class GroupObject(Input):
+    policy: Annotated[str, one_of(GROUP_POLICIES)]
+    name: Id
+    scope: Scope = "host"
+    max_per_domain: Annotated[Positive, doc("For the policy anti-affinity.")] = 1
+    partition: Annotated[Id | None, CHECKED_LATER, doc("For the policy partition, which needs it.")] = None
+
+    def check(self, field: str) -> None:
+        if self.policy == "partition":
+            self.partition = fields.identifier(self.partition, f"{field}.partition")
+        if self.max_per_domain != 1 and self.policy != "anti-affinity":
+            raise InvalidRequest(f"{field}.max_per_domain goes only with the policy anti-affinity")
+        if self.partition is not None and self.policy != "partition":
+            raise InvalidRequest(f"{field}.partition goes only with the policy partition")
+
+
+class NearObject(Input):
+    """Exactly one of volume, instance and host."""
+
+    within: Scope | None = None
+    volume: Annotated[Id | None, CHECKED_LATER] = None
+    instance: Annotated[Id | None, CHECKED_LATER] = None
+    host: Annotated[Id | None, CHECKED_LATER] = None
+
+    def to_near(self, field: str) -> Near:
+        kinds = [kind for kind in NEAR_KINDS if getattr(self, kind) is not None]
+        if len(kinds) != 1:
+            raise InvalidRequest(f"{field} must name exactly one of {', '.join(NEAR_KINDS)}")
+        return Near(kinds[0], fields.identifier(getattr(self, kinds[0]), f"{field}.{kinds[0]}"), self.within)
+
+
+class DevicesWanted(Input):
+    kind: Name
+    count: Positive = 1
+    numa_policy: Annotated[str, one_of(NUMA_POLICIES)] = "preferred"
+
+
+class RequestSpecObject(Input):
+    """What a placement needs. An instance or a volume must ask for some resource."""
+
+    resources: Resources = {}
+    availability_zone: Zone | None = None
+    require: Matches | None = None
+    forbid: Matches | None = None
+    prefer: Matches | None = None
+    groups: Annotated[list[GroupObject], Meta(max_length=limits.GROUPS)] | None = None
+    near: NearObject | None = None
+    pci: Annotated[list[DevicesWanted], Meta(max_length=limits.PCI_REQUESTS)] | None = None
+    hints: Annotated[Labels, doc("For plug-ins.")] | None = None
+    numa_nodes: Annotated[int, Meta(ge=1, le=limits.NUMA_NODES)] | None = None
+
+    def to_spec(self, kind: str, field: str) -> RequestSpec:
+        resources = _resources(self.resources, f"{field}.resources", kind)
+        found: Json = {"resources": resources}
+        if self.availability_zone is not None:
+            found["zone"], found["forced_host"] = _zone(self.availability_zone, f"{field}.availability_zone")
+        for name, matches in (("require", self.require), ("forbid", self.forbid), ("prefer", self.prefer)):
+            if matches:
+                found[name] = _matches(matches)
+        if self.groups:
+            found["groups"] = _groups(self.groups, f"{field}.groups")
+        if self.near:
+            found["near"] = self.near.to_near(f"{field}.near")
+        if self.pci:
+            wanted = [DeviceSpec(**msgspec.structs.asdict(devices)) for devices in self.pci]
+            found["pci"] = tuple(sorted(wanted, key=msgspec.structs.astuple))
+            if any(devices.numa_policy != "preferred" for devices in wanted):
+                found["numa_nodes"] = 1
+        if self.hints:
+            found["hints"] = self.hints
+        if self.numa_nodes:
+            found["numa_nodes"] = _numa_nodes(self.numa_nodes, f"{field}.numa_nodes", resources)
+        return RequestSpec(**found)
+
+
+FIELDS = RequestSpecObject.__struct_fields__
+# A request spec as JSON. A method passes it to `parse_spec`, as what is valid depends on the kind that it is for.
+SpecJson: TypeAlias = Annotated[Json, CHECKED_LATER, Meta(extra_json_schema=reference_to(RequestSpecObject))]
 
 
 def parse_spec(value: object, kind: str = "instance", field: str = "request_spec") -> RequestSpec:
@@ -54,23 +154,10 @@ def _parse_text(text: bytes, kind: str, field: str) -> RequestSpec:
 
 
 def _parse(value: object, kind: str, field: str) -> RequestSpec:
-    given = fields.record(value, field, FIELDS)
-    found: Json = {"resources": _resources(given.get("resources", {}), f"{field}.resources", kind)}
-    if "availability_zone" in given:
-        found["zone"], found["forced_host"] = _zone(given["availability_zone"], f"{field}.availability_zone")
-    for name, parse in _OPTIONAL_PARTS.items():
-        if name in given:
-            found[name] = parse(given[name], f"{field}.{name}")
-    if "numa_nodes" in given:
-        found["numa_nodes"] = _numa_nodes(given["numa_nodes"], f"{field}.numa_nodes", found["resources"])
-    elif any(devices.numa_policy != "preferred" for devices in found.get("pci", ())):
-        found["numa_nodes"] = 1
-    return RequestSpec(**found)
+    return read_object(RequestSpecObject, value, field).to_spec(kind, field)
 
 
-def _resources(value: object, field: str, kind: str) -> dict[str, int]:
-    given = fields.mapping(value, field, limits.RESOURCES)
-    amounts = {name: fields.amount(item, f"{field}.{name}") for name, item in given.items()}
+def _resources(amounts: dict[str, int], field: str, kind: str) -> dict[str, int]:
     if kind == "network" and amounts.setdefault("networks", 1) != 1:
         raise fields.refuse(f"{field}.networks", amounts["networks"], "a network takes exactly 1")
     if not any(amounts.values()):
@@ -91,84 +178,28 @@ def _zone(value: object, field: str) -> tuple[str | None, str | None]:
     return fields.name(zone, field) if zone else None, fields.name(host, f"the host in {field}")
 
 
-def _matches(value: object, field: str) -> dict[str, tuple[str, ...]]:
-    matches = {}
-    for name, wanted in sorted(fields.mapping(value, field, limits.LABELS).items()):
-        where = f"{field}.{name}"
-        listed = fields.items(wanted, where, limits.LABEL_VALUES) if isinstance(wanted, list) else [(wanted, where)]
-        matches[name] = tuple(sorted({fields.label_value(*item) for item in listed}))
-    return matches
+def _matches(given: Matches) -> dict[str, tuple[str, ...]]:
+    return {
+        name: (wanted,) if isinstance(wanted, str) else tuple(sorted(set(wanted)))
+        for name, wanted in sorted(given.items())
+    }
 
 
 def _matches_to_json(matches: dict[str, tuple[str, ...]]) -> Json:
     return {name: values[0] if len(values) == 1 else list(values) for name, values in matches.items()}
 
 
-def _groups(value: object, field: str) -> tuple[GroupSpec, ...]:
+def _groups(given: list[GroupObject], field: str) -> tuple[GroupSpec, ...]:
     groups: dict[str, GroupSpec] = {}
-    for item, where in fields.items(value, field, limits.GROUPS):
-        group = _group(item, where)
+    for index, item in enumerate(given):
+        group = GroupSpec(**msgspec.structs.asdict(item))
         if groups.setdefault(group.name, group) != group:
-            raise InvalidRequest(f"{where} names the group {group.name!r} again, with other terms")
-    return tuple(groups[name] for name in sorted(groups))
+            raise InvalidRequest(f"{field}[{index}] names the group {group.name!r} again, with other terms")
+    return tuple([groups[name] for name in sorted(groups)])
 
 
-def _group(value: object, field: str) -> GroupSpec:
-    given = fields.record(value, field, GroupSpec.__struct_fields__)
-    policy = fields.choice(given.get("policy"), f"{field}.policy", GROUP_POLICIES)
-    group = GroupSpec(
-        name=fields.identifier(given.get("name"), f"{field}.name"),
-        policy=policy,
-        scope=fields.choice(given.get("scope", "host"), f"{field}.scope", SCOPES),
-        max_per_domain=fields.amount(given.get("max_per_domain", 1), f"{field}.max_per_domain", least=1),
-        partition=fields.identifier(given.get("partition"), f"{field}.partition") if policy == "partition" else None,
-    )
-    if group.max_per_domain != 1 and policy != "anti-affinity":
-        raise InvalidRequest(f"{field}.max_per_domain goes only with the policy anti-affinity")
-    if "partition" in given and policy != "partition":
-        raise InvalidRequest(f"{field}.partition goes only with the policy partition")
-    return group
-
-
-def _near(value: object, field: str) -> Near:
-    given = fields.record(value, field, (*NEAR_KINDS, "within"))
-    kinds = [kind for kind in NEAR_KINDS if kind in given]
-    if len(kinds) != 1:
-        raise InvalidRequest(f"{field} must name exactly one of {', '.join(NEAR_KINDS)}")
-    within = fields.choice(given["within"], f"{field}.within", SCOPES) if "within" in given else None
-    return Near(kinds[0], fields.identifier(given[kinds[0]], f"{field}.{kinds[0]}"), within)
-
-
-def _numa_nodes(value: object, field: str, resources: dict[str, int]) -> int:
-    nodes = fields.amount(value, field, least=1, most=limits.NUMA_NODES)
+def _numa_nodes(nodes: int, field: str, resources: dict[str, int]) -> int:
     for resource in NUMA_RESOURCES:
         if resources.get(resource, 0) % nodes:
             raise fields.refuse(field, nodes, f"{resources[resource]} {resource} do not split evenly over that many")
     return nodes
-
-
-def _devices(value: object, field: str) -> tuple[DeviceSpec, ...]:
-    wanted = []
-    for item, where in fields.items(value, field, limits.PCI_REQUESTS):
-        given = fields.record(item, where, DeviceSpec.__struct_fields__)
-        kind = fields.name(given.get("kind"), f"{where}.kind")
-        count = fields.amount(given.get("count", 1), f"{where}.count", least=1)
-        policy = fields.choice(given.get("numa_policy", "preferred"), f"{where}.numa_policy", NUMA_POLICIES)
-        wanted.append(DeviceSpec(kind, count, policy))
-    return tuple(sorted(wanted, key=msgspec.structs.astuple))
-
-
-def _hints(value: object, field: str) -> dict[str, str]:
-    given = fields.mapping(value, field, limits.LABELS)
-    return {name: fields.label_value(item, f"{field}.{name}") for name, item in given.items()}
-
-
-_OPTIONAL_PARTS = {
-    "require": _matches,
-    "forbid": _matches,
-    "prefer": _matches,
-    "groups": _groups,
-    "near": _near,
-    "pci": _devices,
-    "hints": _hints,
-}

@@ -11,9 +11,10 @@ from urllib.parse import urlencode
 import jsonschema
 import openapi_spec_validator
 
+from scheduler.manager import Message
 from scheduler.model import MAIN_RESOURCE
 from scheduler.operations.registry import OPERATIONS
-from tests.base import host
+from tests.base import ADMIN, ALICE, host
 from tests.web.base import ApiTestCase
 
 ROUNDS = int(os.environ.get("SCHEDULER_FUZZ_ROUNDS", 40))
@@ -44,8 +45,8 @@ class Values:
             return choice(WILD)
         if "$ref" in schema:
             return self.draw(self.schemas[schema["$ref"].rpartition("/")[2]], name)
-        if "oneOf" in schema:
-            return self.draw(choice(schema["oneOf"]), name)
+        if "anyOf" in schema:
+            return self.draw(choice([one for one in schema["anyOf"] if one != {"type": "null"}]), name)
         if "enum" in schema:
             return choice([schema["enum"][0], choice(schema["enum"])])
         kinds = schema["type"] if isinstance(schema["type"], list) else [schema["type"]]
@@ -77,6 +78,9 @@ class DocumentTest(ApiTestCase):
     def setUp(self):
         super().setUp()
         self.document = self.request("GET", "/openapi.json").json
+        # The document leaves responses open to new fields. Here, one that it does not name is a fault.
+        schemas = self.document["components"]["schemas"]
+        self.closed_schemas = {name: schema | {"additionalProperties": False} for name, schema in schemas.items()}
 
     def test_is_valid(self):
         openapi_spec_validator.validate(self.document)
@@ -87,7 +91,9 @@ class DocumentTest(ApiTestCase):
             for path, item in self.document["paths"].items()
             if "post" in item and path.count("/") == 2
         }
-        self.assertEqual({name: set(operation.arguments) for name, operation in OPERATIONS.items()}, described)
+        self.assertEqual(
+            {name: set(operation.__struct_encode_fields__) for name, operation in OPERATIONS.items()}, described
+        )
 
     def test_drawn_requests_get_no_server_error_and_only_documented_answers(self):
         paths = self.document["paths"]
@@ -102,6 +108,42 @@ class DocumentTest(ApiTestCase):
                 if self.check(verb, path, paths[path][verb], values) == 200:
                     succeeded.add((verb, path))
         self.assertEqual(set(), set(routes) - succeeded, "these never got past their checks")
+
+    def test_the_rarer_parts_of_responses_are_documented(self):
+        self.start_afresh()
+        key, small, large = {"kind": "instance", "id": "x"}, {"vcpus": 2}, {"vcpus": 999}
+        self.place("x", small, context=ALICE, numa_nodes=1, pci=[{"kind": "a"}])
+        self.call("set_host_enabled", host="h4", enabled=False)
+        self.manager.handle([Message("relase", key, ALICE, is_call=False)])
+        overfull = {"id": "y", "host": "h3", "request_spec": {"resources": large}}
+        for method, args, context, part in [
+            ("explain", {**key, "host": "h2"}, ALICE, "why_not"),
+            ("begin_move", key, ALICE, "pci"),
+            ("explain", {**key, "host": "h4"}, ADMIN, "moving_to"),
+            ("list_moves", {}, ADMIN, "moves"),
+            ("list_placements", {"limit": 5}, ADMIN, "placements"),
+            ("list_set_aside", {}, ADMIN, "messages"),
+            ("explain_request", {"request_spec": {"resources": large}}, ADMIN, "nearest_miss"),
+            ("explain_request", {"request_spec": {"resources": small, "require": {"host": "h4"}}}, ADMIN, "fixes"),
+            ("import_placements", {"placements": [overfull]}, ADMIN, "imported"),
+            ("audit", {}, ADMIN, "breaches"),
+            ("begin_moves", {"moves": [{"kind": "instance", "id": 7, "dest": "h1"}]}, ADMIN, "waiting"),
+            ("plan_evacuation", {"hosts": ["h3"]}, ADMIN, "stuck"),
+            ("plan_rebalance", {"max_moves": 3}, ADMIN, "unrepaired"),
+            ("plan_rebalance", {"max_moves": 3, "fit": {"resources": small}}, ADMIN, "fits"),
+            ("check_survival", {"without": ["h3"]}, ADMIN, "homeless"),
+            ("status", {}, ADMIN, "decisions"),
+        ]:
+            result = self.call(method, context, **args)
+            self.assertTrue(result[part], (method, part))
+            self.assertEqual(json.loads(json.dumps(result)), result)
+            promised = self.document["paths"][f"/v1/{method}"]["post"]["responses"]["200"]
+            self.assertEqual([], self.faults(self.schema_of(promised), result), method)
+
+    def test_an_integer_id_is_documented(self):
+        schema = self.schema_of(self.document["paths"]["/v1/release"]["post"]["requestBody"])
+        self.assertEqual([], self.faults(schema, {"kind": "volume", "id": 7}))
+        self.assertNotEqual([], self.faults(schema, {"kind": "volume", "id": True}))
 
     def start_afresh(self):
         self.connection = f"sqlite:///{self.folder}/{self.port}.sqlite"
@@ -134,10 +176,12 @@ class DocumentTest(ApiTestCase):
             promised = self.document["components"]["responses"][str(answer.status)]
         self.assertIn(answer.headers.get_content_type(), promised["content"])
         if "application/json" in promised["content"]:
-            schema = {**self.schema_of(promised), "components": self.document["components"]}
-            faults = [fault.message for fault in jsonschema.Draft202012Validator(schema).iter_errors(answer.json)]
-            self.assertEqual([], faults, (path, body))
+            self.assertEqual([], self.faults(self.schema_of(promised), answer.json), (path, body))
         return answer.status
+
+    def faults(self, schema, value):
+        validator = jsonschema.Draft202012Validator({**schema, "components": {"schemas": self.closed_schemas}})
+        return [fault.message for fault in validator.iter_errors(value)]
 
     @staticmethod
     def schema_of(part):

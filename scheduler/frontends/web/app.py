@@ -12,10 +12,12 @@ from falcon import Request, Response
 from scheduler.exception import InvalidRequest, NotFound, SchedulerError
 from scheduler.frontends.rpc.status import BusStatus
 from scheduler.frontends.web import errors, openapi
+from scheduler.frontends.web.casts import Casts
 from scheduler.frontends.web.gate import Gate
-from scheduler.frontends.web.methods import LISTINGS, Casts, Methods
+from scheduler.frontends.web.methods import GetRoute, MethodRoute
 from scheduler.frontends.web.monitoring import Monitoring
 from scheduler.manager import SchedulerManager
+from scheduler.operations.registry import OPERATIONS
 
 LOG = logging.getLogger(__name__)
 
@@ -41,17 +43,17 @@ class _Description:
 def build(manager: SchedulerManager, bus: BusStatus, token: str) -> falcon.App[Request, Response]:
     dashboard = _dashboard_files()
     app = falcon.App(middleware=[Gate(token, open_paths={"/healthz", "/readyz", *dashboard})])
-    methods, casts, monitoring = Methods(manager, bus.nudge), Casts(manager), Monitoring(manager, bus)
+    methods, casts, monitoring = MethodRoute(manager, bus.nudge), Casts(manager), Monitoring(manager, bus)
     app.add_route("/healthz", monitoring, suffix="health")
     app.add_route("/readyz", monitoring, suffix="readiness")
     app.add_route("/metrics", monitoring, suffix="metrics")
     app.add_route("/openapi.json", _Description())
     app.add_route("/v1/{method}", methods)
-    app.add_route("/v1/status", methods, suffix="status")
     app.add_route("/v1/casts", casts)
     app.add_route("/v1/casts/acknowledge", casts, suffix="acknowledge")
-    for path in LISTINGS:
-        app.add_route(path, methods, suffix="listing")
+    for operation in OPERATIONS.values():
+        if operation.get_route:
+            app.add_route(operation.get_route, GetRoute(methods, operation))
     for path, file in dashboard.items():
         app.add_route(path, file)
     for kind in (Exception, falcon.HTTPError):  # Falcon has a handler of its own for each.

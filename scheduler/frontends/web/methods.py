@@ -1,6 +1,7 @@
-"""The routes under /v1/. They only translate."""
+"""The routes that call the manager's methods. They only translate."""
 
 import difflib
+import functools
 import re
 from collections.abc import Callable
 from typing import Any
@@ -9,23 +10,23 @@ import msgspec
 from falcon import Request, Response
 
 from scheduler import limits
-from scheduler.exception import Forbidden, InvalidRequest, NotFound
+from scheduler.exception import InvalidRequest, NotFound
 from scheduler.frontends.web.errors import TooLarge
 from scheduler.frontends.web.gate import caller_context
 from scheduler.manager import Message, SchedulerManager
 from scheduler.model import Json
-from scheduler.operations.base import read_topic
+from scheduler.operations.base import Operation
 from scheduler.operations.registry import OPERATIONS
 from scheduler.schema import fields
+from scheduler.schema.reader import integer_fields
 
 FILE_BYTES = 128 * 1024 * 1024
-LISTINGS = {one.get_route: name for name, one in OPERATIONS.items() if one.get_route and name != "status"}
-_NUMERIC_PARAMETERS = ("limit", "marker", "older_than")
 _NUMBER = re.compile(r"[0-9]{1,18}")
-_MAX_PARCELS = 1000
 
 
-class Methods:
+class MethodRoute:
+    """POST /v1/METHOD."""
+
     def __init__(self, manager: SchedulerManager, nudge: Callable[[], None]) -> None:
         self._manager = manager
         self._nudge = nudge
@@ -35,23 +36,10 @@ class Methods:
             close = difflib.get_close_matches(method[: limits.NAME_LENGTH], OPERATIONS, n=1)
             advice = f"did you mean {close[0]}?" if close else "/openapi.json lists them"
             raise NotFound(f"there is no method {fields.shown(method)}; {advice}")
-        args = _body(request, FILE_BYTES if OPERATIONS[method].takes_files else limits.MESSAGE_BYTES)
-        response.data = self._call(request, method, args)
+        args = read_body(request, FILE_BYTES if OPERATIONS[method].takes_files else limits.MESSAGE_BYTES)
+        response.data = self.call(request, method, args)
 
-    def on_get_listing(self, request: Request, response: Response) -> None:
-        args: dict[str, Any] = dict(request.params)
-        for name in _NUMERIC_PARAMETERS:
-            if _NUMBER.fullmatch(str(args.get(name))):
-                args[name] = int(args[name])
-        response.data = self._call(request, LISTINGS[request.path], args)
-
-    def on_get_status(self, request: Request, response: Response) -> None:
-        response.data = self._call(request, "status", dict(request.params))
-
-    def on_post_status(self, request: Request, response: Response) -> None:
-        self.on_post(request, response, "status")
-
-    def _call(self, request: Request, method: str, args: Json) -> bytes:
+    def call(self, request: Request, method: str, args: Json) -> bytes:
         handled = self._manager.handle([Message(method, args, caller_context(request))])
         if handled.outbox_batch:
             self._nudge()
@@ -61,30 +49,25 @@ class Methods:
         return msgspec.json.encode(outcome.result)
 
 
-class Casts:
-    """How a host with no broker gets its onward casts."""
+class GetRoute:
+    """A method's `get_route`, which takes its arguments in the query."""
 
-    def __init__(self, manager: SchedulerManager) -> None:
-        self._outbox = manager.outbox
+    def __init__(self, methods: MethodRoute, operation: type[Operation]) -> None:
+        self._methods = methods
+        self._method = operation.method
+        self._integers = integer_fields(operation)
+        if operation.get_route == f"/v1/{operation.method}":  # This route hides the one that takes its POST.
+            self.on_post = functools.partial(methods.on_post, method=operation.method)
 
     def on_get(self, request: Request, response: Response) -> None:
-        query = fields.record(request.params, "the query", ("topic", "host"))
-        response.data = msgspec.json.encode({"parcels": self._outbox.waiting_for(*_service(request, query))})
-
-    def on_post_acknowledge(self, request: Request, response: Response) -> None:
-        body = fields.record(_body(request, limits.MESSAGE_BYTES), "the body", ("topic", "host", "parcels"))
-        batch_ids = [fields.name(*item) for item in fields.items(body.get("parcels"), "parcels", _MAX_PARCELS)]
-        self._outbox.acknowledge(*_service(request, body), batch_ids)
-        response.data = b"null"
+        args: Json = dict(request.params)
+        for name in self._integers:
+            if _NUMBER.fullmatch(str(args.get(name))):
+                args[name] = int(args[name])
+        response.data = self._methods.call(request, self._method, args)
 
 
-def _service(request: Request, args: Json) -> tuple[str, str]:
-    if not caller_context(request)["is_admin"]:
-        raise Forbidden("casts hold every project's requests, so only an admin may take them")
-    return read_topic(args), fields.name(args.get("host"), "host")
-
-
-def _body(request: Request, most_bytes: int) -> Json:
+def read_body(request: Request, most_bytes: int) -> Json:
     if (request.content_length or 0) > most_bytes:
         raise TooLarge(f"the body has {request.content_length} bytes; the limit here is {most_bytes}")
     try:

@@ -1,139 +1,143 @@
-"""The OpenAPI document, built from the descriptions in data/."""
+"""The OpenAPI document, generated from the types of each method's request and response."""
 
 import functools
-from importlib import metadata, resources
-from typing import Any
+import typing
+from importlib import metadata
+from typing import Annotated, Any, NamedTuple, TypedDict
 
-import yaml
+import msgspec
 
+from scheduler.frontends.web.casts import Acknowledgement, CastsQuery, WaitingCasts
 from scheduler.frontends.web.errors import STATUS_OF
-from scheduler.frontends.web.methods import LISTINGS
 from scheduler.model import Json
+from scheduler.operations.registry import OPERATIONS
+from scheduler.schema.specs import RequestSpecObject
+from scheduler.schema.types import OTHER_TYPES, SCHEMA_PATH, one_of, reference_to
 
-_SERVICE = {"topic": {"$ref": "Topic"}, "host": {"$ref": "Name"}}
-_CASTS: Json = {
-    "summary": "The parcels of casts that wait for a host. They come again until acknowledged.",
-    "required": ["host"],
-    "args": _SERVICE,
-    "returns": {"required": ["parcels"], "properties": {"parcels": {"type": "array", "items": {"$ref": "Parcel"}}}},
-}
-_ACKNOWLEDGE: Json = {
-    "summary": "Delete parcels that a host has taken.",
-    "required": ["host", "parcels"],
-    "args": {**_SERVICE, "parcels": {"$ref": "Names", "maxItems": 1000}},
-}
 _HEADERS = {
     "X-Project-Id": "Act as a member of this project, and not as an admin. Percent-encoded.",
     "X-Roles": "Act with these roles, separated by commas.",
     "X-Request-Id": "Logged, passed on to the host, and sent back. Letters, digits and `_.-`, 128 at most.",
 }
-_ERROR = {
-    "type": "object",
-    "required": ["error"],
-    "properties": {
-        "error": {
-            "type": "object",
-            "required": ["type", "message"],
-            "properties": {"type": {"type": "string", "enum": list(STATUS_OF)}, "message": {"type": "string"}},
-        }
-    },
-}
+
+
+class ErrorObject(TypedDict):
+    type: Annotated[str, one_of(STATUS_OF)]
+    message: str
+
+
+class ErrorResponse(TypedDict):
+    error: ErrorObject
+
+
+class Liveness(TypedDict):
+    alive: bool
+
+
+class Readiness(TypedDict):
+    ready: bool
+    bus: bool
+    database: bool
+
+
+class _ApiRoute(NamedTuple):
+    verb: str
+    path: str
+    name: str
+    request: type
+    response: Any
 
 
 @functools.cache
 def document() -> Json:
-    methods = _load("methods.yaml")
-    paths: dict[str, Json] = {f"/v1/{name}": {"post": _post(name, method)} for name, method in methods.items()}
-    for path, name in {**LISTINGS, "/v1/status": "status"}.items():
-        paths.setdefault(path, {})["get"] = _get(f"get_{path.removeprefix('/v1/')}", methods[name])
-    paths["/v1/casts"] = {"get": _get("get_casts", _CASTS)}
-    paths["/v1/casts/acknowledge"] = {"post": _post("acknowledge_casts", _ACKNOWLEDGE)}
-    for item in paths.values():
-        item["parameters"] = [{"$ref": f"#/components/parameters/{name}"} for name in _HEADERS]
-    described: Json = _resolved(
-        {
-            "openapi": "3.1.0",
-            "info": {"title": "constraint-scheduler", "version": metadata.version("constraint-scheduler")},
-            "security": [{"token": []}],
-            "paths": paths | _monitoring(),
-            "components": {
-                "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
-                "schemas": {**_load("schemas.yaml"), "Error": _ERROR},
-                "parameters": {
-                    name: {"name": name, "in": "header", "description": meaning, "schema": {"type": "string"}}
-                    for name, meaning in _HEADERS.items()
-                },
-                "responses": {
-                    str(status): _response(
-                        " or ".join(n for n in STATUS_OF if STATUS_OF[n] == status), {"$ref": "Error"}
-                    )
-                    for status in STATUS_OF.values()
-                },
+    routes = _api_routes()
+    named = [RequestSpecObject, ErrorResponse, Liveness, Readiness, *(route.request for route in routes)]
+    types = [*(route.response for route in routes), *named]
+    found, schemas = _with_other_types(msgspec.json.schema_components(types, ref_template=SCHEMA_PATH))
+    requests = {request: schemas.pop(request.__name__) for request in {route.request for route in routes}}
+    paths: dict[str, Json] = {}
+    for route, response in zip(routes, found, strict=False):
+        item = paths.setdefault(route.path, {"parameters": [_component("parameters", name) for name in _HEADERS]})
+        item[route.verb] = _api_operation(route, requests[route.request], response)
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "constraint-scheduler", "version": metadata.version("constraint-scheduler")},
+        "security": [{"token": []}],
+        "paths": paths | _monitoring(),
+        "components": {
+            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+            "schemas": schemas,
+            "parameters": {
+                name: {"name": name, "in": "header", "description": meaning, "schema": {"type": "string"}}
+                for name, meaning in _HEADERS.items()
             },
-        }
-    )
+            "responses": {str(status): _error_response(status) for status in STATUS_OF.values()},
+        },
+    }
+
+
+def _with_other_types(value: Any) -> Any:
+    """Schemas with each `OTHER_TYPES` merged into its `type`."""
+    if isinstance(value, list | tuple):
+        return [_with_other_types(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    schema = {key: _with_other_types(item) for key, item in value.items() if key != OTHER_TYPES}
+    return schema | {"type": [value["type"], *value[OTHER_TYPES]]} if OTHER_TYPES in value else schema
+
+
+def _api_routes() -> list[_ApiRoute]:
+    routes = []
+    for name, operation in OPERATIONS.items():
+        response = typing.get_type_hints(operation.run, include_extras=True)["return"]
+        routes.append(_ApiRoute("post", f"/v1/{name}", name, operation, response))
+        if path := operation.get_route:
+            routes.append(_ApiRoute("get", path, f"get_{path.removeprefix('/v1/')}", operation, response))
+    return [
+        *routes,
+        _ApiRoute("get", "/v1/casts", "get_casts", CastsQuery, WaitingCasts),
+        _ApiRoute("post", "/v1/casts/acknowledge", "acknowledge_casts", Acknowledgement, None),
+    ]
+
+
+def _api_operation(route: _ApiRoute, request: Json, response: Json) -> Json:
+    described = _operation(route.name, request["description"].partition("\n")[0], response)
+    if route.verb == "post":
+        body = {"required": bool(request["required"]), "content": {"application/json": {"schema": request}}}
+        return described | {"requestBody": body}
+    described["parameters"] = [
+        {"name": name, "in": "query", "required": name in request["required"], "schema": schema}
+        for name, schema in request["properties"].items()
+    ]
     return described
 
 
 def _monitoring() -> Json:
-    health = {"summary": "Whether the process answers.", "returns": {"properties": {"alive": {"const": True}}}}
-    readiness = _get("get_readiness", {"summary": "Whether it can schedule.", "returns": {"$ref": "Readiness"}})
-    readiness["responses"]["503"] = _response("Not ready.", {"$ref": "Readiness"})
-    metrics = _get("get_metrics", {"summary": "Metrics for Prometheus."})
-    metrics["responses"]["200"]["content"] = {"text/plain": {"schema": {"type": "string"}}}
+    health = _operation("get_health", "Whether the process answers.", reference_to(Liveness))
+    readiness = _operation("get_readiness", "Whether it can schedule.", reference_to(Readiness))
+    readiness["responses"]["503"] = _response("Not ready.", reference_to(Readiness))
+    metrics = _operation("get_metrics", "Metrics for Prometheus.", {"type": "string"}, "text/plain")
     return {
-        "/healthz": {"get": _get("get_health", health) | {"security": []}},
+        "/healthz": {"get": health | {"security": []}},
         "/readyz": {"get": readiness | {"security": []}},
         "/metrics": {"get": metrics},
-        "/openapi.json": {"get": _get("get_openapi", {"summary": "This document.", "returns": {"type": "object"}})},
+        "/openapi.json": {"get": _operation("get_openapi", "This document.", {"type": "object"})},
     }
 
 
-def _post(name: str, method: Json) -> Json:
-    schema = {
-        "type": "object",
-        "required": method.get("required", []),
-        "properties": method.get("args", {}),
-        "additionalProperties": method.get("forwards", False),
-    }
-    body = {"required": bool(schema["required"]), "content": {"application/json": {"schema": schema}}}
-    return _operation(name, method) | {"requestBody": body}
+def _operation(name: str, summary: str, result: Json, media_type: str = "application/json") -> Json:
+    errors = {str(status): _component("responses", str(status)) for status in STATUS_OF.values()}
+    responses = {"200": _response("Done.", result, media_type), **errors}
+    return {"operationId": name, "summary": summary, "parameters": [], "responses": responses}
 
 
-def _get(name: str, method: Json) -> Json:
-    parameters = [
-        {"name": argument, "in": "query", "required": argument in method.get("required", ()), "schema": schema}
-        for argument, schema in method.get("args", {}).items()
-    ]
-    return _operation(name, method) | {"parameters": parameters}
+def _error_response(status: int) -> Json:
+    return _response(" or ".join(name for name in STATUS_OF if STATUS_OF[name] == status), reference_to(ErrorResponse))
 
 
-def _operation(name: str, method: Json) -> Json:
-    result = method.get("returns", {"type": "null"})
-    errors = {str(status): {"$ref": f"#/components/responses/{status}"} for status in STATUS_OF.values()}
-    return {
-        "operationId": name,
-        "summary": method["summary"],
-        "responses": {"200": _response("Done.", result), **errors},
-    }
+def _response(description: str, schema: Json, media_type: str = "application/json") -> Json:
+    return {"description": description, "content": {media_type: {"schema": schema}}}
 
 
-def _response(description: str, schema: Json) -> Json:
-    return {"description": description, "content": {"application/json": {"schema": schema}}}
-
-
-def _load(name: str) -> Json:
-    loaded: Json = yaml.safe_load((resources.files(__package__) / "data" / name).read_bytes())
-    return loaded
-
-
-def _resolved(value: Any) -> Any:
-    """Spell out what the descriptions leave unsaid: the path of a `$ref`, and that properties mean an object."""
-    if isinstance(value, list):
-        return [_resolved(item) for item in value]
-    if not isinstance(value, dict):
-        return value
-    resolved = {key: _resolved(item) for key, item in value.items()}
-    if "$ref" in value and not value["$ref"].startswith("#"):
-        resolved["$ref"] = f"#/components/schemas/{value['$ref']}"
-    return {"type": "object", **resolved} if "properties" in value else resolved
+def _component(section: str, name: str) -> Json:
+    return {"$ref": f"#/components/{section}/{name}"}

@@ -18,15 +18,15 @@ from scheduler import limits
 from scheduler.exception import InvalidRequest, SchedulerError
 from scheduler.frontends.rpc.status import BusStatus
 from scheduler.frontends.web import access, app, errors, gate
-from scheduler.frontends.web.methods import FILE_BYTES, LISTINGS
+from scheduler.frontends.web.methods import FILE_BYTES
 from scheduler.manager import SchedulerManager
+from scheduler.operations.registry import OPERATIONS
 
 LOG = logging.getLogger(__name__)
 
 _THREADS = 8
 _CONNECTIONS = 500
 _HEADER_BYTES = 32 * 1024
-_QUICK_SEARCHES = ("status", *LISTINGS.values())
 
 
 class _Lanes:
@@ -39,7 +39,7 @@ class _Lanes:
 
     def add_task(self, channel: Any) -> None:
         method = getattr(channel.requests[0], "path", "").removeprefix("/v1/")  # A malformed request has no path.
-        is_slow = SchedulerManager.is_search(method) and method not in _QUICK_SEARCHES
+        is_slow = SchedulerManager.is_search(method) and not OPERATIONS[method].is_quick
         (self._slow if is_slow else self._quick).add_task(channel)
 
     def shutdown(self) -> None:

@@ -1,28 +1,43 @@
 """What the cluster methods share."""
 
-from typing import ClassVar
+from typing import Annotated, TypeAlias, TypedDict
 
+from msgspec import Meta, field
+
+from scheduler import limits
 from scheduler.datastore.record import Record
 from scheduler.datastore.state_store import StateStore
-from scheduler.model import TOPIC_OF, Json
-from scheduler.operations.base import Operation
-from scheduler.schema import fields
+from scheduler.operations.base import OWNER_RULE, Operation
+from scheduler.schema.placements import PlacementObject
+from scheduler.schema.reader import Input
+from scheduler.schema.specs import SpecJson
+from scheduler.schema.types import Id, Kind
 
 
-def read_key(given: Json, field: str) -> tuple[str, str]:
-    kind = fields.choice(given.get("kind", "instance"), f"{field}.kind", TOPIC_OF)
-    return kind, fields.identifier(given.get("id"), f"{field}.id")
+class MemberObject(Input, kw_only=True):
+    kind: Kind = "instance"
+    id: Id
+    request_spec: SpecJson | None = None
+
+
+MemberList: TypeAlias = Annotated[list[MemberObject], Meta(max_length=limits.CLUSTER_MEMBERS)]
+
+
+class ClusterPlacements(TypedDict):
+    placements: list[PlacementObject]
 
 
 class OnCluster(Operation):
-    arguments: ClassVar[tuple[str, ...]] = ("cluster_id",)
+    rule = OWNER_RULE
 
-    def read(self, args: Json) -> None:
-        self.cluster = fields.identifier(args.get("cluster_id"), "cluster_id")
+    cluster: Id = field(name="cluster_id")
 
     def standing(self, store: StateStore) -> list[Record]:
-        """Its members, provided that the caller may touch them."""
+        """The cluster's members, provided that the caller may use them."""
+        rule = self.method if self.rule == OWNER_RULE else OWNER_RULE
         records = store.records.in_cluster(self.cluster)
         for project in {record.project for record in records}:
-            self.caller.require("use_placement", f"use cluster {self.cluster!r}, which is another project's", project)
+            self.caller.require(rule, f"use cluster {self.cluster!r}, which is another project's", project)
+        if not records:
+            self.caller.require_without_owner(rule)
         return records

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from msgspec import field
 from msgspec.structs import replace
 
-from scheduler import limits
 from scheduler.datastore.record import PLACED, REFUSED, Record, placement_of
 from scheduler.datastore.state_store import StateStore
 from scheduler.engine import decision
@@ -14,14 +14,13 @@ from scheduler.engine.rules.groups import check_terms
 from scheduler.exception import InvalidRequest, NotFound, NoValidHost, SchedulerError, Undecided, WillNotSchedule
 from scheduler.model import Claim, Json, Request, RequestSpec
 from scheduler.operations import deciding
-from scheduler.operations.base import Runtime, own_record, read_dry_run
-from scheduler.operations.clusters.base import OnCluster, read_key
+from scheduler.operations.base import MethodOptions, Runtime, own_record
+from scheduler.operations.clusters.base import ClusterPlacements, MemberList, OnCluster
 from scheduler.operations.snapshots import Snapshot, groups_of, search_budget, short_transaction
 from scheduler.planning.budget import Budget
 from scheduler.planning.clusters.greedy import Greedy
 from scheduler.planning.clusters.members import Members
 from scheduler.planning.clusters.search import arrange
-from scheduler.schema import fields
 from scheduler.schema.specs import parse_spec
 
 SEARCHES = 4
@@ -33,31 +32,31 @@ class Member(NamedTuple):
     field: str
 
 
-class ScheduleCluster(OnCluster):
-    name = "schedule_cluster"
-    arguments = ("cluster_id", "members", "options")
+class ScheduleCluster(OnCluster, kw_only=True):
+    """Place all members, or none. More members under the same id grow the cluster."""
+
+    method = "schedule_cluster"
     rule = "place"
     is_search = True
 
-    def read(self, args: Json) -> None:
-        super().read(args)
-        self.dry_run = read_dry_run(args)
+    options: MethodOptions = MethodOptions()
+    listed: MemberList = field(name="members")
+
+    def check(self, args: Json) -> None:
         self.members: dict[tuple[str, str], Member] = {}
-        for item, where in fields.items(args.get("members"), "members", limits.CLUSTER_MEMBERS):
-            given = fields.record(item, where, ("kind", "id", "request_spec"))
-            key = kind, id_ = read_key(given, where)
-            spec = parse_spec(given.get("request_spec"), kind, f"{where}.request_spec")
+        for index, given in enumerate(self.listed):
+            key, where = (given.kind, given.id), f"members[{index}]"
+            spec = parse_spec(given.request_spec, given.kind, f"{where}.request_spec")
             if key in self.members:
-                raise InvalidRequest(f"{where} names {kind} {id_!r} again, after {self.members[key].field}")
+                raise InvalidRequest(f"{where} names {given.kind} {given.id!r} again, after {self.members[key].field}")
             if spec.near and (spec.near.kind, spec.near.id) == key:
                 raise InvalidRequest(f"{where}.request_spec.near names the member itself")
-            if spec.forced_host:
-                self.caller.require("force_host", "force a host through availability_zone")
-            self.members[key] = Member(spec, given.get("request_spec", {}), where)
+            self.authorize_forced_host(spec)
+            self.members[key] = Member(spec, given.request_spec or {}, where)
         if not self.members:
             raise InvalidRequest("members is empty; give at least one")
 
-    def run(self, runtime: Runtime) -> Json:
+    def run(self, runtime: Runtime) -> ClusterPlacements:
         """Search on a snapshot, then commit if the arrangement still holds. If not, search again."""
         store = runtime.store
         for search in range(SEARCHES):
@@ -104,14 +103,14 @@ class ScheduleCluster(OnCluster):
                 raise type(error)(f"{self.members[request.kind, request.id].field}.{error}") from None
         return requests
 
-    def _commit(self, store: StateStore, requests: Sequence[Request], claims: Sequence[Claim]) -> Json:
+    def _commit(self, store: StateStore, requests: Sequence[Request], claims: Sequence[Claim]) -> ClusterPlacements:
         records, placements = store.records, {}
         why = Decision(note=f"it was placed together with the rest of cluster {self.cluster}")
         for request, claim in zip(requests, claims, strict=True):
             key = kind, id_ = request.kind, request.id
             earlier = records.get(kind, id_)
             generation = 1 + (earlier.generation if earlier else 0)
-            if self.dry_run:
+            if self.options.dry_run:
                 placements[key] = placement_of(claim, generation)
                 continue
             record = Record(
@@ -133,7 +132,7 @@ class ScheduleCluster(OnCluster):
         for key in self.members:
             if key not in placements and (placed := records.get(*key)):
                 placements[key] = placed.placement()
-                if placed.cluster is None and not self.dry_run:
+                if placed.cluster is None and not self.options.dry_run:
                     records.save(replace(placed, cluster=self.cluster))
         return {"placements": [placements[key] for key in self.members]}
 
@@ -143,7 +142,7 @@ class ScheduleCluster(OnCluster):
         """A refusal is stored for each member, so that `explain` can tell a caller who sent a cast."""
         if isinstance(cause, Undecided):
             return Undecided(f"Cluster {self.cluster} is undecided: {cause}")
-        if not self.dry_run:
+        if not self.options.dry_run:
             engine, note = snapshot.engine(), f"cluster {self.cluster} was refused: {cause}"
             whys = [replace(decision.unplaced(engine.filter(request)), note=note) for request in requests]
             with short_transaction(store):
@@ -169,7 +168,7 @@ def _check(store: StateStore, request: Request) -> None:
 
 
 def _greedily(store: StateStore, members: Members) -> list[Claim] | None:
-    """One quick pass inside the turn, so that a busy fleet cannot outrun a cluster for ever."""
+    """One quick pass inside the transaction, so that a busy fleet cannot outrun a cluster for ever."""
     with Greedy(store.engine, members) as greedy:
         greedy.place_all(Budget(0.05))
     if len(greedy.claims) < len(members):

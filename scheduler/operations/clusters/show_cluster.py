@@ -1,15 +1,16 @@
 """Showing where a cluster's members are."""
 
 from scheduler.exception import NotFound
-from scheduler.model import Json
 from scheduler.operations.base import Runtime
-from scheduler.operations.clusters.base import OnCluster
+from scheduler.operations.clusters.base import ClusterPlacements, OnCluster
 
 
 class ShowCluster(OnCluster):
-    name = "show_cluster"
+    """Show the placements of a cluster's members."""
 
-    def run(self, runtime: Runtime) -> Json:
+    method = "show_cluster"
+
+    def run(self, runtime: Runtime) -> ClusterPlacements:
         records = self.standing(runtime.store)
         if not records:
             raise NotFound(f"cluster {self.cluster!r} has no members")

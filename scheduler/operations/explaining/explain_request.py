@@ -1,28 +1,31 @@
 """Explaining what would become of a request."""
 
+from typing import cast
+
 from scheduler.datastore.record import PLACED, REFUSED, Record
-from scheduler.model import TOPIC_OF, Json, Request
+from scheduler.model import Json, Request
 from scheduler.operations import deciding
 from scheduler.operations.base import Operation, Runtime
 from scheduler.operations.explaining.explanation import explain_record, offered_fixes
-from scheduler.schema import fields
-from scheduler.schema.specs import parse_spec
+from scheduler.operations.explaining.responses import Explanation
+from scheduler.schema.specs import SpecJson, parse_spec
+from scheduler.schema.types import Kind
 
 
 class ExplainRequest(Operation):
-    """A dry run that answers with the explanation, also for a refusal."""
+    """Say whether a request would place, and why. It changes nothing, and a refusal is an answer too."""
 
-    name = "explain_request"
-    arguments = ("kind", "request_spec")
+    method = "explain_request"
     rule = "place"
 
-    def read(self, args: Json) -> None:
-        self.kind = fields.choice(args.get("kind", "instance"), "kind", TOPIC_OF)
-        self.spec = parse_spec(args.get("request_spec"), self.kind)
-        if self.spec.forced_host:
-            self.caller.require("force_host", "force a host through availability_zone")
+    kind: Kind = "instance"
+    request_spec: SpecJson | None = None
 
-    def run(self, runtime: Runtime) -> Json:
+    def check(self, args: Json) -> None:
+        self.spec = parse_spec(self.request_spec, self.kind)
+        self.authorize_forced_host(self.spec)
+
+    def run(self, runtime: Runtime) -> Explanation:
         store, caller = runtime.store, self.caller
         request = Request(self.kind, "", self.spec, caller.project, deciding.find_near(store, caller, self.spec.near))
         choice = deciding.decide(runtime, request)
@@ -31,4 +34,4 @@ class ExplainRequest(Operation):
         explanation = explain_record(record, caller.may("see_fleet"))
         if choice.claim is None:
             explanation["fixes"] = offered_fixes(store, caller, request)
-        return explanation
+        return cast(Explanation, explanation)

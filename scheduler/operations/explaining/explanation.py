@@ -3,12 +3,12 @@
 import msgspec
 from msgspec.structs import replace
 
+from scheduler.authorization import Caller
 from scheduler.datastore.record import RELEASED, Record, placement_of
 from scheduler.datastore.state_store import StateStore
 from scheduler.engine.decision import Decision
 from scheduler.engine.fixes import find_fixes
 from scheduler.model import Json, Request
-from scheduler.policy import Caller
 from scheduler.schema.specs import spec_to_json
 
 

@@ -1,17 +1,53 @@
-"""What the methods on one host share."""
+"""What the methods on hosts share."""
 
-from typing import ClassVar
+from typing import TypedDict, cast
 
-from scheduler.model import Json
-from scheduler.operations.base import Operation, read_topic
-from scheduler.schema import fields
+from scheduler.engine.host_state import HostState
+from scheduler.operations.base import Operation
+from scheduler.schema.types import Count, Name, Topic
+
+
+class UsageObject(TypedDict):
+    capacity: Count
+    used: Count
+
+
+class NumaNodeUsage(TypedDict):
+    socket: Count
+    vcpus: UsageObject
+    memory_mb: UsageObject
+
+
+class PoolUsage(UsageObject):
+    kind: str
+    numa_node: Count | None
+
+
+class HostUsage(TypedDict):
+    """A host, with capacity and usage in place of its sizes."""
+
+    host: str
+    topic: Topic
+    zone: str
+    cell: str | None
+    rack: str | None
+    enabled: bool
+    monitored: bool
+    up: bool
+    labels: dict[str, str]
+    resources: dict[str, UsageObject]
+    numa: list[NumaNodeUsage]
+    pci: list[PoolUsage]
 
 
 class OnHost(Operation):
-    arguments: ClassVar[tuple[str, ...]] = ("host", "topic")
+    """An operation on one host and topic."""
+
     rule = "change_hosts"
 
-    def read(self, args: Json) -> None:
-        self.host = fields.name(args.get("host"), "host")
-        self.topic = read_topic(args)
-        self.topic_given = "topic" in args
+    host: Name
+    topic: Topic = "compute"
+
+
+def usage_of(host_state: HostState, up: bool) -> HostUsage:
+    return cast(HostUsage, host_state.describe(up))

@@ -5,7 +5,9 @@ from scheduler.operations.hosts.base import OnHost
 
 
 class Heartbeat(OnHost):
-    name = "heartbeat"
+    """Say that a host is up."""
+
+    method = "heartbeat"
 
     def run(self, runtime: Runtime) -> None:
         store = runtime.store

@@ -1,25 +1,36 @@
 """Registering many hosts, all or none."""
 
+from typing import Annotated, TypedDict
+
+from msgspec import Meta
+
 from scheduler import limits
 from scheduler.model import Json
 from scheduler.operations.base import Operation, Runtime
-from scheduler.operations.hosts.registration import Registration, register
-from scheduler.schema import fields
+from scheduler.operations.hosts.registration import Registration, RegistrationObject, register
+from scheduler.schema.types import Count, doc
 
 
-class ImportHosts(Operation):
-    name = "import_hosts"
-    arguments = ("hosts", "static", "dry_run")
-    takes_files = True
+class HostsImported(TypedDict):
+    added: Count
+    updated: Count
+
+
+class ImportHosts(Operation, kw_only=True):
+    """Register all of the hosts, or none."""
+
+    method = "import_hosts"
     rule = "change_hosts"
+    takes_files = True
 
-    def read(self, args: Json) -> None:
-        static = fields.flag(args.get("static", False), "static")
-        listed = fields.items(args.get("hosts"), "hosts", limits.HOSTS_IN_FILE)
-        self.registrations = [Registration(item, where, static) for item, where in listed]
-        self.dry_run = fields.flag(args.get("dry_run", False), "dry_run")
+    static: Annotated[bool, doc("They send no heartbeats and are always up.")] = False
+    hosts: Annotated[list[RegistrationObject], Meta(max_length=limits.HOSTS_IN_FILE)]
+    dry_run: bool = False
 
-    def run(self, runtime: Runtime) -> Json:
+    def check(self, args: Json) -> None:
+        self.registrations = [Registration(given, self.static) for given in self.hosts]
+
+    def run(self, runtime: Runtime) -> HostsImported:
         fleet = runtime.store.fleet
         known = sum(fleet.find(one.host.host, one.host.topic) is not None for one in self.registrations)
         register(runtime.store, self.registrations, self.dry_run)

@@ -1,24 +1,30 @@
 """Listing hosts."""
 
 import itertools
+from typing import TypedDict
 
-from scheduler.model import Json
-from scheduler.operations.base import Runtime, read_topic
-from scheduler.operations.paging import Listing
-from scheduler.schema import fields
+from scheduler.operations.base import Runtime
+from scheduler.operations.hosts.base import HostUsage, usage_of
+from scheduler.operations.paging import Listing, Marker, Next
+from scheduler.schema.types import Name, Topic
+
+
+class HostPage(TypedDict):
+    hosts: list[HostUsage]
+    next: Next
 
 
 class ListHosts(Listing):
-    name = "list_hosts"
+    """List hosts, in the order of registration."""
+
+    method = "list_hosts"
     get_route = "/v1/hosts"
-    arguments = ("topic", "zone", "marker", "limit")
 
-    def read(self, args: Json) -> None:
-        super().read(args)
-        self.topic = read_topic(args) if "topic" in args else None
-        self.zone = fields.name(args["zone"], "zone") if "zone" in args else None
+    marker: Marker = 0
+    topic: Topic | None = None
+    zone: Name | None = None
 
-    def run(self, runtime: Runtime) -> Json:
+    def run(self, runtime: Runtime) -> HostPage:
         store = runtime.store
         with store.transaction():
             matching = (
@@ -29,6 +35,6 @@ class ListHosts(Listing):
             page = [host_state.copy() for host_state in itertools.islice(matching, self.limit + 1)]
             up = store.fleet.up.tolist()
         return {
-            "hosts": [host_state.describe(up[host_state.row]) for host_state in page[: self.limit]],
+            "hosts": [usage_of(host_state, up[host_state.row]) for host_state in page[: self.limit]],
             "next": page[-1].row if len(page) > self.limit else None,
         }

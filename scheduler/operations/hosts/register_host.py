@@ -2,16 +2,19 @@
 
 from scheduler.model import Json
 from scheduler.operations.base import Operation, Runtime
-from scheduler.operations.hosts.registration import Registration, register
+from scheduler.operations.hosts.registration import Registration, RegistrationObject, register
 
 
 class RegisterHost(Operation):
-    name = "register_host"
-    arguments = ("host",)
+    """Add or update a host."""
+
+    method = "register_host"
     rule = "change_hosts"
 
-    def read(self, args: Json) -> None:
-        self.registrations = [Registration(args.get("host"), "host")]
+    host: RegistrationObject
+
+    def check(self, args: Json) -> None:
+        self.registrations = [Registration(self.host)]
 
     def run(self, runtime: Runtime) -> None:
         register(runtime.store, self.registrations)

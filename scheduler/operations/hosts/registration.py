@@ -1,30 +1,34 @@
 """Adding hosts to the fleet, and updating those that it has."""
 
+from typing import Annotated
+
 from msgspec.structs import replace
 
 from scheduler.datastore.host_store import NEVER
 from scheduler.datastore.state_store import StateStore
 from scheduler.exception import InvalidRequest
 from scheduler.model import SCOPES, Host, Json
-from scheduler.schema import fields
-from scheduler.schema.hosts import parse_host
+from scheduler.schema.hosts import HostObject
+from scheduler.schema.types import doc
 
 LOCATION = SCOPES[1:]
 
 
+class RegistrationObject(HostObject):
+    """A host to register."""
+
+    up: Annotated[bool, doc("If false, it is down until its first heartbeat.")] = True
+
+
 class Registration:
-    """A host object, and which of its fields were stated."""
+    """A host, and which of its fields were stated."""
 
     __slots__ = ("host", "stated", "up")
 
-    def __init__(self, value: object, field: str, static: bool = False) -> None:
-        self.up = True
-        if isinstance(value, dict) and "up" in value:
-            self.up = fields.flag(value["up"], f"{field}.up")
-            value = {name: item for name, item in value.items() if name != "up"}
-        self.host = parse_host(value, field)
-        assert isinstance(value, dict)
-        self.stated = [name for name in (*LOCATION, "enabled") if value.get(name) is not None]
+    def __init__(self, given: RegistrationObject, static: bool = False) -> None:
+        self.up = given.up
+        self.host = given.to_host()
+        self.stated = [name for name in (*LOCATION, "enabled") if getattr(given, name) is not None]
         if static or not self.up:
             self.host = replace(self.host, monitored=not self.up)
 

@@ -1,27 +1,36 @@
 """Removing an empty host."""
 
+from typing import Annotated, TypedDict
+
 from scheduler.exception import InvalidRequest, NotFound
-from scheduler.model import Json
-from scheduler.operations.base import Runtime
-from scheduler.operations.hosts.base import OnHost
-from scheduler.schema import fields
+from scheduler.operations.base import Operation, Runtime
+from scheduler.schema.types import Name, Topic, doc
 
 MAX_NAMED = 20
 
 
-class RemoveHost(OnHost):
-    """Without a `topic`, on all of them."""
+class RemovedHost(TypedDict):
+    host: str
+    topic: Topic
 
-    name = "remove_host"
-    arguments = ("host", "topic", "dry_run")
 
-    def read(self, args: Json) -> None:
-        super().read(args)
-        self.dry_run = fields.flag(args.get("dry_run", False), "dry_run")
+class HostsRemoved(TypedDict):
+    removed: list[RemovedHost]
 
-    def run(self, runtime: Runtime) -> Json:
+
+class RemoveHost(Operation):
+    """Forget an empty host."""
+
+    method = "remove_host"
+    rule = "change_hosts"
+
+    host: Name
+    topic: Annotated[Topic | None, doc("By default all of the host's topics.")] = None
+    dry_run: bool = False
+
+    def run(self, runtime: Runtime) -> HostsRemoved:
         store = runtime.store
-        services = [store.hosts.get(self.host, self.topic)] if self.topic_given else store.fleet.named(self.host)
+        services = [store.hosts.get(self.host, self.topic)] if self.topic else store.fleet.named(self.host)
         if not services:
             raise NotFound(f"host {self.host!r} is not registered")
         held = store.records.on_rows([host_state.row for host_state in services])

@@ -2,19 +2,16 @@
 
 from msgspec.structs import replace
 
-from scheduler.model import Json
 from scheduler.operations.base import Runtime
 from scheduler.operations.hosts.base import OnHost
-from scheduler.schema import fields
 
 
-class SetHostEnabled(OnHost):
-    name = "set_host_enabled"
-    arguments = ("host", "topic", "enabled")
+class SetHostEnabled(OnHost, kw_only=True):
+    """Let a host take placements, or stop it."""
 
-    def read(self, args: Json) -> None:
-        super().read(args)
-        self.enabled = fields.flag(args.get("enabled"), "enabled")
+    method = "set_host_enabled"
+
+    enabled: bool
 
     def run(self, runtime: Runtime) -> None:
         services = runtime.store.hosts

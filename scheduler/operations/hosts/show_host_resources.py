@@ -1,21 +1,33 @@
 """Showing one host's capacity and usage."""
 
-from scheduler.model import Json
-from scheduler.operations.base import Runtime
-from scheduler.operations.hosts.base import OnHost
+from typing import Annotated
+
+from scheduler.operations.base import Operation, Runtime
+from scheduler.operations.hosts.base import HostUsage, usage_of
+from scheduler.schema.types import Name, Time, Topic, doc
 
 
-class ShowHostResources(OnHost):
-    name = "show_host_resources"
+class HostDetails(HostUsage):
+    seen_at: Annotated[Time | None, doc("Its last heartbeat.")]
+    recent_failures: float
+
+
+class ShowHostResources(Operation):
+    """Show one host, with its capacity and usage."""
+
+    method = "show_host_resources"
     rule = "see_fleet"
 
-    def run(self, runtime: Runtime) -> Json:
-        store = runtime.store
-        if not self.topic_given and not store.fleet.find(self.host, self.topic):
-            self.topic = next((host_state.host.topic for host_state in store.fleet.named(self.host)), self.topic)
-        host_state = store.hosts.get(self.host, self.topic)
+    host: Name
+    topic: Annotated[Topic | None, doc("By default compute, or else the first that the host has.")] = None
+
+    def run(self, runtime: Runtime) -> HostDetails:
+        store, topic = runtime.store, self.topic or "compute"
+        if not self.topic and not store.fleet.find(self.host, topic):
+            topic = next((host_state.host.topic for host_state in store.fleet.named(self.host)), topic)
+        host_state = store.hosts.get(self.host, topic)
         return {
-            **host_state.describe(bool(store.fleet.up[host_state.row])),
+            **usage_of(host_state, bool(store.fleet.up[host_state.row])),
             "seen_at": store.hosts.seen_at(host_state.row) or None,
             "recent_failures": round(store.hosts.failures(host_state.row, store.now), 1),
         }

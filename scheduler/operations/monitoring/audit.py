@@ -1,17 +1,34 @@
 """Checking the stored usage and every rule."""
 
+from typing import TypedDict
+
 import msgspec
 
-from scheduler.model import Json
 from scheduler.operations.base import Operation, Runtime
 from scheduler.operations.monitoring.recount import recount
+from scheduler.schema.types import Count
+
+
+class BreachObject(TypedDict):
+    check: str
+    subject: str
+    detail: str
+
+
+class AuditReport(TypedDict):
+    ok: bool
+    hosts: Count
+    placements: Count
+    breaches: list[BreachObject]
 
 
 class Audit(Operation):
-    name = "audit"
+    """Recount usage from the placements, and check every rule."""
+
+    method = "audit"
     rule = "see_fleet"
     is_search = True
 
-    def run(self, runtime: Runtime) -> Json:
+    def run(self, runtime: Runtime) -> AuditReport:
         hosts, count, found = recount(runtime.store)
         return {"ok": not found, "hosts": hosts, "placements": count, "breaches": msgspec.to_builtins(found)}

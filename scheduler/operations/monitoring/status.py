@@ -1,16 +1,19 @@
 """The state of the whole service. It comes from the database, so every worker gives the same answer."""
 
 import bisect
+from typing import Annotated, TypedDict
 
 import numpy as np
 
+from scheduler.datastore.record import PLACED, REFUSED
 from scheduler.datastore.state_store import StateStore
 from scheduler.db import dead_letters, outbox
 from scheduler.engine.fleet import Fleet
 from scheduler.engine.hosts import Hosts
 from scheduler.engine.rules.availability import IsEnabled, OnTopic
-from scheduler.model import MAIN_RESOURCE, Json
+from scheduler.model import MAIN_RESOURCE
 from scheduler.operations.base import Operation, Runtime
+from scheduler.schema.types import Count, Kind, doc, one_of
 
 LATENCY_BOUNDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0)
 MAX_RESOURCES_SHOWN = 64
@@ -22,20 +25,67 @@ def count_latency(store: StateStore, seconds: float, decisions: int) -> None:
     store.count("latency_sum", seconds * decisions)
 
 
-class Status(Operation):
-    name = "status"
-    get_route = "/v1/status"
-    rule = "see_fleet"
-    is_search = True
+class ResourceTotals(TypedDict):
+    capacity: Count
+    used: Count
+    free: Annotated[Count, doc("On hosts that are enabled and up.")]
 
-    def run(self, runtime: Runtime) -> Json:
+
+class TopicStatus(TypedDict):
+    hosts: Count
+    up: Count
+    down: Count
+    disabled: Count
+    resources: dict[str, ResourceTotals]
+
+
+class DecisionCount(TypedDict):
+    outcome: Annotated[str, one_of((PLACED, REFUSED))]
+    kind: Kind
+    cause: str
+    count: Count
+
+
+class LatencyHistogram(TypedDict):
+    buckets: Annotated[list[list[float]], doc("Pairs of a bound in seconds, and the decisions that took no longer.")]
+    count: Count
+    sum: float
+
+
+class OutboxStatus(TypedDict):
+    casts: Count
+    lag_seconds: float
+
+
+class ServiceStatus(TypedDict):
+    driver: str
+    policy: str
+    serving: bool
+    topics: dict[str, TopicStatus]
+    decisions: list[DecisionCount]
+    latency: LatencyHistogram
+    totals: dict[str, Count]
+    outbox: OutboxStatus
+    set_aside: Count
+
+
+class Status(Operation):
+    """Show the state of the whole service."""
+
+    method = "status"
+    rule = "see_fleet"
+    get_route = "/v1/status"
+    is_search = True
+    is_quick = True
+
+    def run(self, runtime: Runtime) -> ServiceStatus:
         store = runtime.store
         with store.transaction():
             topics = {topic: _topic_status(store.fleet, topic) for topic in MAIN_RESOURCE}
             counters, listened_at, now = dict(store.metadata.counters), store.metadata.listened_at, store.now
         with store.database.reading() as connection:
             waiting, oldest = outbox.backlog(connection)
-            aside = dead_letters.count(connection)
+            dead_letter_count = dead_letters.count(connection)
         buckets = np.cumsum([counters.get(f"latency:{index}", 0) for index in range(len(LATENCY_BOUNDS) + 1)]).tolist()
         return {
             "driver": runtime.conf.scheduler_driver,
@@ -50,17 +100,16 @@ class Status(Operation):
             },
             "totals": {name: int(counters.get(name, 0)) for name in TOTALS},
             "outbox": {"casts": waiting, "lag_seconds": max(0.0, now - oldest) if oldest else 0.0},
-            "set_aside": aside,
+            "set_aside": dead_letter_count,
         }
 
 
-def _topic_status(fleet: Fleet, topic: str) -> Json:
-    """`free` counts only hosts that are enabled and up."""
+def _topic_status(fleet: Fleet, topic: str) -> TopicStatus:
     hosts = Hosts(fleet)
     on_topic, enabled = OnTopic(topic).admits(hosts), IsEnabled().admits(hosts)
     usable = on_topic & enabled & fleet.up
     sizes = {id(host_state.total): host_state.total for host_state in fleet if host_state.host.topic == topic}
-    names = sorted({name for totals in sizes.values() for name in totals})[:MAX_RESOURCES_SHOWN]
+    names = sorted({str(name) for totals in sizes.values() for name in totals})[:MAX_RESOURCES_SHOWN]
     return {
         "hosts": int(on_topic.sum()),
         "up": int((on_topic & fleet.up).sum()),
@@ -77,8 +126,8 @@ def _topic_status(fleet: Fleet, topic: str) -> Json:
     }
 
 
-def _decisions(counters: dict[str, float]) -> list[Json]:
-    decisions = []
+def _decisions(counters: dict[str, float]) -> list[DecisionCount]:
+    decisions: list[DecisionCount] = []
     for name, count in sorted(counters.items()):
         outcome, _, rest = name.partition(":")
         if outcome in ("placed", "refused"):

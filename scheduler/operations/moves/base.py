@@ -1,17 +1,23 @@
 """What the move methods share."""
 
+from typing import Annotated, NotRequired, TypedDict
+
 from scheduler.datastore.record import RELEASED, Record
 from scheduler.datastore.state_store import StateStore
 from scheduler.exception import NotFound
-from scheduler.model import Claim, Json
+from scheduler.model import Claim
 from scheduler.operations.base import OnRecord
-from scheduler.schema import fields
+from scheduler.schema.types import Kind, doc
 
 MAX_MOVES = 10_000
 
 
-def read_cross_cell(args: Json) -> bool:
-    return fields.flag(args.get("allow_cross_cell_move", False), "allow_cross_cell_move")
+class PlannedMove(TypedDict):
+    kind: Kind
+    id: str
+    source: str
+    dest: str
+    reason: NotRequired[Annotated[str, doc("Why it moves. Only plan_rebalance gives one.")]]
 
 
 class OnPlacement(OnRecord):

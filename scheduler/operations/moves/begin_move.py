@@ -1,8 +1,10 @@
 """Beginning one migration or resize."""
 
+from typing import Annotated
+
+from msgspec import field
 from msgspec.structs import replace
 
-from scheduler import limits
 from scheduler.datastore.outbox import Cast
 from scheduler.datastore.record import Move, placement_of
 from scheduler.engine.decision import Choice, Decision
@@ -10,32 +12,31 @@ from scheduler.engine.rules.availability import IsEnabled
 from scheduler.exception import InvalidRequest, NoValidHost
 from scheduler.model import Claim, Json, Request, RequestSpec
 from scheduler.operations import deciding
-from scheduler.operations.base import Runtime, read_dry_run
-from scheduler.operations.moves.base import OnPlacement, read_cross_cell
+from scheduler.operations.base import MethodOptions, Runtime
+from scheduler.operations.moves.base import OnPlacement
 from scheduler.planning.moves.destination import as_move, claim_at
-from scheduler.schema import fields
+from scheduler.schema.placements import PlacementObject
 from scheduler.schema.specs import parse_spec, spec_to_json
+from scheduler.schema.types import Name, Resources, doc
 
 
 class BeginMove(OnPlacement):
-    name = "begin_move"
-    arguments = ("kind", "id", "dest", "resources", "allow_cross_cell_move", "options")
+    """Hold room for a migration or resize, and cast move to the destination."""
 
-    def read(self, args: Json) -> None:
-        super().read(args)
-        self.dest = fields.name(args["dest"], "dest") if "dest" in args else None
-        self.cross_cell = read_cross_cell(args)
-        self.dry_run = read_dry_run(args)
-        self.resources = None
-        if "resources" in args:
-            given = fields.mapping(args["resources"], "resources", limits.RESOURCES)
-            self.resources = {name: fields.amount(amount, f"resources.{name}") for name, amount in given.items()}
-            if not given:
-                raise InvalidRequest('resources is empty; give the amounts that change, such as {"vcpus": 8}')
+    method = "begin_move"
+
+    dest: Name | None = None
+    cross_cell: bool = field(default=False, name="allow_cross_cell_move")
+    options: MethodOptions = MethodOptions()
+    resources: Annotated[Resources | None, doc("For a resize, the amounts that change.")] = None
+
+    def check(self, args: Json) -> None:
+        if self.resources == {}:
+            raise InvalidRequest('resources is empty; give the amounts that change, such as {"vcpus": 8}')
         if self.dest:
             self.caller.require("force_host", "name the dest of a move")
 
-    def run(self, runtime: Runtime) -> Json:
+    def run(self, runtime: Runtime) -> PlacementObject:
         store = runtime.store
         record, source = self.placed(store)
         request = deciding.request_again(store, record)
@@ -57,10 +58,10 @@ class BeginMove(OnPlacement):
             raise NoValidHost(f"No valid host to move {self.kind} {self.id} to: {choice.decision.summary()}")
         move = Move(choice.claim, record.generation + 1, store.now, choice.decision)
         placement = placement_of(move.claim, move.generation)
-        if self.dry_run:
+        if self.options.dry_run:
             return placement
         store.records.save(replace(record, move=move))
-        args = {"kind": self.kind, "id": self.id, "source": source.host, "placement": placement}
+        args: Json = {"kind": self.kind, "id": self.id, "source": source.host, "placement": placement}
         args["request_spec"] = spec_to_json(request.spec)
         store.records.send(Cast(source.topic, move.claim.host, "move", args, self.caller.context, store.now))
         return placement

@@ -1,52 +1,64 @@
 """Beginning the moves of a plan."""
 
 from collections.abc import Iterable
+from typing import Annotated, TypedDict
+
+from msgspec import Meta, field
 
 from scheduler.datastore.placement_store import RecordKey
 from scheduler.exception import InvalidRequest, NotFound, NoValidHost
 from scheduler.model import Json
 from scheduler.operations.base import Operation, Runtime
-from scheduler.operations.moves.base import MAX_MOVES, read_cross_cell
+from scheduler.operations.moves.base import MAX_MOVES
 from scheduler.operations.moves.begin_move import BeginMove
-from scheduler.schema import fields
+from scheduler.schema.placements import PlacementObject
+from scheduler.schema.reader import Input
+from scheduler.schema.types import Id, Kind, Name, doc, reference_to
+
+
+class MoveObject(Input, kw_only=True):
+    """A move of a plan."""
+
+    dest: Name
+    source: Annotated[Name | None, doc("If given, it must still be there.")] = None
+    reason: str | None = None
+    kind: Kind
+    id: Id
+
+
+class MovesBegun(TypedDict):
+    begun: list[PlacementObject]
+    waiting: list[Annotated[Json, Meta(extra_json_schema=reference_to(MoveObject))]]  # As they were sent.
+    reason: Annotated[str | None, doc("Why the first of `waiting` could not begin.")]
 
 
 class BeginMoves(Operation):
-    """A plan's moves, in order, up to the first that must wait for an earlier one to be confirmed."""
+    """Begin a plan's moves in order, up to the first that must wait for an earlier one to be confirmed."""
 
-    name = "begin_moves"
-    arguments = ("moves", "allow_cross_cell_move")
+    method = "begin_moves"
     rule = "force_host"
 
-    def read(self, args: Json) -> None:
-        self.moves: list[tuple[Json, BeginMove]] = []
-        for item, where in fields.items(args.get("moves"), "moves", MAX_MOVES):
-            given = fields.record(item, where, ("kind", "id", "source", "dest", "reason"))
-            begin = {name: given.get(name) for name in ("kind", "id", "dest")}
-            begin["allow_cross_cell_move"] = read_cross_cell(args)
-            try:
-                fields.name(given.get("dest"), "dest")
-                if "source" in given:
-                    fields.name(given["source"], "source")
-                if not isinstance(given.get("reason", ""), str):
-                    raise fields.refuse("reason", given["reason"], "give a string")
-                self.moves.append((given, BeginMove("begin_move", begin, self.caller)))
-            except InvalidRequest as error:
-                raise InvalidRequest(f"{where}.{error}") from None
+    moves: Annotated[list[MoveObject], Meta(max_length=MAX_MOVES)]
+    cross_cell: bool = field(default=False, name="allow_cross_cell_move")
+
+    def check(self, args: Json) -> None:
+        self.as_sent = [{name: value for name, value in move.items() if value is not None} for move in args["moves"]]
 
     def records_needed(self) -> Iterable[RecordKey]:
-        return [(move.kind, move.id) for _, move in self.moves]
+        return [(move.kind, move.id) for move in self.moves]
 
-    def run(self, runtime: Runtime) -> Json:
+    def run(self, runtime: Runtime) -> MovesBegun:
         begun = []
-        for position, (given, move) in enumerate(self.moves):
+        for position, given in enumerate(self.moves):
+            move = BeginMove(given.kind, given.id, given.dest, self.cross_cell)
+            move.bind(self.caller)
             try:
                 _, claim = move.placed(runtime.store)
                 if claim.host == move.dest:  # Made and confirmed since an earlier call.
                     continue
-                if given.get("source", claim.host) != claim.host:
+                if given.source not in (None, claim.host):
                     raise InvalidRequest(f"{move.kind} {move.id!r} is on {claim.host}, not on the move's source")
                 begun.append(move.run(runtime))
             except (InvalidRequest, NotFound, NoValidHost) as error:
-                return {"begun": begun, "waiting": [given for given, _ in self.moves[position:]], "reason": str(error)}
+                return {"begun": begun, "waiting": self.as_sent[position:], "reason": str(error)}
         return {"begun": begun, "waiting": [], "reason": None}

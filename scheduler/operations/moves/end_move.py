@@ -1,25 +1,24 @@
 """Confirming or reverting a move."""
 
+from typing import Annotated
+
 from msgspec.structs import replace
 
 from scheduler.datastore.record import Move, Record
-from scheduler.model import Json
 from scheduler.operations.base import Runtime
 from scheduler.operations.moves.base import OnPlacement
-from scheduler.schema import fields
+from scheduler.schema.placements import PlacementObject
+from scheduler.schema.types import Amount, doc
 
 
 class ConfirmMove(OnPlacement):
-    """With no move under way it changes nothing, so a repeat is harmless."""
+    """End a move at its destination. With no move under way it changes nothing."""
 
-    name = "confirm_move"
-    arguments = ("kind", "id", "generation")
+    method = "confirm_move"
 
-    def read(self, args: Json) -> None:
-        super().read(args)
-        self.generation = fields.amount(args["generation"], "generation") if "generation" in args else None
+    generation: Annotated[Amount | None, doc("End only the move of this generation.")] = None
 
-    def run(self, runtime: Runtime) -> Json:
+    def run(self, runtime: Runtime) -> PlacementObject:
         store = runtime.store
         record, _ = self.placed(store)
         if record.move and self.generation in (None, record.move.generation):
@@ -34,7 +33,9 @@ class ConfirmMove(OnPlacement):
 
 
 class RevertMove(ConfirmMove):
-    name = "revert_move"
+    """End a move at its source. With no move under way it changes nothing."""
+
+    method = "revert_move"
 
     def ended(self, record: Record, move: Move, now: float) -> Record:
         """The generation passes the move's, which makes its cast stale."""

@@ -1,27 +1,35 @@
 """Listing the moves that are under way."""
 
-from typing import ClassVar
+from typing import Annotated, TypedDict
 
 from scheduler.datastore.record import decode_record
 from scheduler.db import placements
-from scheduler.model import Json
 from scheduler.operations.base import Operation, Runtime
-from scheduler.schema import fields
+from scheduler.operations.moves.base import PlannedMove
+from scheduler.schema.types import Amount, Count, doc
+
+
+class OpenMove(PlannedMove):
+    age_seconds: Count
+
+
+class OpenMoves(TypedDict):
+    moves: list[OpenMove]
 
 
 class ListMoves(Operation):
-    name = "list_moves"
-    get_route = "/v1/moves"
-    arguments: ClassVar[tuple[str, ...]] = ("older_than",)
+    """List the moves that are neither confirmed nor reverted, oldest first."""
+
+    method = "list_moves"
     rule = "see_fleet"
+    get_route = "/v1/moves"
 
-    def read(self, args: Json) -> None:
-        self.older_than = fields.amount(args.get("older_than", 0), "older_than")
+    older_than: Annotated[Amount, doc("In seconds.")] = 0
 
-    def run(self, runtime: Runtime) -> Json:
+    def run(self, runtime: Runtime) -> OpenMoves:
         store = runtime.store
         store.records.write()
-        moves = [
+        moves: list[OpenMove] = [
             {
                 "kind": record.kind,
                 "id": record.id,

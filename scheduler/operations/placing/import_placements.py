@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Annotated, NamedTuple, TypeAlias, TypedDict
 
+from msgspec import Meta
 from msgspec.structs import replace
 
 from scheduler import limits
@@ -18,13 +19,15 @@ from scheduler.engine.rules.groups import check_terms
 from scheduler.exception import InvalidRequest, NotFound, WillNotSchedule
 from scheduler.model import Claim, Devices, Json, Request
 from scheduler.operations import deciding
-from scheduler.operations.base import Operation, Runtime, read_dry_run
-from scheduler.operations.clusters.base import read_key
+from scheduler.operations.base import MethodOptions, Operation, Runtime
 from scheduler.schema import fields
-from scheduler.schema.specs import parse_spec
+from scheduler.schema.hosts import merged_devices
+from scheduler.schema.reader import Input, read_by
+from scheduler.schema.specs import SpecJson, parse_spec
+from scheduler.schema.types import Count, Id, Kind, Name, NodeNumber, Positive, also_sent_as, doc
 
 MAX_USED = limits.AMOUNT * limits.RATIO  # Usage must stay within 64 bits.
-FIELDS = ("kind", "id", "host", "project", "request_spec", "numa_nodes", "pci", "generation", "cluster")
+
 IMPORTED = Decision(note="it was imported where it already ran")
 
 
@@ -36,22 +39,67 @@ class Entry(NamedTuple):
     field: str
 
 
-class ImportPlacements(Operation):
-    """All or none. Nothing is cast, as the hosts have them already."""
+def _read_project(value: object, field: str) -> str:
+    return "" if value == "" else fields.identifier(value, field)
 
-    name = "import_placements"
-    arguments = ("placements", "options")
+
+Project: TypeAlias = Annotated[str, also_sent_as("integer"), read_by(_read_project)]
+
+
+class DevicesHeld(Input):
+    kind: Name
+    count: Positive = 1
+    numa_node: NodeNumber | None = None
+
+
+class RunningPlacement(Input, kw_only=True):
+    """NUMA nodes and devices that are left out are chosen as for a new placement."""
+
+    kind: Kind = "instance"
+    id: Id
+    request_spec: SpecJson | None = None
+    project: Annotated[Project | None, doc("By default the caller's.")] = None
+    numa_nodes: Annotated[list[NodeNumber], Meta(max_length=limits.NUMA_NODES)] = []
+    host: Name
+    pci: Annotated[list[DevicesHeld], Meta(max_length=limits.PCI_POOLS)] = []
+    generation: Positive = 1
+    cluster: Id | None = None
+
+    def to_entry(self, field: str, callers_project: str) -> Entry:
+        try:
+            spec = parse_spec(self.request_spec, self.kind)  # Under one field name, alike specs are parsed once.
+        except InvalidRequest as error:
+            raise InvalidRequest(f"{field}.{error}") from None
+        nodes = sorted(self.numa_nodes)
+        if len(set(nodes)) < len(nodes):
+            raise fields.refuse(f"{field}.numa_nodes", nodes, "name each node once")
+        project = callers_project if self.project is None else self.project
+        devices = merged_devices(self.pci)
+        claim = Claim(self.kind, self.id, self.host, spec.resources, project, tuple(nodes), devices, spec.groups)
+        return Entry(Request(self.kind, self.id, spec, project), claim, self.generation, self.cluster, field)
+
+
+class PlacementsImported(TypedDict):
+    imported: Count
+    unchanged: Count
+
+
+class ImportPlacements(Operation, kw_only=True):
+    """Take in placements that already run, all or none. Nothing is cast."""
+
+    method = "import_placements"
     rule = "import_placements"
     takes_files = True
 
-    def read(self, args: Json) -> None:
-        self.dry_run = read_dry_run(args)
+    options: MethodOptions = MethodOptions()
+    placements: Annotated[list[RunningPlacement], Meta(max_length=limits.PLACEMENTS_IN_FILE)]
+
+    def check(self, args: Json) -> None:
         self.entries: dict[RecordKey, Entry] = {}
-        for item, where in fields.items(args.get("placements"), "placements", limits.PLACEMENTS_IN_FILE):
-            entry = self._read_entry(item, where)
-            kind, id_ = entry.claim.kind, entry.claim.id
-            if (first := self.entries.setdefault((kind, id_), entry)) is not entry:
-                raise InvalidRequest(f"{where} names {kind} {id_!r} again, after {first.field}")
+        for index, given in enumerate(self.placements):
+            entry = given.to_entry(f"placements[{index}]", self.caller.project)
+            if (first := self.entries.setdefault((given.kind, given.id), entry)) is not entry:
+                raise InvalidRequest(f"{entry.field} names {given.kind} {given.id!r} again, after {first.field}")
 
     def records_needed(self) -> Iterable[RecordKey]:
         return self.entries
@@ -59,7 +107,7 @@ class ImportPlacements(Operation):
     def groups_needed(self) -> Iterable[GroupKey]:
         return {(entry.claim.project, terms.name) for entry in self.entries.values() for terms in entry.claim.groups}
 
-    def run(self, runtime: Runtime) -> Json:
+    def run(self, runtime: Runtime) -> PlacementsImported:
         store, imported = runtime.store, 0
         mark = store.records.mark()
         with store.records.all_or_nothing():
@@ -69,42 +117,9 @@ class ImportPlacements(Operation):
                     imported += _take_in(store, entry)
                 except (InvalidRequest, NotFound, WillNotSchedule) as error:
                     raise type(error)(f"{entry.field}: {error}") from None
-        if self.dry_run:
+        if self.options.dry_run:
             store.records.undo_to(mark)
         return {"imported": imported, "unchanged": len(self.entries) - imported}
-
-    def _read_entry(self, item: object, field: str) -> Entry:
-        given = fields.record(item, field, FIELDS)
-        kind, id_ = read_key(given, field)
-        try:
-            spec = parse_spec(given.get("request_spec"), kind)  # Under one field name, alike specs are parsed once.
-        except InvalidRequest as error:
-            raise InvalidRequest(f"{field}.{error}") from None
-        project = given.get("project", self.caller.project)
-        project = project if project == "" else fields.identifier(project, f"{field}.project")
-        listed = fields.items(given.get("numa_nodes", ()), f"{field}.numa_nodes", limits.NUMA_NODES)
-        nodes = sorted(fields.amount(node, where, most=limits.NUMA_NODES - 1) for node, where in listed)
-        if len(set(nodes)) < len(nodes):
-            raise fields.refuse(f"{field}.numa_nodes", nodes, "name each node once")
-        host, devices = fields.name(given.get("host"), f"{field}.host"), _read_devices(given.get("pci", ()), field)
-        return Entry(
-            Request(kind, id_, spec, project),
-            Claim(kind, id_, host, spec.resources, project, tuple(nodes), devices, spec.groups),
-            fields.amount(given.get("generation", 1), f"{field}.generation", least=1),
-            fields.identifier(given["cluster"], f"{field}.cluster") if "cluster" in given else None,
-            field,
-        )
-
-
-def _read_devices(value: object, field: str) -> tuple[Devices, ...]:
-    counts: Counter[tuple[str, int | None]] = Counter()
-    for item, where in fields.items(value, f"{field}.pci", limits.PCI_POOLS):
-        given = fields.record(item, where, Devices.__struct_fields__)
-        node = given.get("numa_node")
-        node = node if node is None else fields.amount(node, f"{where}.numa_node", most=limits.NUMA_NODES - 1)
-        count = fields.amount(given.get("count", 1), f"{where}.count", least=1)
-        counts[fields.name(given.get("kind"), f"{where}.kind"), node] += count
-    return tuple(Devices(kind, count, node) for (kind, node), count in counts.items())
 
 
 def _needs_layout(request: Request, claim: Claim) -> bool:

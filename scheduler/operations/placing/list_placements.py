@@ -1,25 +1,39 @@
 """Listing the placements that stand."""
 
+from typing import Annotated, TypedDict
+
 from scheduler.datastore.record import decode_record
 from scheduler.db import placements
 from scheduler.exception import NotFound
-from scheduler.model import TOPIC_OF, Json
 from scheduler.operations.base import Runtime
-from scheduler.operations.paging import Listing
-from scheduler.schema import fields
+from scheduler.operations.paging import Listing, Marker, Next
+from scheduler.schema.placements import PlacementObject
+from scheduler.schema.types import Count, Kind, Name, doc
+
+
+class ListedPlacement(PlacementObject):
+    project: str
+    resources: dict[str, Count]
+    cluster: str | None
+    moving_to: Annotated[str | None, doc("The host at the far end of its move.")]
+
+
+class PlacementPage(TypedDict):
+    placements: list[ListedPlacement]
+    next: Next
 
 
 class ListPlacements(Listing):
-    name = "list_placements"
+    """List the placements that stand."""
+
+    method = "list_placements"
     get_route = "/v1/placements"
-    arguments = ("kind", "host", "marker", "limit")
 
-    def read(self, args: Json) -> None:
-        super().read(args)
-        self.kind = fields.choice(args["kind"], "kind", TOPIC_OF) if "kind" in args else None
-        self.host = fields.name(args["host"], "host") if "host" in args else None
+    marker: Marker = 0
+    kind: Kind | None = None
+    host: Name | None = None
 
-    def run(self, runtime: Runtime) -> Json:
+    def run(self, runtime: Runtime) -> PlacementPage:
         store, service_ids = runtime.store, None
         if self.host:
             with store.transaction():
@@ -28,13 +42,17 @@ class ListPlacements(Listing):
                 raise NotFound(f"host {self.host!r} is not registered")
         with store.database.reading() as connection:
             rows = placements.page(connection, self.marker, self.limit + 1, self.kind, service_ids)
-        listed = []
+        listed: list[ListedPlacement] = []
         for _, body in rows[: self.limit]:
             record = decode_record(body)
             assert record.claim
             listed.append(
-                record.placement()
-                | {"project": record.project, "resources": record.claim.resources, "cluster": record.cluster}
-                | {"moving_to": record.move and record.move.claim.host}
+                {
+                    **record.placement(),
+                    "project": record.project,
+                    "resources": record.claim.resources,
+                    "cluster": record.cluster,
+                    "moving_to": record.move.claim.host if record.move else None,
+                }
             )
         return {"placements": listed, "next": rows[self.limit - 1][0] if len(rows) > self.limit else None}

@@ -1,8 +1,9 @@
 """Placing one instance, volume or network."""
 
 from collections.abc import Iterable
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
+from msgspec import field
 from msgspec.structs import replace
 
 from scheduler.datastore.placement_store import GroupKey, RecordKey
@@ -11,30 +12,35 @@ from scheduler.engine.decision import Choice
 from scheduler.exception import InvalidRequest, SchedulerError, WillNotSchedule
 from scheduler.model import TOPIC_OF, Json, Request, RequestSpec
 from scheduler.operations import deciding
-from scheduler.operations.base import Operation, Runtime, own_record, read_dry_run
+from scheduler.operations.base import MethodOptions, Operation, Runtime, own_record
 from scheduler.schema import fields
-from scheduler.schema.specs import parse_spec
+from scheduler.schema.placements import PlacementObject
+from scheduler.schema.reader import CHECKED_LATER
+from scheduler.schema.specs import SpecJson, Zone, parse_spec
+from scheduler.schema.types import Id, Topic, doc
 
 
-class Place(Operation):
+class Place(Operation, forbid_unknown_fields=False, kw_only=True):
+    """Arguments that it does not know go on to the host."""
+
     kind: ClassVar[str]
     rule = "place"
 
-    def known_arguments(self, method: str, args: Json) -> Json:
-        self.extras = {name: value for name, value in args.items() if name not in self.arguments}
+    id: Id
+    request_spec: SpecJson
+    availability_zone: Zone | None = None
+    topic: Annotated[Topic | None, CHECKED_LATER, doc("If given, that of the method's kind.")] = None
+    options: MethodOptions = MethodOptions()
+
+    def check(self, args: Json) -> None:
+        known = self.__struct_encode_fields__
+        self.extras = {name: value for name, value in args.items() if name not in known}
         if "placement" in self.extras:
             raise InvalidRequest("placement cannot be given: the scheduler writes that argument of the onward cast")
-        return args
-
-    def read(self, args: Json) -> None:
-        self.id = fields.identifier(args.get(self.arguments[0]), self.arguments[0])
-        self.given_spec = args.get("request_spec")
-        self.spec = self._read_spec(args.get("availability_zone"))
-        if args.get("topic") not in (None, TOPIC_OF[self.kind]):
-            raise fields.refuse("topic", args["topic"], f"this method places on topic {TOPIC_OF[self.kind]}")
-        if self.spec.forced_host:
-            self.caller.require("force_host", "force a host through availability_zone")
-        self.dry_run = args.get("options") is not None and read_dry_run(args)
+        self.spec = self._read_spec(self.availability_zone)
+        if self.topic not in (None, TOPIC_OF[self.kind]):
+            raise fields.refuse("topic", self.topic, f"this method places on topic {TOPIC_OF[self.kind]}")
+        self.authorize_forced_host(self.spec)
 
     def records_needed(self) -> Iterable[RecordKey]:
         near = self.spec.near
@@ -43,7 +49,7 @@ class Place(Operation):
     def groups_needed(self) -> Iterable[GroupKey]:
         return [(self.caller.project, terms.name) for terms in self.spec.groups]
 
-    def run(self, runtime: Runtime) -> Json:
+    def run(self, runtime: Runtime) -> PlacementObject:
         store, caller, spec = runtime.store, self.caller, self.spec
         earlier = own_record(store, caller, self.kind, self.id)
         if earlier and deciding.already_placed(earlier, spec):
@@ -51,11 +57,11 @@ class Place(Operation):
         # An admin who asks again for a project's refused id, to apply a fix, does not take it over.
         project = earlier.project if earlier else caller.project
         request = Request(self.kind, self.id, spec, project, deciding.find_near(store, caller, spec.near))
-        if not self.dry_run:
+        if not self.options.dry_run:
             store.engine.policy.observe(request)
         choice = deciding.decide(runtime, request)
         generation = earlier.generation if earlier else 0
-        if self.dry_run:
+        if self.options.dry_run:
             if choice.claim is None:
                 raise self._refusal(runtime, request, choice)
             return placement_of(choice.claim, generation + 1)
@@ -70,10 +76,10 @@ class Place(Operation):
             extras=self.extras,
         )  # fmt: skip
         store.records.save(record)
-        return deciding.forward(store, record, caller.context, self.given_spec or {})
+        return deciding.forward(store, record, caller.context, self.request_spec or {})
 
     def _read_spec(self, zone: object) -> RequestSpec:
-        given = {} if self.given_spec is None else self.given_spec
+        given = {} if self.request_spec is None else self.request_spec
         if zone in (None, "") or not isinstance(given, dict):
             return parse_spec(given, self.kind)
         if given.get("availability_zone") not in (None, zone):
@@ -98,26 +104,36 @@ class Place(Operation):
         return deciding.refusal(request, choice.decision)
 
 
-_SHARED_ARGUMENTS = ("request_spec", "topic", "availability_zone", "options")
+class PlaceInstance(Place, kw_only=True):
+    """Place an instance, and cast run_instance to its host."""
 
-
-class PlaceInstance(Place):
-    name = "schedule_run_instance"
+    method = "schedule_run_instance"
     kind = "instance"
-    arguments = ("instance_id", *_SHARED_ARGUMENTS)
+
+    id: Id = field(name="instance_id")
 
 
 class RunInstance(PlaceInstance):
-    name = "run_instance"
+    """The same as schedule_run_instance."""
+
+    method = "run_instance"
+    rule = PlaceInstance.method  # So that overriding that method's rule leaves no way around it.
 
 
-class PlaceVolume(Place):
-    name = "create_volume"
+class PlaceVolume(Place, kw_only=True):
+    """Place a volume, and cast create_volume to its host."""
+
+    method = "create_volume"
     kind = "volume"
-    arguments = ("volume_id", *_SHARED_ARGUMENTS)
+
+    id: Id = field(name="volume_id")
 
 
-class PlaceNetwork(Place):
-    name = "set_network_host"
+class PlaceNetwork(Place, kw_only=True):
+    """Place a network, and cast set_network_host to its host."""
+
+    method = "set_network_host"
     kind = "network"
-    arguments = ("network_id", *_SHARED_ARGUMENTS)
+
+    id: Id = field(name="network_id")
+    request_spec: SpecJson = {}

@@ -1,34 +1,31 @@
 """Trying another host after a failed build."""
 
 import logging
+from typing import Annotated
 
 from msgspec.structs import replace
 
 from scheduler.datastore.record import REFUSED, Record
 from scheduler.engine.decision import Choice
 from scheduler.exception import InvalidRequest, NotFound
-from scheduler.model import Json
 from scheduler.operations import deciding
 from scheduler.operations.base import OnRecord, Runtime
-from scheduler.schema import fields
+from scheduler.schema.placements import PlacementObject
+from scheduler.schema.types import Name, doc
 
 LOG = logging.getLogger(__name__)
 LONGEST_REASON = 200
 
 
 class ReportFailure(OnRecord):
-    name = "report_failure"
-    arguments = ("kind", "id", "host", "reason")
+    """Say that a host could not build it, and try another."""
 
-    def read(self, args: Json) -> None:
-        super().read(args)
-        self.host = fields.name(args.get("host"), "host")
-        reason = args.get("reason", "no reason given")
-        if not isinstance(reason, str):
-            raise fields.refuse("reason", reason, "give a string")
-        self.reason = reason[:LONGEST_REASON]
+    method = "report_failure"
 
-    def run(self, runtime: Runtime) -> Json | None:
+    host: Name
+    reason: Annotated[str, doc(f"For the log, which takes its first {LONGEST_REASON} characters.")] = "no reason given"
+
+    def run(self, runtime: Runtime) -> PlacementObject | None:
         store = runtime.store
         record = self.own_record(store)
         if record.claim is None:
@@ -39,12 +36,12 @@ class ReportFailure(OnRecord):
             raise InvalidRequest(f"{self.kind} {self.id!r} is moving; confirm or revert the move first")
         if record.claim.host != self.host:
             return record.placement()
-        LOG.warning("%s failed to build %s %s: %r", self.host, self.kind, self.id, self.reason)
+        LOG.warning("%s failed to build %s %s: %r", self.host, self.kind, self.id, self.reason[:LONGEST_REASON])
         store.hosts.count_failure(store.hosts.get(self.host, record.claim.topic).row, store.now)
         store.count("build_failures")
         return self._retry(runtime, replace(record, tried=(*record.tried, self.host)))
 
-    def _retry(self, runtime: Runtime, record: Record) -> Json:
+    def _retry(self, runtime: Runtime, record: Record) -> PlacementObject:
         store = runtime.store
         request = replace(deciding.request_again(store, record), avoid=frozenset(record.tried))
         with store.records.all_or_nothing():

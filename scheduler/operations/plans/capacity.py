@@ -1,25 +1,39 @@
 """Counting how many more of a request would place."""
 
+from typing import Annotated
+
 from scheduler.model import Json
 from scheduler.operations.base import Runtime
-from scheduler.operations.plans.what_if import WhatIf
+from scheduler.operations.plans.base import SpecKind
+from scheduler.operations.plans.what_if import Displacement, WhatIf
 from scheduler.operations.snapshots import Snapshot, groups_of, search_budget, short_transaction, take_snapshot
 from scheduler.planning.capacity.count import count_room
 from scheduler.planning.moves.plan import Allocation
+from scheduler.schema.specs import SpecJson
+from scheduler.schema.types import Count, doc
+
+
+class CapacityCount(Displacement):
+    count: Count
+    by_zone: dict[str, Count]
+    exact: Annotated[bool, doc("If false, `count` is an estimate.")]
 
 
 class CountCapacity(WhatIf):
-    name = "capacity"
-    arguments = ("request_spec", "kind", *WhatIf.arguments)
+    """Count how many more of a request would place."""
+
+    method = "capacity"
     rule = "place"
 
-    def read(self, args: Json) -> None:
-        if args.keys() & WhatIf.arguments:
-            self.caller.require("see_fleet", "suppose hosts added or removed")
-        super().read(args)
-        self.request = self.read_request(args, "request_spec")
+    kind: SpecKind = None
+    request_spec: SpecJson | None = None
 
-    def run(self, runtime: Runtime) -> Json:
+    def check(self, args: Json) -> None:
+        if any(args.get(name) is not None for name in WhatIf.__struct_encode_fields__):
+            self.caller.require("see_fleet", "suppose hosts added or removed")
+        self.request = self.read_request(self.kind, self.request_spec, "request_spec")
+
+    def run(self, runtime: Runtime) -> CapacityCount:
         store, budget = runtime.store, search_budget(runtime.conf)
         request, allocations = self.pointed(store, self.request), list[Allocation]()
         if self.without:

@@ -1,28 +1,45 @@
 """Planning the moves that empty some hosts."""
 
+from typing import Annotated, TypedDict
+
+from msgspec import field
+
 from scheduler.engine.fleet import Fleet
 from scheduler.exception import NotFound
-from scheduler.model import MAIN_RESOURCE, Json
+from scheduler.model import MAIN_RESOURCE
 from scheduler.operations.base import Runtime
-from scheduler.operations.moves.base import read_cross_cell
-from scheduler.operations.plans.base import PlanningOperation, host_states_named, move_of, read_names
+from scheduler.operations.moves.base import PlannedMove
+from scheduler.operations.plans.base import PlanningOperation, host_states_named, move_of
 from scheduler.operations.snapshots import search_budget, take_snapshot
 from scheduler.planning.moves.evacuation import evacuate
 from scheduler.planning.moves.plan import Plan
-from scheduler.schema import fields
+from scheduler.schema.types import HostNames, Kind, one_of
+
+
+class StuckPlacement(TypedDict):
+    kind: Kind
+    id: str
+    host: str
+    reason: str
+
+
+class EvacuationPlan(TypedDict):
+    moves: list[PlannedMove]
+    stuck: list[StuckPlacement]
+    optimal: bool
 
 
 class PlanEvacuation(PlanningOperation):
-    name = "plan_evacuation"
-    arguments = ("hosts", "topic", "allow_cross_cell_move")
+    """Plan the moves that would empty some hosts."""
 
-    def read(self, args: Json) -> None:
-        self.hosts = read_names(args.get("hosts"), "hosts")
-        self.topic = fields.choice(args["topic"], "topic", (*MAIN_RESOURCE, "all")) if "topic" in args else None
-        self.cross_cell = read_cross_cell(args)
+    method = "plan_evacuation"
 
-    def run(self, runtime: Runtime) -> Json:
-        """Most drains need no bystander, and so no census of the whole fleet."""
+    hosts: HostNames
+    topic: Annotated[str, one_of((*MAIN_RESOURCE, "all"))] | None = None
+    cross_cell: bool = field(default=False, name="allow_cross_cell_move")
+
+    def run(self, runtime: Runtime) -> EvacuationPlan:
+        """Most drains move nothing off other hosts, so the first try reads only these hosts' placements."""
         for rows_wanted, share in ((self._rows, 0), (None, 1)):
             engine, allocations = take_snapshot(runtime.store, rows_wanted)
             rows = self._rows(engine.fleet)
@@ -49,7 +66,7 @@ class PlanEvacuation(PlanningOperation):
 
     def _rows(self, fleet: Fleet) -> list[int]:
         rows = []
-        for name in self.hosts:
+        for name in dict.fromkeys(self.hosts):
             services = host_states_named(fleet, name)
             wanted = [host_state for host_state in services if host_state.host.topic == (self.topic or "compute")]
             if self.topic == "all" or not (wanted or self.topic):
