@@ -27,7 +27,7 @@ class Credentials(Struct, frozen=True, gc=False):
     def of(cls, context: Json) -> "Credentials":
         project = context.get("project_id") or context.get("project") or context.get("tenant")
         roles = context.get("roles") or ()
-        if not isinstance(roles, list | tuple):
+        if not isinstance(roles, (list, tuple)):
             raise fields.refuse("context.roles", roles, "give a list")
         return cls(
             fields.identifier(project, "context.project_id") if project else "",
@@ -93,7 +93,7 @@ class Caller:
 
     def require(self, rule: str, doing: str = "", project: str | None = None) -> None:
         """Raise `Forbidden` unless the rule allows it. A method's rule needs no words for `doing`."""
-        if not self.may(rule, project):
+        if not self._authority.allows(rule, self._credentials, self.project if project is None else project):
             deciding = self._authority.deciding_rule(rule)
             if not doing or self._authority.is_method_rule(deciding):
                 doing = f"call {rule}"

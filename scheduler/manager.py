@@ -142,9 +142,10 @@ class SchedulerManager:
             operation = OPERATIONS.get(method) if isinstance(method, str) else None
             if operation is None:
                 raise fields.refuse("method", method, f"no such method ({fields.suggestion(method, OPERATIONS)})")
-            for name, value in (("args", args), ("context", context)):
-                if not isinstance(value, dict):
-                    raise fields.refuse(name, value, "give an object")
+            if not isinstance(args, dict):
+                raise fields.refuse("args", args, "give an object")
+            if not isinstance(context, dict):
+                raise fields.refuse("context", context, "give an object")
             fields.encoded(context, "context")
             read = operation.read(args, Caller(context, self._authority))
             if not operation.takes_files:

@@ -33,13 +33,15 @@ def name(value: object, field: str) -> str:
         raise refuse(field, value, "give a non-empty string")
     if len(value) > limits.NAME_LENGTH:
         raise InvalidRequest(f"{field} has {len(value)} characters; the limit is {limits.NAME_LENGTH}")
-    if UNSTORABLE.search(value):
+    if not value.isprintable() and UNSTORABLE.search(value):  # The first test is much the quicker.
         raise refuse(field, value, "control characters are not allowed")
     return value
 
 
 def identifier(value: object, field: str) -> str:
     """A name, or an integer standing for one."""
+    if type(value) is str and 0 < len(value) <= limits.NAME_LENGTH and value.isprintable():
+        return value
     if type(value) is int and abs(value) < 10**limits.NAME_LENGTH:
         value = str(value)
     elif not isinstance(value, str):
@@ -54,11 +56,11 @@ def label_value(value: object, field: str) -> str:
 
 
 def amount(value: object, field: str, least: int = 0, most: int = limits.AMOUNT) -> int:
+    if type(value) is int and least <= value <= most:
+        return value
     if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    if type(value) is not int or not least <= value <= most:
-        raise refuse(field, value, f"give a whole number from {least} to {most}")
-    return value
+        return amount(int(value), field, least, most)
+    raise refuse(field, value, f"give a whole number from {least} to {most}")
 
 
 def number(value: object, field: str, most: int, zero_allowed: bool) -> float:
@@ -111,14 +113,15 @@ def mapping(value: object, field: str, most: int) -> Json:
         raise refuse(field, value, "give an object")
     if len(value) > most:
         raise InvalidRequest(f"{field} has {len(value)} entries; the limit is {most}")
+    where = f"a name in {field}"
     for key in value:
-        name(key, f"a name in {field}")
+        name(key, where)
     return value
 
 
 def items(value: object, field: str, most: int) -> list[tuple[Any, str]]:
     """A list's items, each with its own field name."""
-    if not isinstance(value, list | tuple):
+    if not isinstance(value, (list, tuple)):
         raise refuse(field, value, "give a list")
     if len(value) > most:
         raise InvalidRequest(f"{field} has {len(value)} entries; the limit is {most}")
@@ -135,7 +138,8 @@ def encoded(value: object, field: str) -> bytes:
         raise InvalidRequest(f"{field} cannot be written as JSON: {error}") from None
     if len(written) > limits.MESSAGE_BYTES:
         raise InvalidRequest(f"{field} takes {len(written)} bytes; the limit is {limits.MESSAGE_BYTES}")
-    if written.count(b"{") + written.count(b"[") > limits.NESTING and _nests_too_deep(value):
+    could_nest = len(written) > 2 * limits.NESTING and written.count(b"{") + written.count(b"[") > limits.NESTING
+    if could_nest and _nests_too_deep(value):
         raise _too_deep(field)
     return written
 

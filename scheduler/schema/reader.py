@@ -10,6 +10,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from msgspec import NODEFAULT, Meta, Struct, inspect
 
+from scheduler import limits
 from scheduler.schema import fields
 
 # Takes a value and the name of its field. Returns the checked value, or raises `InvalidRequest`.
@@ -77,6 +78,8 @@ def _reader(info: inspect.Type) -> Reader:
             return fields.flag
         case inspect.StrType(min_length=None, max_length=None, pattern=None):
             return fields.text
+        case inspect.IntType(ge=0, le=limits.AMOUNT):
+            return fields.amount
         case inspect.IntType(ge=int(least), le=int(most)):
             return lambda value, field: fields.amount(value, field, least, most)
         case inspect.FloatType(gt=0, le=int(most)):
@@ -99,9 +102,13 @@ def _list_reader(read: Reader, most: int) -> Reader:
 
 
 def _mapping_reader(read: Reader, most: int) -> Reader:
-    return lambda value, field: {
-        name: read(item, f"{field}.{name}") for name, item in fields.mapping(value, field, most).items()
-    }
+    def read_mapping(value: Any, field: str) -> dict[str, Any]:
+        found = {}
+        for name, item in fields.mapping(value, field, most).items():
+            found[name] = read(item, f"{field}.{name}")
+        return found
+
+    return read_mapping
 
 
 def _union_reader(members: list[inspect.Type]) -> Reader:
@@ -126,11 +133,12 @@ def _struct_reader(info: inspect.StructType) -> Reader:
             prefix = field + "."
         found = {}
         for key, attribute, read_field, required, keeps_null in steps:
-            item = value.get(key)
-            if item is not None or required:
-                found[attribute] = item if read_field is _as_given else read_field(item, prefix + key)
-            elif keeps_null and key in value:
-                found[attribute] = None
+            if required or key in value:
+                item = value.get(key)
+                if required or item is not None:
+                    found[attribute] = item if read_field is _as_given else read_field(item, prefix + key)
+                elif keeps_null:
+                    found[attribute] = None
         made: Any = type_(**found)
         if check:
             check(made, field)

@@ -94,9 +94,12 @@ class RequestSpecObject(Input):
         found: Json = {"resources": resources}
         if self.availability_zone is not None:
             found["zone"], found["forced_host"] = _zone(self.availability_zone, f"{field}.availability_zone")
-        for name, matches in (("require", self.require), ("forbid", self.forbid), ("prefer", self.prefer)):
-            if matches:
-                found[name] = _matches(matches)
+        if self.require:
+            found["require"] = _matches(self.require)
+        if self.forbid:
+            found["forbid"] = _matches(self.forbid)
+        if self.prefer:
+            found["prefer"] = _matches(self.prefer)
         if self.groups:
             found["groups"] = _groups(self.groups, f"{field}.groups")
         if self.near:
@@ -125,9 +128,9 @@ def parse_spec(value: object, kind: str = "instance", field: str = "request_spec
     if isinstance(value, dict):
         text = fields.encoded(value, field)
         # JSON writes a non-finite number as null, which would pass for a field left out.
-        if len(text) <= LONGEST_REMEMBERED and b"null" not in text:
+        if len(text) <= LONGEST_REMEMBERED and text.find(b"null") < 0:
             return _parse_text(text, kind, field)
-    return _parse(value, kind, field)
+    return read_object(RequestSpecObject, value, field).to_spec(kind, field)
 
 
 def spec_to_json(spec: RequestSpec) -> Json:
@@ -150,11 +153,7 @@ def spec_to_json(spec: RequestSpec) -> Json:
 
 @functools.lru_cache(maxsize=4096)
 def _parse_text(text: bytes, kind: str, field: str) -> RequestSpec:
-    return _parse(msgspec.json.decode(text), kind, field)
-
-
-def _parse(value: object, kind: str, field: str) -> RequestSpec:
-    return read_object(RequestSpecObject, value, field).to_spec(kind, field)
+    return read_object(RequestSpecObject, msgspec.json.decode(text), field).to_spec(kind, field)
 
 
 def _resources(amounts: dict[str, int], field: str, kind: str) -> dict[str, int]:
@@ -164,11 +163,7 @@ def _resources(amounts: dict[str, int], field: str, kind: str) -> dict[str, int]
         example = '{"gigabytes": 10}' if kind == "volume" else '{"vcpus": 2}'
         raise InvalidRequest(f"{field} asks for nothing; give some resource, such as {example}")
     # One order for all, so that a refusal's first cause does not hang on how the caller wrote the object.
-    return {name: amounts[name] for name in sorted(amounts, key=_resource_order) if amounts[name]}
-
-
-def _resource_order(name: str) -> tuple[bool, bool, str]:
-    return name != "vcpus", name != "memory_mb", name
+    return {name: amounts[name] for name in ("vcpus", "memory_mb", *sorted(amounts)) if amounts.get(name)}
 
 
 def _zone(value: object, field: str) -> tuple[str | None, str | None]:

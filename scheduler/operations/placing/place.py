@@ -10,7 +10,7 @@ from scheduler.datastore.placement_store import GroupKey, RecordKey
 from scheduler.datastore.record import PLACED, REFUSED, Record, placement_of
 from scheduler.engine.decision import Choice
 from scheduler.exception import InvalidRequest, SchedulerError, WillNotSchedule
-from scheduler.model import TOPIC_OF, Json, Request, RequestSpec
+from scheduler.model import TOPIC_OF, Json, Request
 from scheduler.operations import deciding
 from scheduler.operations.base import MethodOptions, Operation, Runtime, own_record
 from scheduler.schema import fields
@@ -33,12 +33,15 @@ class Place(Operation, forbid_unknown_fields=False, kw_only=True):
     options: MethodOptions = MethodOptions()
 
     def check(self, args: Json) -> None:
-        known = self.__struct_encode_fields__
-        self.extras = {name: value for name, value in args.items() if name not in known}
+        self.extras = args.copy()
+        for known in self.__struct_encode_fields__:
+            if known in args:
+                del self.extras[known]
         if "placement" in self.extras:
             raise InvalidRequest("placement cannot be given: the scheduler writes that argument of the onward cast")
-        self.spec = self._read_spec(self.availability_zone)
-        if self.topic not in (None, TOPIC_OF[self.kind]):
+        zone = self.availability_zone
+        self.spec = parse_spec(self._with_zone(zone) if zone not in (None, "") else self.request_spec, self.kind)
+        if self.topic is not None and self.topic != TOPIC_OF[self.kind]:
             raise fields.refuse("topic", self.topic, f"this method places on topic {TOPIC_OF[self.kind]}")
         self.authorize_forced_host(self.spec)
 
@@ -78,13 +81,14 @@ class Place(Operation, forbid_unknown_fields=False, kw_only=True):
         store.records.save(record)
         return deciding.forward(store, record, caller.context, self.request_spec or {})
 
-    def _read_spec(self, zone: object) -> RequestSpec:
+    def _with_zone(self, zone: object) -> object:
+        """The request spec, with the zone that was given beside it."""
         given = {} if self.request_spec is None else self.request_spec
-        if zone in (None, "") or not isinstance(given, dict):
-            return parse_spec(given, self.kind)
+        if not isinstance(given, dict):
+            return given
         if given.get("availability_zone") not in (None, zone):
             raise fields.refuse("availability_zone", zone, "request_spec.availability_zone names another")
-        return parse_spec({**given, "availability_zone": zone}, self.kind)
+        return {**given, "availability_zone": zone}
 
     def _refusal(self, runtime: Runtime, request: Request, choice: Choice) -> SchedulerError:
         forced = self.spec.forced_host
