@@ -1,4 +1,4 @@
-"""The one entry to the scheduler: read messages, decide them in one turn, commit, and hand back the casts."""
+"""The one entry to the scheduler: read messages, decide them in one transaction, commit, and hand back the casts."""
 
 import itertools
 import logging
@@ -103,7 +103,7 @@ class SchedulerManager:
     def handle(self, messages: Sequence[Message], *, from_bus: bool = False, backlog: bool = False) -> Handled:
         """Handle messages in order, in one transaction unless a search stands between them.
 
-        `from_bus` says that the caller hears the scheduler's queue and will send the parcel; `backlog`, that more
+        `from_bus` says that the caller hears the scheduler's queue and will send the casts; `backlog`, that more
         waits there. Raises `Unavailable` when the database is away; handling the same messages again is safe.
         """
         started = time.perf_counter()

@@ -7,7 +7,7 @@ from scheduler import operations
 from scheduler.operations.base import Operation
 
 
-def _discover() -> dict[str, type[Operation]]:
+def discover() -> dict[str, type[Operation]]:
     found: dict[str, type[Operation]] = {}
     for module in pkgutil.walk_packages(operations.__path__, f"{operations.__name__}."):
         for value in vars(importlib.import_module(module.name)).values():
@@ -17,4 +17,4 @@ def _discover() -> dict[str, type[Operation]]:
     return found
 
 
-OPERATIONS = _discover()
+OPERATIONS = discover()
