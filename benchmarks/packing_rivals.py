@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import ClassVar
 
-from scheduler.engine.criteria import SCALE, Preference
+from scheduler.engine.criteria import SCALE, Preference, Reads
 from scheduler.engine.engine import Engine
 from scheduler.engine.fleet import Fleet, Scores
 from scheduler.engine.host_state import HostState
@@ -18,7 +18,7 @@ class FreeRoom(Preference, frozen=True):
 
     largest: tuple[tuple[str, int], ...]
     sign: int
-    cacheable: ClassVar[bool] = True
+    reads: ClassVar[Reads] = Reads.USAGE
 
     def score(self, hosts: Hosts) -> Scores:
         shares: Scores = sum(hosts.free(name) / largest for name, largest in self.largest)  # type: ignore[assignment]

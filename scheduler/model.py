@@ -126,6 +126,8 @@ class Request(Struct, frozen=True, gc=False):
     avoid: frozenset[str] = frozenset()  # Hosts already tried, or being left.
     stay_in_cell_of: str | None = None
     moving: bool = False
+    dest: str | None = None  # The only host that a move may go to.
+    is_placed: bool = False  # It stands somewhere already, so it cannot be turned away as invalid.
 
     @property
     def topic(self) -> str:

@@ -1,9 +1,10 @@
-"""A driver's only way to state."""
+"""What a driver reads the fleet through, and records its choice with."""
 
-from scheduler.datastore.state_store import StateStore
 from scheduler.engine import decision
 from scheduler.engine.decision import Choice
+from scheduler.engine.engine import Engine
 from scheduler.engine.host_state import HostState
+from scheduler.engine.hosts import Hosts
 from scheduler.engine.pipeline import Evaluation
 from scheduler.exception import InvalidRequest, NoValidHost, SchedulerError
 from scheduler.model import MAIN_RESOURCE, Json, Request
@@ -13,17 +14,19 @@ _DUTIES = ("zone", "disabled", "down")
 
 
 class SchedulerDataStore:
-    """Plain values out; claims in, checked against every hard rule and staged for the manager to commit."""
+    """A recorded host is checked against every hard rule, and its claim is staged for the manager to commit."""
 
-    def __init__(self, store: StateStore, request: Request) -> None:
+    def __init__(self, engine: Engine, request: Request) -> None:
         self.staged: Choice | None = None
-        self.ranked: Choice | None = None
-        self._store = store
+        self._ranked: Choice | None = None
+        self._engine = engine
+        self._evaluation: Evaluation | None = None
+        self._passed_over_failing_hosts = False
         self._request = request
 
     def service_get_all_by_topic(self, topic: str) -> list[Json]:
         """Every service of the topic, whether or not it is enabled and up, in the order of registration."""
-        return [self._describe(host_state) for host_state in self._store.fleet if host_state.host.topic == topic]
+        return [self._describe(host_state) for host_state in self._engine.fleet if host_state.host.topic == topic]
 
     def get_instance_hosts_sorted(self) -> list[tuple[Json, int]]:
         """Each compute service with its used vCPUs, least first."""
@@ -39,13 +42,21 @@ class SchedulerDataStore:
 
     def get_eligible_hosts(self, request: Request) -> list[str]:
         """The hosts that pass every hard rule, in the order of registration."""
-        return [self._store.fleet[row].name for row in self.filter(request).ranked().tolist()]
+        return [self._engine.fleet[row].name for row in self._filter(request).ranked().tolist()]
+
+    def get_candidate_hosts(self, request: Request) -> Hosts:
+        """The hosts that pass every hard rule, as columns, less those with more failed builds than others."""
+        fleet, rows = self._engine.fleet, self._filter(request).ranked()
+        if fleet.penalised and len(rows):
+            reliable = fleet.penalty[rows] == fleet.penalty[rows].min()
+            rows, self._passed_over_failing_hosts = rows[reliable], not reliable.all()
+        return Hosts(fleet, rows)
 
     def get_best_host(self, request: Request) -> str:
         """The engine's own choice. Raises `NoValidHost` when there is none."""
-        choice = self._store.engine.choose(request)
+        choice = self._engine.choose(request)
         if request is self._request:
-            self.ranked = choice
+            self._ranked = choice
         if choice.claim is None:
             raise NoValidHost
         return choice.claim.host
@@ -59,30 +70,42 @@ class SchedulerDataStore:
     def record_network_scheduled(self, request: Request, host: str) -> None:
         self._stage("network", request, host)
 
-    def record_scheduled(self, request: Request, host: str) -> None:
-        """Whichever of the three fits the request's kind."""
-        self._stage(request.kind, request, host)
+    def record_scheduled(self, request: Request, host: str, reason: str | None = None) -> None:
+        """Whichever of the three fits the request's kind. Explanations say "the driver chose" and then `reason`."""
+        self._stage(request.kind, request, host, reason)
 
-    def filter(self, request: Request) -> Evaluation:
-        """The hard rules' verdicts as columns. For the built-in drivers; not public."""
-        return self._store.engine.filter(request)
+    def refusal(self, note: str) -> Choice:
+        """For the manager, once the driver has raised `NoValidHost`. `note` says why, if some host is valid."""
+        if self._ranked and self._ranked.claim is None:
+            return self._ranked
+        return Choice(None, decision.unplaced(self._filter(self._request), note))
 
-    def _stage(self, kind: str, request: Request, host: str) -> None:
+    def _filter(self, request: Request) -> Evaluation:
+        if request is not self._request:
+            return self._engine.filter(request)
+        self._evaluation = self._evaluation or self._engine.filter(request)
+        return self._evaluation
+
+    def _stage(self, kind: str, request: Request, host: str, reason: str | None = None) -> None:
         if kind != request.kind or request != self._request:
             raise SchedulerError(f"the driver recorded another request than {self._request.kind} {self._request.id}")
-        if self.ranked and self.ranked.claim and self.ranked.claim.host == host:
-            self.staged = self.ranked
+        if self._ranked and self._ranked.claim and self._ranked.claim.host == host and not reason:
+            self.staged = self._ranked
             return
-        host_state = self._store.fleet.find(host, request.topic)
+        host_state = self._engine.fleet.find(host, request.topic)
         if host_state is None:
             raise NoValidHost("the driver chose a host that is not registered")
-        evaluation = self.filter(request)
-        if rule := evaluation.first_refusal(host_state.row):
-            if rule.cause in _DUTIES or rule.cause in request.spec.resources or not evaluation.eligible_count:
-                raise NoValidHost(f"the driver chose a host that is refused, by cause: {rule.cause}")
-            raise InvalidRequest(f"the driver cannot honour this request's {rule.cause} rule")
-        claim = self._store.engine.claim_on(request, host_state.row)
-        self.staged = Choice(claim, decision.placed(evaluation, [host_state.row], "the driver chose among valid hosts"))
+        evaluation = self._filter(request)
+        if not evaluation.eligible[host_state.row]:
+            cause = evaluation.refusing(host_state.row)[0].cause
+            if cause in _DUTIES or cause in request.spec.resources or not evaluation.eligible_count:
+                raise NoValidHost(f"the driver chose a host that is refused, by cause: {cause}")
+            raise InvalidRequest(f"the driver cannot honour this request's {cause} rule")
+        note = f"the driver chose {reason or 'among valid hosts'}"
+        if self._passed_over_failing_hosts:
+            note += ", after passing over those with more failed builds"
+        claim = self._engine.claim_on(request, host_state.row)
+        self.staged = Choice(claim, decision.placed(evaluation, [host_state.row], note))
 
     def _sorted(self, topic: str) -> list[tuple[Json, int]]:
         main = MAIN_RESOURCE[topic]
@@ -92,4 +115,4 @@ class SchedulerDataStore:
         return sorted(pairs, key=lambda pair: pair[1])
 
     def _describe(self, host_state: HostState) -> Json:
-        return host_state.describe(bool(self._store.fleet.up[host_state.row]))
+        return host_state.describe(bool(self._engine.fleet.up[host_state.row]))

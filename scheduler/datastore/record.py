@@ -41,6 +41,11 @@ class Record(Struct, frozen=True, omit_defaults=True, gc=False):
             return ()
         return (self.claim, self.move.claim) if self.move else (self.claim,)
 
+    @property
+    def latest_decision(self) -> Decision:
+        """That of its move, while one is under way."""
+        return (self.move.decision if self.move else self.decision) or Decision()
+
     def current_spec(self) -> RequestSpec:
         """The rules that bind it from now on: its present size, and no forced host."""
         assert self.spec and self.claim

@@ -1,13 +1,18 @@
 from scheduler.drivers import Request, SchedulerDataStore
-from scheduler.drivers.candidates import candidates
-from scheduler.engine.hosts import Hosts
-from scheduler.engine.preferences.load import least_loaded
+from scheduler.exception import NoValidHost
+
+MAIN_RESOURCE = {"instance": "vcpus", "volume": "gigabytes", "network": "networks"}
 
 
 class SimpleDriver:
     """The valid host that uses least: vCPUs, gigabytes or networks."""
 
     def schedule(self, request: Request, store: SchedulerDataStore) -> None:
-        fleet, rows = candidates(request, store)
-        used = Hosts(fleet, rows).used(least_loaded(request).resource)
-        store.record_scheduled(request, fleet[rows.item(used.argmin())].name)
+        hosts = store.get_candidate_hosts(request)
+        if not len(hosts):
+            raise NoValidHost
+        resource = MAIN_RESOURCE[request.kind]
+        if resource not in request.spec.resources:  # Such requests would never spread.
+            resource = next(iter(request.spec.resources))
+        least_used = hosts.name(int(hosts.used(resource).argmin()))
+        store.record_scheduled(request, least_used, reason=f"the first valid host that used fewest {resource}")

@@ -1,6 +1,6 @@
-"""Services as NumPy columns.
+"""Host states as NumPy columns.
 
-The truth is one `Service` a row. A column is built when first asked for and kept current from then on, so any
+The truth is one `HostState` a row. A column is built when first asked for and kept current from then on, so any
 resource or label name costs memory only while requests use it.
 """
 
@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from scheduler.engine.host_state import HostState
 from scheduler.engine.room_index import RoomIndex
-from scheduler.model import Amounts, Key
+from scheduler.model import SCOPES, Amounts, Key
 
 Mask: TypeAlias = NDArray[np.bool_]
 Ints: TypeAlias = NDArray[np.int64]
@@ -28,7 +28,12 @@ class Columns:
     def __init__(self) -> None:
         self.host_states: list[HostState | None] = []
         self.version = 0  # Rises with each change to a row.
-        self.static_version = 0  # Rises only with the changes that can alter a steady rule's verdicts.
+        self.static_version = (
+            0  # Rises only with the changes that can alter a verdict on hosts' facts, or a mask of `has_room`.
+        )
+        # Those that any host has had. Requests choose names freely, and no column is built for another.
+        self.label_names = set(SCOPES)
+        self.resource_names: set[Key] = set()
         self._journal: list[int] = []
         self._codes: defaultdict[tuple[str, str], dict[Hashable, int]] = defaultdict(dict)
         self._derived: dict[Hashable, tuple[NDArray[Any], Callable[[HostState], Any], Any]] = {}
@@ -64,7 +69,7 @@ class Columns:
     def column(
         self, key: Hashable, function: Callable[[HostState], Any], dtype: DTypeLike = np.int64, empty: Any = 0
     ) -> NDArray[Any]:
-        """`function` of each service's definition (not its usage), kept under `key`. An empty row has `empty`."""
+        """`function` of each host's definition (not its usage), kept under `key`. An empty row has `empty`."""
         found = self._derived.get(key)
         if found is None:
             values = np.array([function(host_state) if host_state else empty for host_state in self.host_states], dtype)
@@ -76,6 +81,8 @@ class Columns:
         return self.column(("capacity", key), lambda host_state: host_state.capacity.get(key, 0))
 
     def total(self, resource: str) -> Ints:
+        if resource not in self.resource_names:
+            return np.zeros(self.size, np.int64)
         return self.column(("total", resource), lambda host_state: host_state.total.get(resource, 0))
 
     def free(self, key: Key) -> Ints:
@@ -88,9 +95,11 @@ class Columns:
 
     def room(self, resource: str) -> Ints:
         """The most that one more placement may take: however overcommitted, never more than the host's total."""
-        return self._room_in(resource).values
+        return self._room_in(resource).values if resource in self.resource_names else self.total(resource)
 
     def has_room(self, resource: str, amount: int) -> Mask:
+        if resource not in self.resource_names:
+            return self.total(resource) >= amount
         room = self._room.get(resource) or self._room_in(resource)
         if amount not in room.masks and room.watch(amount):
             self.static_version += 1
@@ -114,6 +123,11 @@ class Columns:
     def domain_count(self, scope: str) -> int:
         self.domain(scope)
         return len(self._codes["domain", scope])
+
+    def domain_code(self, scope: str, domain: Hashable) -> int:
+        """The number of a value of `Host.domain`."""
+        self.domain(scope)
+        return self._codes["domain", scope][domain]
 
     def coded(self, key: tuple[str, str], function: Callable[[HostState], Hashable]) -> Ints:
         """Like `column`, for any hashable values: equal ones get equal numbers."""
@@ -157,6 +171,9 @@ class Columns:
 
     def _set_row(self, row: int, host_state: HostState | None) -> None:
         self.host_states[row] = host_state
+        if host_state:
+            self.label_names.update(host_state.host.labels)
+            self.resource_names.update(host_state.total)
         for values, function, empty in self._derived.values():
             values[row] = function(host_state) if host_state else empty
         for key, free in self._free.items():

@@ -1,6 +1,10 @@
-"""The two kinds of value that a request turns into: hard rules and preferences."""
+"""The two kinds of value that a request turns into: hard rules and preferences.
 
-from collections.abc import Callable, Iterable
+Each says what it reads. Caching, the audit, repair, capacity counts and the searches all follow from that.
+"""
+
+import enum
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import ClassVar, TypeAlias
 
 from msgspec import Struct
@@ -8,39 +12,86 @@ from msgspec import Struct
 from scheduler.engine.fleet import Fleet, Mask, Scores
 from scheduler.engine.host_state import HostState
 from scheduler.engine.hosts import Hosts
-from scheduler.model import Json, Request, RequestSpec
+from scheduler.model import Claim, Host, Json, Request, RequestSpec
 
 SCALE = 1_000_000  # A preference's best score. Its worst is 0.
+NOT_ASKED_FOR_GAP = 1000.0  # Where a request names its hosts, the nearest miss is one of them, whatever it lacks.
+
+
+class Reads(enum.Enum):
+    """What the answer for one host follows from, besides the fields of the rule or preference."""
+
+    HOST = "that host's definition, and whether it is up"
+    USAGE = "those, and what is used of that host"
+    PLACEMENTS = "anything, such as what is placed on other hosts"
 
 
 class Change(Struct, frozen=True):
-    """A step that lifts one rule for one host: another spec, or an admin's message."""
+    """One step of a fix: another spec, or something done to the host."""
 
     summary: str
     spec: RequestSpec
-    message: Json | None = None
+    message: Json | None = None  # What an admin sends,
+    host: Host | None = None  # and the host's definition afterwards.
+    starts_host: bool = False
+    last_resort: bool = False
 
 
-class Rule(Struct, frozen=True):
+class Breach(Struct, frozen=True):
+    """Something that the audit reports."""
+
+    check: str  # usage, capacity, numa, pci, group, zone, labels, or the cause of another rule
+    subject: str
+    detail: str
+
+
+class Criterion(Struct, frozen=True):
+    cacheable: ClassVar[bool] = False  # The first release's way to declare `Reads.USAGE`.
+
+    @property
+    def reads(self) -> Reads:
+        return Reads.USAGE if self.cacheable else Reads.PLACEMENTS
+
+    @property
+    def reads_one_host(self) -> bool:
+        """Whether a host's answer holds until that host changes."""
+        reads = self.reads
+        return reads is Reads.HOST or reads is Reads.USAGE
+
+
+class Rule(Criterion, frozen=True):
     """Says which hosts may take a request. No score can outvote it."""
 
-    # True when the verdict on a host follows from the rule's fields and that host's row alone.
-    # The engine then keeps the verdicts, and asks again only about rows that change. A single comparison of a
-    # column is quicker without.
-    cacheable: ClassVar[bool] = False
-    # True when its verdicts follow from hosts' definitions, liveness and `Fleet.has_room` alone. Those seldom change,
-    # so the engine keeps the joint verdict of a request's leading steady rules.
-    static: ClassVar[bool] = False
+    # True if it is checked only when something is placed or moved, and so never by the audit.
+    admission_only: ClassVar[bool] = False
+    # True if its verdict is a mask of `Fleet.has_room`, which seldom changes and is cached as a host's facts are.
+    room_indexed: ClassVar[bool] = False
 
     @property
     def cause(self) -> str:
         """The word under which refused hosts are counted."""
         return type(self).__name__
 
+    @property
+    def spec_field(self) -> str | None:
+        """The part of the request spec that it stands for, where several can share its cause."""
+        return None
+
+    @property
+    def override_hint(self) -> str | None:
+        """What to tell a caller whom only rules with such a hint refuse."""
+        return None
+
+    @property
+    def is_modelled(self) -> bool:
+        """Whether the searches can reason about it. Otherwise they try an arrangement, and then ask it."""
+        return self.reads is Reads.HOST
+
     def admits(self, hosts: Hosts) -> Mask:
         raise NotImplementedError
 
     def why_not(self, service: HostState) -> str:  # `service` is the released name.
+        """A phrase on a host that it refuses, to follow that host's name."""
         return f"fails {self.cause}"
 
     def gap(self, hosts: Hosts) -> Scores:
@@ -48,20 +99,44 @@ class Rule(Struct, frozen=True):
         return ~self.admits(hosts)
 
     def relax(self, spec: RequestSpec, host_state: HostState) -> Change | None:
-        """The smallest change that brings a refused service closer to passing, if there is one."""
+        """The smallest change that brings a refused host closer to passing, if there is one."""
         return None
 
+    def describe_breach(self, fleet: Fleet, host_state: HostState, claim: Claim, why_not: str) -> Breach | None:
+        """How the audit reports a claim that it would refuse where that claim stands."""
+        return Breach(self.cause, f"{claim.kind} {claim.id}", f"{claim.host} {why_not}")
 
-class Preference(Struct, frozen=True):
+
+class RoomRule(Rule, frozen=True):
+    """Says that some of the amounts which a request claims fit the host. The searches model those as capacities."""
+
+    reads: ClassVar[Reads] = Reads.USAGE
+    is_modelled: ClassVar[bool] = True
+
+    def check_claim(self, host_state: HostState, claim: Claim) -> Iterator[Breach]:
+        """What a standing claim breaks by itself. Overbooking is reported once for the host, not for each claim."""
+        raise NotImplementedError
+
+
+class Preference(Criterion, frozen=True):
     """Scores hosts from 0 to `SCALE`; higher is better."""
 
     name: ClassVar[str] = "preference"  # Its key in `[constraint] weights`, and in explanations.
     weight: ClassVar[float] = 1.0
-    cacheable: ClassVar[bool] = False  # As for a rule.
 
     def score(self, hosts: Hosts) -> Scores:
         raise NotImplementedError
 
 
-# Gives the rules and preferences that it has for a request, which may be none.
+def fingerprint(criteria: Iterable[Criterion]) -> Hashable:
+    """Equal for equal criteria. Those with fields that cannot be hashed equal no others."""
+    values = tuple(criteria)
+    try:
+        hash(values)
+    except TypeError:
+        return object()
+    return values
+
+
+# Gives the rules and preferences that it has for a request, which may be none. It is asked for every request.
 Source: TypeAlias = Callable[[Request, Fleet], Iterable[Rule | Preference]]

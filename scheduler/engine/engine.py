@@ -1,22 +1,38 @@
 """Turns a request into rules and preferences, and those into a claim."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import ClassVar
 
+import msgspec
 import numpy as np
 
-from scheduler.engine import decision
-from scheduler.engine.criteria import Preference, Rule, Source
+from scheduler.engine import decision, registry
+from scheduler.engine.criteria import Preference, Reads, Rule, Source
 from scheduler.engine.decision import Choice
-from scheduler.engine.fleet import Fleet
+from scheduler.engine.fleet import Fleet, Mask
+from scheduler.engine.host_state import HostState
 from scheduler.engine.hosts import Hosts
 from scheduler.engine.numa_fit import fit_to_host
 from scheduler.engine.pipeline import Evaluation, FilterPipeline
 from scheduler.engine.policies import Policy, Spread
-from scheduler.engine.registry import SOURCES
-from scheduler.model import Claim, Request, RequestSpec
+from scheduler.model import Claim, Request
 
 RUNNERS_UP = 2
-MAX_USUAL_SPECS = 2048
+MAX_CACHED_SPEC_BYTES = 2048  # A cache would keep a larger spec's values alive, and it is unlikely to come again.
+
+
+class Unreadable(Rule, frozen=True):
+    """Stands in for the rules of a placement that a source cannot read, as when its hints are bad."""
+
+    error: str
+    cause: ClassVar[str] = "invalid"
+    reads: ClassVar[Reads] = Reads.HOST
+
+    def admits(self, hosts: Hosts) -> Mask:
+        return hosts.constant(False)
+
+    def why_not(self, host_state: HostState) -> str:
+        return f"cannot be checked against the request: {self.error}"
 
 
 class Engine:
@@ -27,29 +43,35 @@ class Engine:
         fleet: Fleet,
         policy: Policy | None = None,
         weights: Mapping[str, float] | None = None,
-        plugins: Sequence[Source] = (),
+        more_sources: Sequence[Source] = (),
     ) -> None:
         self.fleet = fleet
         self.policy = policy or Spread()
-        self.plugins = plugins
         self.pipeline = FilterPipeline(fleet, weights)
-        self._sources = (*SOURCES, *plugins)
-        self._usual: dict[tuple[object, ...], tuple[RequestSpec, tuple[list[Rule], list[Preference]]]] = {}
+        self._sources = (*registry.SOURCES, *more_sources)
 
     def on(self, fleet: Fleet, policy: Policy | None = None) -> "Engine":
-        """The same weights and plug-ins on another fleet. A policy learns, so threads must not share one."""
-        return Engine(fleet, policy, self.pipeline.weights, self.plugins)
+        """The same weights and rules on another fleet. A policy learns, so threads must not share one."""
+        engine = Engine(fleet, policy, self.pipeline.weights)
+        engine._sources = self._sources
+        return engine
 
     def criteria(self, request: Request) -> tuple[list[Rule], list[Preference]]:
-        """What the request itself calls for, without the policy's preferences."""
+        """The request's own rules and preferences, without the policy's."""
         rules: list[Rule] = []
         preferences: list[Preference] = []
+        fleet = self.fleet
         for source in self._sources:
-            for criterion in source(request, self.fleet):
-                if isinstance(criterion, Rule):
-                    rules.append(criterion)
-                else:
-                    preferences.append(criterion)
+            try:
+                for criterion in source(request, fleet):
+                    if isinstance(criterion, Rule):
+                        rules.append(criterion)
+                    else:
+                        preferences.append(criterion)
+            except Exception as error:
+                if not request.is_placed:
+                    raise
+                rules.append(Unreadable(str(error)))  # One such placement must not stop an audit or a plan.
         return rules, preferences
 
     def rules(self, request: Request) -> list[Rule]:
@@ -57,11 +79,14 @@ class Engine:
 
     def filter(self, request: Request) -> Evaluation:
         """Judge every host by the hard rules alone."""
-        return self.pipeline.evaluate(self.rules(request))
+        return self.pipeline.evaluate(self.rules(request), (), _is_small(request))
 
-    def evaluate(self, request: Request) -> Evaluation:
-        rules, preferences = self._usual_criteria(request)
-        return self.pipeline.evaluate(rules, [*self.policy.preferences(request, self.fleet), *preferences])
+    def evaluate(self, request: Request, more_rules: Sequence[Rule] = ()) -> Evaluation:
+        """Judge every host by the hard rules, and score it."""
+        rules, preferences = self.criteria(request)
+        rules += more_rules
+        preferences[:0] = self.policy.preferences(request, self.fleet)
+        return self.pipeline.evaluate(rules, preferences, _is_small(request))
 
     def choose(self, request: Request) -> Choice:
         """The best host, or a refusal with its causes."""
@@ -72,12 +97,20 @@ class Engine:
         return Choice(self.claim_on(request, rows[0]), decision.placed(evaluation, rows))
 
     def broken_rules(self, request: Request, row: int) -> list[Rule]:
-        """Every rule that refuses one service."""
-        host = Hosts(self.fleet, np.array([row]))
-        return [rule for rule in self.rules(request) if not rule.admits(host)[0]]
+        """Every rule of the request that refuses one host."""
+        return self.refusing(self.rules(request), row)
+
+    def refusing(self, rules: Iterable[Rule], row: int) -> list[Rule]:
+        """Those of `rules` that refuse one host. A rule that may compare hosts is shown them all."""
+        host, everyone = Hosts(self.fleet, np.array([row])), Hosts(self.fleet)
+        return [
+            rule
+            for rule in rules
+            if not (rule.admits(host)[0] if rule.reads_one_host or rule.is_modelled else rule.admits(everyone)[row])
+        ]
 
     def claim_on(self, request: Request, row: int) -> Claim:
-        """The claim on a service that passes the request's rules."""
+        """The claim on a host that passes the request's rules."""
         spec, host_state = request.spec, self.fleet[row]
         if not spec.numa_nodes and not spec.pci:
             return Claim(request.kind, request.id, host_state.name, spec.resources, request.project, groups=spec.groups)
@@ -86,15 +119,6 @@ class Engine:
             raise ValueError(f"{host_state.name} lacks the NUMA nodes or devices for {request.kind} {request.id}")
         return Claim(request.kind, request.id, host_state.name, spec.resources, request.project, *found, spec.groups)
 
-    def _usual_criteria(self, request: Request) -> tuple[list[Rule], list[Preference]]:
-        """`criteria`, remembered for a request that points at no other placement or host."""
-        spec, fleet = request.spec, self.fleet
-        if self.plugins or spec.groups or spec.near or request.avoid or request.stay_in_cell_of:
-            return self.criteria(request)
-        # Parsing gives one object for a spec that it has seen. The entry holds it, so its id cannot be reused.
-        key = (id(spec), request.kind, fleet.penalised, fleet.has_devices)
-        if key not in self._usual:
-            if len(self._usual) == MAX_USUAL_SPECS:
-                self._usual.clear()
-            self._usual[key] = (spec, self.criteria(request))
-        return self._usual[key][1]
+
+def _is_small(request: Request) -> bool:
+    return len(msgspec.json.encode(request.spec)) <= MAX_CACHED_SPEC_BYTES

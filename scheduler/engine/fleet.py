@@ -1,6 +1,7 @@
 """The hosts, their health, and the claims and groups on them."""
 
-from collections.abc import Iterable, Mapping
+import contextlib
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ __all__ = ["Fleet", "Ints", "Mask", "Scores"]
 
 
 class Fleet(Columns):
-    """Services by row, in the order of first registration, which also breaks ties."""
+    """Host states by row, in the order of first registration, which also breaks ties."""
 
     def __init__(self, hosts: Iterable[Host] = (), defaults: Mapping[str, int] | None = None) -> None:
         """`defaults` holds the amount of its topic's main resource that a host has when it states none."""
@@ -42,8 +43,11 @@ class Fleet(Columns):
         topics = self._by_name.get(host)
         return topics.get(topic) if topics else None
 
+    def state_of(self, claim: Claim) -> HostState:
+        return self._by_name[claim.host][claim.topic]
+
     def named(self, host: str) -> list[HostState]:
-        """The services of one host name, on every topic."""
+        """The states of one host name, on every topic."""
         return list(self._by_name.get(host, {}).values())
 
     def copy(self) -> "Fleet":
@@ -69,7 +73,7 @@ class Fleet(Columns):
             self._drop_columns()
 
     def put(self, host: Host, row: int | None = None) -> HostState:
-        """Add a service, or redefine one and keep its usage."""
+        """Add a host, or redefine one and keep its usage."""
         old = self.find(host.host, host.topic)
         if old:
             row = old.row
@@ -97,6 +101,11 @@ class Fleet(Columns):
     def set_up(self, up: Mask) -> None:
         self._overwrite(self.up, up)
 
+    def set_row_up(self, row: int, up: bool) -> None:
+        if self.up[row] != up:
+            self.up[row] = up
+            self.touch(row)
+
     def set_penalties(self, penalties: Ints) -> None:
         self._overwrite(self.penalty, penalties)
         self.penalised = bool(penalties.any())
@@ -108,7 +117,7 @@ class Fleet(Columns):
         self._hold(claims, 1)
         for claim in claims:
             for terms in claim.groups:
-                self.seat(claim.project, (claim.kind, claim.id), terms, self._by_name[claim.host][claim.topic].row)
+                self.seat(claim.project, (claim.kind, claim.id), terms, self.state_of(claim).row)
 
     def give_back(self, *claims: Claim) -> None:
         """Undo `take` of the same claims."""
@@ -116,10 +125,19 @@ class Fleet(Columns):
         for claim in claims:
             for terms in claim.groups:
                 if group := self.groups.get((claim.project, terms.name)):
-                    row = self._by_name[claim.host][claim.topic].row
+                    row = self.state_of(claim).row
                     group.leave((claim.kind, claim.id), self.domain(group.scope).item(row))
                     if not group.domains:
                         del self.groups[claim.project, terms.name]
+
+    @contextlib.contextmanager
+    def without(self, *claims: Claim) -> Iterator[None]:
+        """Give back one owner's claims for a while, so that they do not stand in its own way."""
+        self.give_back(*claims)
+        try:
+            yield
+        finally:
+            self.take(*claims)
 
     def seat(self, project: str, member: Member, terms: GroupSpec, row: int) -> None:
         """Count a member in its group, without holding any resource."""

@@ -14,7 +14,7 @@ ALL = slice(None)
 
 
 class Hosts:
-    """Some rows of a fleet, or all of them. Every method gives an array with one value a row."""
+    """Some rows of a fleet, or all of them. Its arrays have one value a row."""
 
     __slots__ = ("fleet", "rows")
 
@@ -24,6 +24,17 @@ class Hosts:
 
     def __len__(self) -> int:
         return len(self.fleet.up[self.rows])
+
+    @property
+    def is_whole_fleet(self) -> bool:
+        return self.rows is ALL
+
+    def name(self, position: int) -> str:
+        """The name of the host whose values are at this position of the arrays."""
+        return self.fleet[int(position if isinstance(self.rows, slice) else self.rows[position])].name
+
+    def constant(self, value: bool) -> Mask:
+        return np.full(len(self), value)
 
     def free(self, key: Key) -> Ints:
         return self.fleet.free(key)[self.rows]
@@ -40,11 +51,13 @@ class Hosts:
     def column(
         self, key: Hashable, function: Callable[[HostState], Any], dtype: DTypeLike = np.int64, empty: Any = 0
     ) -> NDArray[Any]:
-        """`function` of each service's definition (not its usage), worked out once and kept under `key`."""
+        """`function` of each host's definition (not its usage), worked out once and kept under `key`."""
         return self.fleet.column(key, function, dtype, empty)[self.rows]
 
-    def matches(self, label: str, values: Collection[str]) -> Mask:
+    def matches(self, label: str, values: Collection[str | None]) -> Mask:
         """Whether the label, or the host's own name, rack, cell or zone, is one of `values`."""
+        if label not in self.fleet.label_names:
+            return self.constant(None in values)
         codes = self.fleet.label_codes(label)
         wanted = [codes[value] for value in values if value in codes]
         return _look_up(self.fleet.label(label)[self.rows], len(codes), wanted, True, bool)
@@ -61,9 +74,9 @@ class Hosts:
         return _look_up(self.domain(scope), count, list(values), list(values.values()), np.int64)
 
     def narrow(self, mask: Mask, test: Callable[[HostState], bool], alike: Sequence[NDArray[Any]] = ()) -> Mask:
-        """`mask`, less the services that fail `test`: for what cannot be said in columns.
+        """`mask`, less the hosts that fail `test`: for what cannot be said in columns.
 
-        Of services that are equal in every column of `alike`, only one is tested.
+        Of hosts that are equal in every column of `alike`, only one is tested.
         """
         narrowed = mask.copy()
         rows = (mask.nonzero()[0] if isinstance(self.rows, slice) else self.rows[mask]).tolist()

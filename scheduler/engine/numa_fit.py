@@ -5,13 +5,13 @@ Devices are counted by pool and never enumerated, so their number costs nothing.
 
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
 from scheduler.engine.host_state import HostState
 from scheduler.exception import Undecided
-from scheduler.model import Devices, DeviceSpec, RequestSpec
+from scheduler.model import Claim, Devices, DeviceSpec, RequestSpec
 
 REACH = {"required": 0, "socket": 1, "preferred": 2}  # How far from the instance's nodes a device may be.
 # Several kinds at once make the choice of nodes NP-hard. This is enough to try every choice among 10 nodes.
@@ -123,6 +123,22 @@ def needs(wanted: Sequence[DeviceSpec], policy: str = "preferred") -> dict[str, 
 def free_by_node(host_state: HostState, kind: str) -> dict[int | None, int]:
     pools = (pool for pool in host_state.host.pci if pool.kind == kind)
     return {pool.numa_node: max(0, host_state.free(("pci", kind, pool.numa_node))) for pool in pools}
+
+
+def misplaced_devices(
+    host_state: HostState, wanted: Sequence[DeviceSpec], claim: Claim
+) -> Iterator[tuple[str, str, int, int]]:
+    """Each kind and NUMA policy for which a claim has too few devices in reach, with the numbers held and needed."""
+    numa = host_state.host.numa
+    sockets = {numa[node].socket for node in claim.numa_nodes if node < len(numa)}
+    on_sockets = {index for index, node in enumerate(numa) if node.socket in sockets}
+    anywhere = {devices.numa_node for devices in claim.pci}
+    for policy, reached in (("required", claim.numa_nodes), ("socket", on_sockets), ("preferred", anywhere)):
+        for kind in sorted({devices.kind for devices in wanted if devices.numa_policy == policy}):
+            needed = needs(wanted, policy)[kind]
+            held = sum(one.count for one in claim.pci if one.kind == kind and one.numa_node in reached)
+            if held < needed:
+                yield kind, policy, held, needed
 
 
 def _take_devices(host_state: HostState, nodes: list[int], wanted: Sequence[DeviceSpec]) -> tuple[Devices, ...]:

@@ -1,7 +1,7 @@
-"""Judges the whole fleet against rules and preferences.
+"""Filters and scores the whole fleet for one request.
 
 Rules and preferences combine into countless request shapes, but there are few of them. So each one's answers are
-kept by themselves, redone for the rows that changed, and then combined.
+cached by themselves, for as long as what it reads stays the same, and then combined.
 """
 
 from collections.abc import Mapping, Sequence
@@ -11,19 +11,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scheduler.engine import ranking
-from scheduler.engine.criteria import Preference, Rule
+from scheduler.engine.criteria import Preference, Reads, Rule
 from scheduler.engine.fleet import Fleet, Ints, Mask, Scores
 from scheduler.engine.hosts import Hosts
 
-MAX_KEPT_CELLS = 12_000_000  # At most 100 MB.
-MAX_STATIC_PARTS = 128
+MAX_CACHED_BYTES = 64 << 20  # In the answers of single criteria, and again in joint verdicts.
+MIN_ENTRY_BYTES = 16 << 10  # What an entry counts as on a small fleet, where its key is the larger part.
 OTHER_TOPIC = ""  # The cause of a row that is no candidate at all, and so is not counted. No resource has this name.
 
 
 class Evaluation:
     """The fleet judged for one request. It holds only until the fleet changes."""
 
-    __slots__ = ("_counts", "_masks", "eligible", "eligible_count", "fleet", "preferences", "rules", "scores")
+    __slots__ = ("_counts", "eligible", "eligible_count", "fleet", "masks", "preferences", "rules", "scores")
 
     def __init__(
         self, fleet: Fleet, eligible: Mask, eligible_count: int, masks: list[Mask], counts: dict[str, int]
@@ -34,14 +34,14 @@ class Evaluation:
         self.rules: Sequence[Rule] = ()
         self.preferences: Sequence[Preference] = ()
         self.scores: list[Scores] = []  # Weighted, one array a preference.
-        self._masks = masks
+        self.masks = masks
         self._counts = counts
 
     def copy(self) -> "Evaluation":
-        return Evaluation(self.fleet, self.eligible.copy(), self.eligible_count, [*self._masks], {**self._counts})
+        return Evaluation(self.fleet, self.eligible.copy(), self.eligible_count, [*self.masks], {**self._counts})
 
     def apply(self, rule: Rule, admitted: Mask) -> None:
-        self._masks.append(admitted)
+        self.masks.append(admitted)
         self.eligible &= admitted
         refused = self.eligible_count - int(np.count_nonzero(self.eligible))
         self.eligible_count -= refused
@@ -52,17 +52,18 @@ class Evaluation:
     def verdicts(self) -> NDArray[np.int16]:
         """For each row, the position of the first rule that refuses it, or the number of rules."""
         verdicts, passing = np.zeros(self.fleet.size, np.int16), np.ones(self.fleet.size, bool)
-        for mask in self._masks:
+        for mask in self.masks:
             passing &= mask
             verdicts += passing
         return verdicts
 
     def refused_by(self) -> dict[str, int]:
-        """Each refused service of the topic, counted once, under its first cause."""
+        """Each refused host of the topic, counted once, under its first cause."""
         return self._counts
 
-    def first_refusal(self, row: int) -> Rule | None:
-        return next((rule for rule, mask in zip(self.rules, self._masks, strict=True) if not mask[row]), None)
+    def refusing(self, row: int) -> list[Rule]:
+        """The rules that refuse one row, in order."""
+        return [rule for rule, mask in zip(self.rules, self.masks, strict=True) if not mask[row]]
 
     def best(self, count: int = 1) -> list[int]:
         """Up to `count` eligible rows, best first."""
@@ -89,50 +90,61 @@ class FilterPipeline:
         self.fleet = fleet
         self.weights = weights or {}
         self._everyone = Hosts(fleet)
-        self._kept: dict[Rule | Preference, tuple[NDArray[Any], int]] = {}  # Least recently used first.
+        # Each with the fleet's version at the time, least recently used first.
+        self._answers: dict[Rule | Preference, tuple[NDArray[Any], int]] = {}
         self._static: dict[tuple[Rule, ...], Evaluation] = {}
+        self._static_bytes = 0
         self._static_version = fleet.static_version
 
-    def evaluate(self, rules: Sequence[Rule], preferences: Sequence[Preference] = ()) -> Evaluation:
-        """A host's cause is the first of `rules` to refuse it. Some rule must refuse empty rows, as `OnTopic` does."""
+    def evaluate(self, rules: Sequence[Rule], preferences: Sequence[Preference] = (), cache: bool = True) -> Evaluation:
+        """A host's cause is the first of `rules` to refuse it. Some rule must refuse empty rows, as `OnTopic` does.
+
+        Without `cache`, the criteria are not remembered: their fields may be large.
+        """
         hosts, leading = self._everyone, 0
-        for rule in rules:
-            if not rule.static:
+        for rule in rules if cache else ():
+            if not (rule.reads is Reads.HOST or rule.room_indexed):
                 break
             leading += 1
         evaluation = self._static_part(tuple(rules[:leading])).copy()
         for rule in rules[leading:]:
-            evaluation.apply(rule, self._recall(rule) if rule.cacheable else rule.admits(hosts))
+            is_cached = cache and not rule.room_indexed and rule.reads_one_host
+            evaluation.apply(rule, self._cached(rule) if is_cached else rule.admits(hosts))
         evaluation.rules = rules
         if evaluation.eligible_count:
             evaluation.preferences = preferences
-            evaluation.scores = [self._recall(one) if one.cacheable else self._ask(one, hosts) for one in preferences]
+            evaluation.scores = [
+                self._cached(one) if cache and one.reads_one_host else self._ask(one, hosts) for one in preferences
+            ]
         return evaluation
 
     def _static_part(self, rules: tuple[Rule, ...]) -> Evaluation:
+        """The joint verdict of rules that most placements leave alone."""
         fleet = self.fleet
-        if self._static_version != fleet.static_version or len(self._static) > MAX_STATIC_PARTS:
-            self._static, self._static_version = {}, fleet.static_version
+        if self._static_version != fleet.static_version or self._static_bytes > MAX_CACHED_BYTES:
+            self._static, self._static_bytes, self._static_version = {}, 0, fleet.static_version
         part = self._static.get(rules)
         if part is None:
             part = Evaluation(fleet, np.ones(fleet.size, bool), fleet.size, [], {})
             for rule in rules:
                 part.apply(rule, rule.admits(self._everyone))
             self._static[rules] = part
+            self._static_bytes += MIN_ENTRY_BYTES + (len(rules) + 1) * fleet.size
         return part
 
-    def _recall(self, criterion: Rule | Preference) -> NDArray[Any]:
+    def _cached(self, criterion: Rule | Preference) -> NDArray[Any]:
+        """Its answers, worked out again only for the rows that changed."""
         fleet = self.fleet
-        answers, version = self._kept.pop(criterion, (None, 0))
+        answers, version = self._answers.pop(criterion, (None, 0))
         changed = None if answers is None or len(answers) != fleet.size else fleet.changed_since(version)
         if answers is None or changed is None:
             answers = np.array(self._ask(criterion, self._everyone))
-            while self._kept and len(self._kept) * max(fleet.size, 4096) > MAX_KEPT_CELLS:
-                del self._kept[next(iter(self._kept))]
+            while len(self._answers) * (MIN_ENTRY_BYTES + 8 * fleet.size) > MAX_CACHED_BYTES:
+                del self._answers[next(iter(self._answers))]
         elif changed:
             rows = np.array(list(set(changed)))
             answers[rows] = self._ask(criterion, Hosts(fleet, rows))
-        self._kept[criterion] = (answers, fleet.version)
+        self._answers[criterion] = (answers, fleet.version)
         return answers
 
     def _ask(self, criterion: Rule | Preference, hosts: Hosts) -> NDArray[Any]:

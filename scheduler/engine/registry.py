@@ -1,27 +1,27 @@
 """Every built-in source of rules and preferences, and every policy."""
 
+import importlib
 from collections.abc import Callable, Iterable
 
 from scheduler.engine.criteria import Preference, Source
 from scheduler.engine.packing.policy import Pack
 from scheduler.engine.policies import Policy, Spread
-from scheduler.engine.preferences import devices, failures
-from scheduler.engine.rules import availability, groups, labels, moving, near, numa, pci, room
 from scheduler.exception import InvalidRequest
 
 # A refused host is counted under the first rule, in this order, that it fails.
-SOURCES: tuple[Source, ...] = (
-    availability.for_request,
-    moving.for_request,
-    labels.for_request,
-    near.for_request,
-    groups.for_request,
-    room.for_request,
-    numa.for_request,
-    pci.for_request,
-    failures.for_request,
-    devices.for_request,
+MODULES = (
+    "rules.availability",
+    "rules.moving",
+    "rules.labels",
+    "rules.near",
+    "rules.groups",
+    "rules.room",
+    "rules.numa",
+    "rules.pci",
+    "preferences.failures",
+    "preferences.devices",
 )
+SOURCES: tuple[Source, ...] = tuple(importlib.import_module(f"{__package__}.{name}").for_request for name in MODULES)
 
 POLICIES: dict[str, Callable[[], Policy]] = {"spread": Spread, "pack": Pack}
 

@@ -7,7 +7,6 @@ from scheduler.datastore.driver_store import SchedulerDataStore
 from scheduler.datastore.outbox import Cast
 from scheduler.datastore.record import RELEASED, Record
 from scheduler.datastore.state_store import StateStore
-from scheduler.engine import decision
 from scheduler.engine.decision import Choice, Decision
 from scheduler.exception import InvalidRequest, NotFound, NoValidHost, SchedulerError, WillNotSchedule
 from scheduler.model import Json, Near, Request, RequestSpec
@@ -22,16 +21,11 @@ def decide(runtime: Runtime, request: Request) -> Choice:
     """Ask the driver. Nothing is claimed yet."""
     store = runtime.store
     load_groups(store, request)
-    data_store = SchedulerDataStore(store, request)
+    data_store = SchedulerDataStore(store.engine, request)
     try:
         runtime.driver.schedule(request, data_store)
     except NoValidHost as refusal:
-        if data_store.ranked and data_store.ranked.claim is None:
-            return data_store.ranked
-        evaluation = store.engine.filter(request)
-        if not evaluation.eligible_count:
-            return Choice(None, decision.refused(evaluation))
-        return Choice(None, decision.placed(evaluation, [], str(refusal) or "the driver refused every valid host"))
+        return data_store.refusal(str(refusal) or "the driver refused every valid host")
     if data_store.staged is None:
         raise SchedulerError("the driver returned without recording a host or raising NoValidHost")
     return data_store.staged

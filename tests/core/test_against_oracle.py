@@ -79,9 +79,8 @@ class AgainstOracleTest(ManagerTestCase):
         smallest = [{"resources": {resource: 1}} for resource in spec["resources"]]
         self.assertEqual(any(some_host_takes(one, lambda *_: True) for one in smallest), bool(fixes), spec)
         for fix in fixes:
-            sent = {
-                (one["args"]["host"], "up" if one["method"] == "heartbeat" else "enabled") for one in fix["messages"]
-            }
+            sent = {(one["args"]["host"], "enabled") for one in fix["messages"]}
+            sent |= {(name, "up") for name in fix["start_hosts"]}
             self.assertTrue(
                 some_host_takes(with_defaults(fix["request_spec"]), lambda *one, sent=sent: one in sent), fix
             )

@@ -27,9 +27,8 @@ class KeptAnswersTest(testtools.TestCase):
     def test_when_everything_kept_is_soon_dropped(self):
         for name, limit in [
             ("columns.MAX_CELLS", 12 * 4096),
-            ("pipeline.MAX_KEPT_CELLS", 3 * 4096),
-            ("pipeline.MAX_STATIC_PARTS", 2),
-            ("engine.MAX_USUAL_SPECS", 3),
+            ("pipeline.MAX_CACHED_BYTES", 3 * 16384),
+            ("engine.MAX_CACHED_SPEC_BYTES", 100),
             ("room_index.MAX_AMOUNTS", 2),
         ]:
             with mock.patch(f"scheduler.engine.{name}", limit):

@@ -47,13 +47,15 @@ class RefusalTest(ManagerTestCase):
                 "leave group web",
                 "use zone z2",
                 "enable node-off",
-                "bring node-dead back up",
+                "start the host node-dead or its agent",
             ],
             [fix["summary"] for fix in fixes],
         )
         for index, fix in enumerate(fixes):
             for message in fix["messages"]:
                 self.call(message["method"], **message["args"])
+            for name in fix["start_hosts"]:
+                self.call("heartbeat", host=name)
             self.call("run_instance", ALICE, instance_id=f"fixed {index}", request_spec=fix["request_spec"])
 
     def test_counts_are_from_the_decision_and_fixes_from_today(self):

@@ -15,7 +15,7 @@ from scheduler.cmd import serve
 def mark(mode, choose=serve._choose_concurrency):
     choose(mode)
     from scheduler.planning.budget import Budget
-    from scheduler.planning.{module} import {owner} as owner
+    from scheduler.planning.solvers.{module} import {owner} as owner
 
     def run(self, budget, real=owner.{method}):
         Path("began").touch()
@@ -45,13 +45,13 @@ class SearchInServiceTest(unittest.TestCase):
         self.assertFalse((service.home / "ended").exists())
 
     def test_threads_place_during_local_search(self):
-        self.check("threading", module="local", owner="LocalSearch", method="run")
+        self.check("threading", module="local_search", owner="LocalSearch", method="run")
 
     def test_threads_place_while_the_solver_runs(self):
-        self.check("threading", module="sat", owner="Model", method="solve")
+        self.check("threading", module="sat", owner="SatModel", method="solve")
 
     def test_eventlet_places_during_local_search(self):
-        self.check("eventlet", module="local", owner="LocalSearch", method="run")
+        self.check("eventlet", module="local_search", owner="LocalSearch", method="run")
 
     def test_eventlet_places_while_the_solver_runs(self):
-        self.check("eventlet", module="sat", owner="Model", method="solve")
+        self.check("eventlet", module="sat", owner="SatModel", method="solve")

@@ -8,7 +8,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from scheduler.engine.criteria import SCALE, Preference
+from scheduler.engine.criteria import SCALE, Preference, Reads
 from scheduler.engine.fleet import Scores
 from scheduler.engine.hosts import Hosts
 from scheduler.engine.packing.mix import Shape
@@ -24,7 +24,7 @@ class LeastFragmentation(Preference, frozen=True):
     revision: int  # Keeps scores that were cached under earlier prices from being reused.
     name: ClassVar[str] = "pack"
     weight: ClassVar[float] = 0.25
-    cacheable: ClassVar[bool] = True
+    reads: ClassVar[Reads] = Reads.USAGE
 
     def score(self, hosts: Hosts) -> Scores:
         scores = self.packer.scores(self.shape, hosts)
@@ -37,7 +37,7 @@ class AvoidsScarceResources(Preference, frozen=True):
     resources: tuple[str, ...]
     name: ClassVar[str] = "scarce"
     weight: ClassVar[float] = 0.75
-    cacheable: ClassVar[bool] = True
+    reads: ClassVar[Reads] = Reads.USAGE
 
     def score(self, hosts: Hosts) -> Scores:
         stranded = hosts.free(self.resources[0]) > 0

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from scheduler.engine.criteria import SCALE, Preference
+from scheduler.engine.criteria import SCALE, Preference, Reads
 from scheduler.engine.fleet import Fleet, Scores
 from scheduler.engine.host_state import HostState
 from scheduler.engine.hosts import Hosts
@@ -16,7 +16,7 @@ class SparesDevices(Preference, frozen=True):
 
     kinds_used: frozenset[str]
     name: ClassVar[str] = "devices"
-    cacheable: ClassVar[bool] = True
+    reads: ClassVar[Reads] = Reads.USAGE
 
     def score(self, hosts: Hosts) -> Scores:
         equipped = hosts.column("has_pci", lambda host_state: bool(host_state.host.pci), bool)

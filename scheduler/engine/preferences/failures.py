@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from scheduler.engine.criteria import SCALE, Preference
+from scheduler.engine.criteria import SCALE, Preference, Reads
 from scheduler.engine.fleet import Fleet, Scores
 from scheduler.engine.hosts import Hosts
 from scheduler.model import Request
@@ -15,7 +15,7 @@ class Reliable(Preference, frozen=True):
 
     name: ClassVar[str] = "failures"
     weight: ClassVar[float] = 8.0
-    cacheable: ClassVar[bool] = True
+    reads: ClassVar[Reads] = Reads.HOST
 
     def score(self, hosts: Hosts) -> Scores:
         return SCALE - hosts.fleet.penalty[hosts.rows] * (SCALE // WORST_PENALTY)

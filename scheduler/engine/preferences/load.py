@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from scheduler.engine.criteria import SCALE, Preference
+from scheduler.engine.criteria import SCALE, Preference, Reads
 from scheduler.engine.fleet import Scores
 from scheduler.engine.hosts import Hosts
 from scheduler.model import MAIN_RESOURCE, Request
@@ -15,7 +15,7 @@ class LeastLoaded(Preference, frozen=True):
 
     resource: str
     name: ClassVar[str] = "load"
-    cacheable: ClassVar[bool] = True
+    reads: ClassVar[Reads] = Reads.USAGE
 
     def score(self, hosts: Hosts) -> Scores:
         resource = self.resource

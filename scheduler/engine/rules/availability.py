@@ -1,21 +1,29 @@
-"""Which services take work at all: the right topic and zone, enabled and up."""
+"""Which hosts take work at all: those of the right topic and zone that are enabled and up."""
 
 from typing import ClassVar
 
 from msgspec.structs import replace
 
-from scheduler.engine.criteria import Change, Rule
-from scheduler.engine.fleet import Fleet, Mask
+from scheduler.engine.criteria import NOT_ASKED_FOR_GAP, Breach, Change, Reads, Rule
+from scheduler.engine.fleet import Fleet, Mask, Scores
 from scheduler.engine.host_state import HostState
 from scheduler.engine.hosts import Hosts
 from scheduler.engine.pipeline import OTHER_TOPIC
-from scheduler.model import Request, RequestSpec
+from scheduler.model import Claim, Request, RequestSpec
+
+EXAMPLES = {
+    "hosts": [{"zone": "a"}, {"zone": "a"}, {"zone": "a", "enabled": False}, {"up": False}],
+    "request_specs": [{"availability_zone": "a"}, {"availability_zone": "nova"}, {"availability_zone": ":h1"}],
+}
+# A host that needs only to be enabled or started is nearer to passing than one that is of the wrong kind.
+UNAVAILABLE_GAP = 0.9
 
 
 class OnTopic(Rule, frozen=True):
     topic: str
     cause: ClassVar[str] = OTHER_TOPIC
-    static: ClassVar[bool] = True
+    reads: ClassVar[Reads] = Reads.HOST
+    admission_only: ClassVar[bool] = True
 
     def admits(self, hosts: Hosts) -> Mask:
         return hosts.column(self, lambda host_state: host_state.host.topic == self.topic, bool)
@@ -27,7 +35,7 @@ class OnTopic(Rule, frozen=True):
 class InZone(Rule, frozen=True):
     zone: str
     cause: ClassVar[str] = "zone"
-    static: ClassVar[bool] = True
+    reads: ClassVar[Reads] = Reads.HOST
 
     def admits(self, hosts: Hosts) -> Mask:
         return hosts.matches("zone", (self.zone,))
@@ -41,10 +49,16 @@ class InZone(Rule, frozen=True):
             return Change("drop the availability zone", replace(spec, zone=None))
         return Change(f"use zone {zone}", replace(spec, zone=zone))
 
+    def describe_breach(self, fleet: Fleet, host_state: HostState, claim: Claim, why_not: str) -> Breach:
+        detail = f"asked for zone {self.zone}, but {claim.host} is in {host_state.host.zone}"
+        return Breach("zone", f"{claim.kind} {claim.id}", detail)
+
 
 class IsForcedHost(Rule, frozen=True):
     host: str
     cause: ClassVar[str] = "forced_host"
+    reads: ClassVar[Reads] = Reads.HOST
+    admission_only: ClassVar[bool] = True
 
     def admits(self, hosts: Hosts) -> Mask:
         return hosts.matches("host", (self.host,))
@@ -52,13 +66,17 @@ class IsForcedHost(Rule, frozen=True):
     def why_not(self, host_state: HostState) -> str:
         return f"is not the forced host {self.host}"
 
+    def gap(self, hosts: Hosts) -> Scores:
+        return ~self.admits(hosts) * NOT_ASKED_FOR_GAP
+
     def relax(self, spec: RequestSpec, host_state: HostState) -> Change:
         return Change("do not force a host", replace(spec, forced_host=None))
 
 
 class IsEnabled(Rule, frozen=True):
     cause: ClassVar[str] = "disabled"
-    static: ClassVar[bool] = True
+    reads: ClassVar[Reads] = Reads.HOST
+    admission_only: ClassVar[bool] = True
 
     def admits(self, hosts: Hosts) -> Mask:
         return hosts.column("enabled", lambda host_state: host_state.host.enabled, bool)
@@ -66,14 +84,19 @@ class IsEnabled(Rule, frozen=True):
     def why_not(self, host_state: HostState) -> str:
         return "is disabled"
 
+    def gap(self, hosts: Hosts) -> Scores:
+        return ~self.admits(hosts) * UNAVAILABLE_GAP
+
     def relax(self, spec: RequestSpec, host_state: HostState) -> Change:
-        arguments = {"host": host_state.name, "topic": host_state.host.topic, "enabled": True}
-        return Change(f"enable {host_state.name}", spec, {"method": "set_host_enabled", "args": arguments})
+        host = replace(host_state.host, enabled=True)
+        message = {"method": "set_host_enabled", "args": {"host": host.host, "topic": host.topic, "enabled": True}}
+        return Change(f"enable {host.host}", spec, message, host)
 
 
 class IsUp(Rule, frozen=True):
     cause: ClassVar[str] = "down"
-    static: ClassVar[bool] = True
+    reads: ClassVar[Reads] = Reads.HOST
+    admission_only: ClassVar[bool] = True
 
     def admits(self, hosts: Hosts) -> Mask:
         return hosts.fleet.up[hosts.rows]
@@ -81,14 +104,17 @@ class IsUp(Rule, frozen=True):
     def why_not(self, host_state: HostState) -> str:
         return "is down"
 
+    def gap(self, hosts: Hosts) -> Scores:
+        return ~self.admits(hosts) * UNAVAILABLE_GAP
+
     def relax(self, spec: RequestSpec, host_state: HostState) -> Change:
-        arguments = {"host": host_state.name, "topic": host_state.host.topic}
-        return Change(f"bring {host_state.name} back up", spec, {"method": "heartbeat", "args": arguments})
+        # No message goes with it: a heartbeat sent on a dead host's behalf would only have work placed there.
+        return Change(f"start the host {host_state.name} or its agent", spec, starts_host=True, last_resort=True)
 
 
 def for_request(request: Request, fleet: Fleet) -> list[Rule]:
     spec = request.spec
-    rules: list[Rule] = [OnTopic(request.topic)]
+    enabled = IsForcedHost(spec.forced_host) if spec.forced_host else IsEnabled()
     if spec.zone:
-        rules.append(InZone(spec.zone))
-    return [*rules, IsForcedHost(spec.forced_host) if spec.forced_host else IsEnabled(), IsUp()]
+        return [OnTopic(request.topic), InZone(spec.zone), enabled, IsUp()]
+    return [OnTopic(request.topic), enabled, IsUp()]

@@ -1,24 +1,50 @@
 """`require`, `forbid` and `prefer`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import ClassVar, TypeVar
 
 from msgspec.structs import replace
 
-from scheduler.engine.criteria import SCALE, Change, Preference, Rule
+from scheduler.engine.criteria import SCALE, Breach, Change, Preference, Reads, Rule
 from scheduler.engine.fleet import Fleet, Mask, Scores
 from scheduler.engine.host_state import HostState
 from scheduler.engine.hosts import Hosts
-from scheduler.model import Request, RequestSpec
+from scheduler.model import Claim, Request, RequestSpec
+
+EXAMPLES = {
+    "hosts": [{"labels": {"ssd": "true"}}, {"labels": {"ssd": "true", "gen": "5"}}, {"labels": {"gen": "4"}}],
+    "request_specs": [
+        {"require": {"ssd": "true"}},
+        {"require": {"ssd": "true", "gen": ["5", "6"]}},
+        {"forbid": {"gen": "4"}},
+        {"forbid": {"host": "h0"}, "prefer": {"gen": "5"}},
+    ],
+}
 
 Value = TypeVar("Value")
 
 
-class Requires(Rule, frozen=True):
+class LabelRule(Rule, frozen=True):
+    """One entry of `require` or `forbid`. Its cause is the name of that field."""
+
     label: str
     values: tuple[str, ...]
+    reads: ClassVar[Reads] = Reads.HOST
+
+    @property
+    def spec_field(self) -> str:
+        return f"{self.cause}.{self.label}"
+
+    def relax(self, spec: RequestSpec, host_state: HostState) -> Change:
+        others = without(getattr(spec, self.cause), self.label)
+        return Change(f"drop {self.spec_field}", replace(spec, **{self.cause: others}))
+
+    def describe_breach(self, fleet: Fleet, host_state: HostState, claim: Claim, why_not: str) -> Breach:
+        return Breach("labels", f"{claim.kind} {claim.id}", f"{claim.host} breaks its {self.spec_field}")
+
+
+class Requires(LabelRule, frozen=True):
     cause: ClassVar[str] = "require"
-    static: ClassVar[bool] = True
 
     def admits(self, hosts: Hosts) -> Mask:
         return hosts.matches(self.label, self.values)
@@ -29,15 +55,9 @@ class Requires(Rule, frozen=True):
         more = " or another" if len(self.values) > 3 else ""
         return f"has {has}; {' or '.join(self.values[:3]) or 'an empty list'}{more} is required"
 
-    def relax(self, spec: RequestSpec, host_state: HostState) -> Change:
-        return Change(f"drop require.{self.label}", replace(spec, require=without(spec.require, self.label)))
 
-
-class Forbids(Rule, frozen=True):
-    label: str
-    values: tuple[str, ...]
+class Forbids(LabelRule, frozen=True):
     cause: ClassVar[str] = "forbid"
-    static: ClassVar[bool] = True
 
     def admits(self, hosts: Hosts) -> Mask:
         return ~hosts.matches(self.label, self.values)
@@ -45,16 +65,13 @@ class Forbids(Rule, frozen=True):
     def why_not(self, host_state: HostState) -> str:
         return f"has {self.label}={host_state.host.label(self.label)}, which is forbidden"
 
-    def relax(self, spec: RequestSpec, host_state: HostState) -> Change:
-        return Change(f"drop forbid.{self.label}", replace(spec, forbid=without(spec.forbid, self.label)))
-
 
 class Prefers(Preference, frozen=True):
     label: str
     values: tuple[str, ...]
     name: ClassVar[str] = "prefer"
     weight: ClassVar[float] = 2.0
-    cacheable: ClassVar[bool] = True
+    reads: ClassVar[Reads] = Reads.HOST
 
     def score(self, hosts: Hosts) -> Scores:
         return hosts.matches(self.label, self.values) * SCALE
@@ -64,11 +81,16 @@ def without(entries: Mapping[str, Value], name: str) -> dict[str, Value]:
     return {key: value for key, value in entries.items() if key != name}
 
 
-def for_request(request: Request, fleet: Fleet) -> Iterator[Rule | Preference]:
+def for_request(request: Request, fleet: Fleet) -> list[Rule | Preference]:
     spec = request.spec
+    criteria: list[Rule | Preference] = []
     for label, values in spec.require.items():
-        yield Requires(label, values)
+        criteria.append(Requires(label, values))
+    # A label that no host has tells none apart, and a request may name a thousand such.
     for label, values in spec.forbid.items():
-        yield Forbids(label, values)
+        if label in fleet.label_names:
+            criteria.append(Forbids(label, values))
     for label, values in spec.prefer.items():
-        yield Prefers(label, values)
+        if label in fleet.label_names:
+            criteria.append(Prefers(label, values))
+    return criteria

@@ -1,39 +1,78 @@
 """What binds a retry or a move."""
 
-from collections.abc import Iterator
 from typing import ClassVar
 
-from scheduler.engine.criteria import Rule
+from scheduler.engine.criteria import Reads, Rule
 from scheduler.engine.fleet import Fleet, Mask
 from scheduler.engine.host_state import HostState
 from scheduler.engine.hosts import Hosts
 from scheduler.model import Request
 
+EXAMPLES = {
+    "hosts": [{"cell": "c1"}, {"cell": "c1", "labels": {"ssd": "true"}}, {"zone": "a", "labels": {"ssd": "true"}}],
+    "request_specs": [{"require": {"ssd": "true"}}],
+}
+
+
+class IsDest(Rule, frozen=True):
+    host: str
+    cause: ClassVar[str] = "forced_host"
+    reads: ClassVar[Reads] = Reads.HOST
+    admission_only: ClassVar[bool] = True
+
+    def admits(self, hosts: Hosts) -> Mask:
+        return hosts.matches("host", (self.host,))
+
+    def why_not(self, host_state: HostState) -> str:
+        return f"is not {self.host}, which the move named as its dest"
+
 
 class NotTried(Rule, frozen=True):
     hosts: frozenset[str]
+    moving: bool
     cause: ClassVar[str] = "tried"
+    reads: ClassVar[Reads] = Reads.HOST
+    admission_only: ClassVar[bool] = True
 
     def admits(self, hosts: Hosts) -> Mask:
         return ~hosts.matches("host", self.hosts)
 
     def why_not(self, host_state: HostState) -> str:
-        return "was tried already, or is being left"
+        return "is the host that the move leaves" if self.moving else "was tried, and failed the build"
 
 
-class InCell(Rule, frozen=True):
-    domain: int
-    cause: ClassVar[str] = "cell"
+class StaysIn(Rule, frozen=True):
+    """A move keeps its zone and its cell. Zones are checked apart, since many fleets name no cells."""
+
+    scope: str
+    name: str | None
+    reads: ClassVar[Reads] = Reads.HOST
+    admission_only: ClassVar[bool] = True
+
+    @property
+    def cause(self) -> str:
+        return self.scope
+
+    @property
+    def override_hint(self) -> str:
+        return f"a host in another {self.scope} could take it, with allow_cross_cell_move (--cross-cell)"
 
     def admits(self, hosts: Hosts) -> Mask:
-        return hosts.in_domains("cell", [self.domain])
+        return hosts.matches(self.scope, (self.name,))
 
     def why_not(self, host_state: HostState) -> str:
-        return "is in another cell, and allow_cross_cell_move is not set"
+        return f"is in another {self.scope}, and allow_cross_cell_move is not set"
 
 
-def for_request(request: Request, fleet: Fleet) -> Iterator[Rule]:
+def for_request(request: Request, fleet: Fleet) -> list[Rule]:
+    rules: list[Rule] = []
+    if request.dest:
+        rules.append(IsDest(request.dest))
     if request.avoid:
-        yield NotTried(request.avoid)
+        rules.append(NotTried(request.avoid, request.moving))
     if request.stay_in_cell_of:
-        yield InCell(fleet.domain("cell").item(fleet.named(request.stay_in_cell_of)[0].row))
+        source = fleet.named(request.stay_in_cell_of)[0].host
+        if source.zone != request.spec.zone:
+            rules.append(StaysIn("zone", source.zone))
+        rules.append(StaysIn("cell", source.cell))
+    return rules

@@ -1,24 +1,30 @@
 """`near`: close to a given host."""
 
-from collections.abc import Iterator
 from typing import ClassVar
 
 from msgspec.structs import replace
 
-from scheduler.engine.criteria import SCALE, Change, Preference, Rule
+from scheduler.engine.criteria import SCALE, Change, Preference, Reads, Rule
 from scheduler.engine.fleet import Fleet, Mask, Scores
 from scheduler.engine.host_state import HostState
 from scheduler.engine.hosts import Hosts
 from scheduler.model import SCOPES, Request, RequestSpec
 
+EXAMPLES = {
+    "hosts": [{"rack": "r1"}, {"rack": "r1"}, {"zone": "a"}],
+    "request_specs": [{"near": {"host": "h0", "within": scope}} for scope in ("host", "rack", "zone")],
+}
+
 
 class Within(Rule, frozen=True):
     scope: str
-    domain: int
+    domain: tuple[str | None, ...]
     cause: ClassVar[str] = "near"
+    reads: ClassVar[Reads] = Reads.HOST
+    admission_only: ClassVar[bool] = True
 
     def admits(self, hosts: Hosts) -> Mask:
-        return hosts.in_domains(self.scope, [self.domain])
+        return hosts.in_domains(self.scope, [hosts.fleet.domain_code(self.scope, self.domain)])
 
     def why_not(self, host_state: HostState) -> str:
         return f"is not within the {self.scope} that near names"
@@ -40,11 +46,10 @@ class CloseTo(Preference, frozen=True):
         return levels * (SCALE / len(SCOPES))
 
 
-def for_request(request: Request, fleet: Fleet) -> Iterator[Rule | Preference]:
+def for_request(request: Request, fleet: Fleet) -> list[Rule | Preference]:
     near = request.spec.near
-    if near and request.near_host:
-        row = fleet.named(request.near_host)[0].row
-        if near.within:
-            yield Within(near.within, fleet.domain(near.within).item(row))
-        if near.within != "host":
-            yield CloseTo(row)
+    if not near or not request.near_host:
+        return []
+    target = fleet.named(request.near_host)[0]
+    rules = [Within(near.within, target.host.domain(near.within))] if near.within else []
+    return [*rules] if near.within == "host" else [*rules, CloseTo(target.row)]

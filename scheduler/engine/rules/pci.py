@@ -1,23 +1,40 @@
 """Enough PCI devices, close enough to the NUMA nodes."""
 
+from collections.abc import Iterator
 from typing import ClassVar
 
+import numpy as np
 from msgspec.structs import replace
 
 from scheduler.engine import numa_fit
-from scheduler.engine.criteria import Change, Rule
+from scheduler.engine.criteria import Breach, Change, RoomRule, Rule
 from scheduler.engine.fleet import Fleet, Mask, Scores
 from scheduler.engine.host_state import HostState
 from scheduler.engine.hosts import Hosts
 from scheduler.engine.rules.numa import fitting_nodes
-from scheduler.model import DeviceSpec, Request, RequestSpec
+from scheduler.engine.rules.room import shortfall
+from scheduler.model import Claim, DeviceSpec, Request, RequestSpec
+
+_NODES = [{"socket": node, "vcpus": 6, "memory_mb": 6} for node in (0, 1)]
+EXAMPLES = {
+    "hosts": [
+        {"pci": [{"kind": "gpu", "count": 2}]},
+        {"pci": [{"kind": "gpu", "count": 1, "numa_node": node} for node in (0, 1)], "numa": _NODES},
+        {"pci": [{"kind": "gpu", "count": 3, "numa_node": 1}], "numa": _NODES},
+    ],
+    "request_specs": [
+        {"pci": [{"kind": "gpu", "count": 1}]},
+        {"pci": [{"kind": "gpu", "count": 2}]},
+        {"pci": [{"kind": "gpu", "count": 1, "numa_policy": "required"}]},
+    ],
+}
+MISPLACED_GAP = 0.25  # Of a host that has the devices, but not beside NUMA nodes with room.
 
 
-class HasDevices(Rule, frozen=True):
+class HasDevices(RoomRule, frozen=True):
     wanted: tuple[DeviceSpec, ...]
     nodes: int
     share: tuple[int, int]
-    cacheable: ClassVar[bool] = True
     cause: ClassVar[str] = "pci"
 
     def admits(self, hosts: Hosts) -> Mask:
@@ -38,6 +55,20 @@ class HasDevices(Rule, frozen=True):
             return f"needs {needed} {kind}, has {free} free ({needed - free} short)"
         return "has the devices, but not beside NUMA nodes with room"
 
+    def gap(self, hosts: Hosts) -> Scores:
+        gaps: Scores = np.zeros(len(hosts))
+        for kind, needed in numa_fit.needs(self.wanted).items():
+            pools = [("pci", kind, node) for node in hosts.fleet.device_nodes.get(kind, ())]
+            free = sum((hosts.free(pool).clip(0) for pool in pools), np.zeros(len(hosts)))
+            installed = sum((hosts.capacity(pool) for pool in pools), np.zeros(len(hosts)))
+            gaps += shortfall(needed, free, installed)
+        return np.where(gaps > 0, gaps, ~self.admits(hosts) * MISPLACED_GAP)
+
+    def check_claim(self, host_state: HostState, claim: Claim) -> Iterator[Breach]:
+        for kind, policy, held, needed in numa_fit.misplaced_devices(host_state, self.wanted, claim):
+            detail = f"has {held} of {needed} {kind} where numa_policy {policy} allows"
+            yield Breach("pci", f"{claim.kind} {claim.id}", detail)
+
     def relax(self, spec: RequestSpec, host_state: HostState) -> Change:
         short = numa_fit.shortage(host_state, self.wanted)
         if short is None:
@@ -51,8 +82,8 @@ class HasDevices(Rule, frozen=True):
             elif count := min(left, devices.count):
                 kept.append(replace(devices, count=count))
                 left -= count
-        summary = f"ask for {needed - free} fewer {kind} ({free})" if free else f"ask for no {kind}"
-        return Change(summary, replace(spec, pci=tuple(kept)))
+        summary = f"ask for {free} {kind}, which is {needed - free} fewer" if free else f"ask for no {kind}"
+        return Change(summary, replace(spec, pci=tuple(kept)), last_resort=not free)
 
     def _fits(self, host_state: HostState) -> bool:
         if numa_fit.shortage(host_state, self.wanted):

@@ -1,25 +1,32 @@
 """Room in every resource."""
 
+from collections.abc import Iterator
 from typing import ClassVar
 
 import numpy as np
 from msgspec.structs import replace
 
-from scheduler.engine.criteria import Change, Rule
+from scheduler.engine.criteria import Breach, Change, RoomRule, Rule
 from scheduler.engine.fleet import Fleet, Mask, Scores
 from scheduler.engine.host_state import HostState
 from scheduler.engine.hosts import Hosts
 from scheduler.engine.rules.labels import without
 from scheduler.engine.rules.numa import without_numa
-from scheduler.model import NUMA_RESOURCES, Request, RequestSpec
+from scheduler.model import NUMA_RESOURCES, Claim, Request, RequestSpec
+
+EXAMPLES = {
+    "hosts": [{"resources": {"vcpus": {"total": 4, "ratio": 2.0}}}, {"resources": {"fpga": 2}}],
+    "request_specs": [{"resources": {"vcpus": 5}}, {"resources": {"fpga": 1}}],
+}
+ABSENT_GAP = 3.0  # A host that has none of something at all is further from passing than one that is full.
 
 
-class HasRoom(Rule, frozen=True):
+class HasRoom(RoomRule, frozen=True):
     """The host has `amount` of `resource` free."""
 
     resource: str
     amount: int
-    static: ClassVar[bool] = True
+    room_indexed: ClassVar[bool] = True
 
     @property
     def cause(self) -> str:
@@ -34,9 +41,12 @@ class HasRoom(Rule, frozen=True):
         return f"needs {self.amount} {self.resource}, {has} ({self.amount - room} short)"
 
     def gap(self, hosts: Hosts) -> Scores:
-        room = hosts.room(self.resource)
-        # Doing without a resource altogether is a greater change than any other.
-        return np.where(room > 0, np.maximum(1 - room / self.amount, 0), 3)
+        return shortfall(self.amount, hosts.room(self.resource), hosts.fleet.total(self.resource)[hosts.rows])
+
+    def check_claim(self, host_state: HostState, claim: Claim) -> Iterator[Breach]:
+        if self.amount > host_state.total.get(self.resource, 0):
+            detail = f"takes {self.amount} {self.resource}, more than the total of {claim.host}"
+            yield Breach("capacity", f"{claim.kind} {claim.id}", detail)
 
     def relax(self, spec: RequestSpec, host_state: HostState) -> Change | None:
         room = host_state.room(self.resource)
@@ -49,7 +59,13 @@ class HasRoom(Rule, frozen=True):
             return Change(summary, replace(spec, resources={**spec.resources, self.resource: room}))
         if len(spec.resources) == 1 or (host_state.host.topic, self.resource) == ("network", "networks"):
             return None
-        return Change(f"ask for no {self.resource}", replace(spec, resources=without(spec.resources, self.resource)))
+        others = without(spec.resources, self.resource)
+        return Change(f"ask for no {self.resource}", replace(spec, resources=others), last_resort=True)
+
+
+def shortfall(needed: int, free: Scores, installed: Scores) -> Scores:
+    """The gap of each host: the share of `needed` that it lacks."""
+    return np.where(installed > 0, ((needed - free) / needed).clip(0, 1), ABSENT_GAP)
 
 
 def for_request(request: Request, fleet: Fleet) -> list[Rule]:

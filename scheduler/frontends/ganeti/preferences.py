@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from scheduler.engine.criteria import SCALE, Preference
+from scheduler.engine.criteria import SCALE, Preference, Reads
 from scheduler.engine.fleet import Ints, Scores
 from scheduler.engine.hosts import Hosts
 from scheduler.frontends.ganeti.cluster import Cluster
@@ -37,7 +37,7 @@ class N1Healthy(Preference, frozen=True):
 
     name = "N+1 health"
     weight = 32.0
-    cacheable = True
+    reads = Reads.USAGE
 
     def score(self, hosts: Hosts) -> Scores:
         return np.multiply(hosts.free(MEMORY) >= hosts.used(RESERVE), SCALE)
@@ -47,7 +47,7 @@ class MostFreeMemory(Preference, frozen=True):
     """The most free memory, in MB."""
 
     name = "free memory"
-    cacheable = True
+    reads = Reads.USAGE
 
     def score(self, hosts: Hosts) -> Scores:
         return hosts.free(MEMORY)
@@ -58,7 +58,7 @@ class FreeMemoryShare(Preference, frozen=True):
 
     amount: int
     name = "memory"
-    cacheable = True
+    reads = Reads.USAGE
 
     def score(self, hosts: Hosts) -> Scores:
         free = np.minimum(hosts.free(MEMORY), hosts.free(PROMISED_MEMORY))
@@ -72,7 +72,7 @@ class FreeShare(Preference, frozen=True):
     amount: int
     name = "balance"
     weight = 0.5
-    cacheable = True
+    reads = Reads.USAGE
 
     def score(self, hosts: Hosts) -> Scores:
         return _share(hosts, self.resource, hosts.free(self.resource) - self.amount)
@@ -126,7 +126,7 @@ class InLocations(Preference, frozen=True):
     desired: frozenset[str]
     name = "desired location"
     weight = _LOCATION_WEIGHT
-    cacheable = True
+    reads = Reads.USAGE
 
     def score(self, hosts: Hosts) -> Scores:
         return _fewer(node_column(hosts, self, lambda node: len(self.desired - node.locations)))
@@ -138,7 +138,7 @@ class ApartFrom(Preference, frozen=True):
     locations: frozenset[str]
     name = "location"
     weight = _LOCATION_WEIGHT
-    cacheable = True
+    reads = Reads.USAGE
 
     def score(self, hosts: Hosts) -> Scores:
         return _fewer(node_column(hosts, self, lambda node: len(self.locations & node.locations)))
@@ -150,7 +150,7 @@ class HasDistantSecondary(Preference, frozen=True):
     node_locations: frozenset[tuple[str | None, frozenset[str]]]
     name = "location"
     weight = _LOCATION_WEIGHT
-    cacheable = True
+    reads = Reads.USAGE
 
     def score(self, hosts: Hosts) -> Scores:
         def least_shared(node: GanetiNode) -> int:

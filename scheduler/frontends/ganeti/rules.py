@@ -4,12 +4,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from scheduler.engine.criteria import Rule
+from scheduler.engine.criteria import NOT_ASKED_FOR_GAP, Reads, Rule
 from scheduler.engine.fleet import Ints, Mask, Scores
 from scheduler.engine.host_state import HostState
 from scheduler.engine.hosts import Hosts
 from scheduler.engine.pipeline import OTHER_TOPIC
-from scheduler.engine.rules.room import HasRoom
 from scheduler.frontends.ganeti.guest import DISK, MEMORY, RESERVE, mirrored_from, tagged
 from scheduler.frontends.ganeti.node import GanetiNode, node_column, node_mask, node_of
 
@@ -17,7 +16,7 @@ from scheduler.frontends.ganeti.node import GanetiNode, node_column, node_mask, 
 class NodeRule(Rule, frozen=True):
     """A rule that reads only a node's settings, and not its usage."""
 
-    cacheable: ClassVar[bool] = True
+    reads: ClassVar[Reads] = Reads.HOST
     cause_name: ClassVar[str]
 
     @property
@@ -32,6 +31,9 @@ class NodeRule(Rule, frozen=True):
 
     def why_not(self, host_state: HostState) -> str:
         return self.objection(node_of(host_state)) or ""
+
+    def gap(self, hosts: Hosts) -> Scores:
+        return ~self.admits(hosts) * 10.0  # A node that only lacks room is nearer than one of the wrong kind.
 
 
 class OnlyNode(Rule, frozen=True):
@@ -79,6 +81,9 @@ class RestrictedTo(NodeRule, frozen=True):
 
     def objection(self, node: GanetiNode) -> str | None:
         return None if node.host in self.names else "is not among the nodes that allocation is restricted to"
+
+    def gap(self, hosts: Hosts) -> Scores:
+        return ~self.admits(hosts) * NOT_ASKED_FOR_GAP
 
 
 class NotEvacuated(NodeRule, frozen=True):
@@ -155,10 +160,18 @@ class WithinPolicy(NodeRule, frozen=True):
         return f"{whose} allows {' and '.join(nearest)}" if nearest else None
 
 
-class Fits(HasRoom, frozen=True):
-    """Unlike its base, it goes by what is free alone, and an overdrawn node refuses even an amount of 0."""
+class Fits(Rule, frozen=True):
+    """The node has `amount` free. An overdrawn node refuses even an amount of 0.
 
-    static: ClassVar[bool] = False
+    It declares no `reads`, as a single comparison is quicker than a cache.
+    """
+
+    resource: str
+    amount: int
+
+    @property
+    def cause(self) -> str:
+        return self.resource
 
     def room(self, hosts: Hosts) -> Ints:
         return hosts.free(self.resource)
@@ -197,7 +210,6 @@ class CanTakeOver(KeepsReserve, frozen=True):
     """The secondary could start `amount` more, along with all else that it mirrors for `primary`."""
 
     primary: int
-    cacheable: ClassVar[bool] = False  # It could be, but one entry a primary would crowd the cache.
 
     def room(self, hosts: Hosts) -> Ints:
         free = hosts.free(MEMORY)

@@ -11,7 +11,7 @@ from nova import objects
 from nova.filters import BaseFilter
 from nova.scheduler import utils as nova_utils
 
-from scheduler.engine.criteria import Rule
+from scheduler.engine.criteria import Reads, Rule
 from scheduler.engine.fleet import Mask
 from scheduler.engine.host_state import HostState
 from scheduler.engine.hosts import Hosts
@@ -106,7 +106,7 @@ class FilterCall:
 
 class PassesFilter(Rule, frozen=True):
     call: FilterCall
-    cacheable: ClassVar[bool] = True
+    reads: ClassVar[Reads] = Reads.USAGE
 
     @property
     def cause(self) -> str:

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from nova import objects
 
-from scheduler.engine.criteria import Rule
+from scheduler.engine.criteria import Reads, Rule
 from scheduler.engine.fleet import Mask, Scores
 from scheduler.engine.host_state import HostState
 from scheduler.engine.hosts import Hosts
@@ -48,7 +48,7 @@ WHY_NOT = {
 
 
 class HasService(Rule, frozen=True):
-    cacheable: ClassVar[bool] = True
+    reads: ClassVar[Reads] = Reads.HOST
     cause: ClassVar[str] = "down"
 
     def admits(self, hosts: Hosts) -> Mask:
@@ -61,7 +61,7 @@ class HasService(Rule, frozen=True):
 class HasTrait(Rule, frozen=True):
     trait: str
     wanted: bool
-    cacheable: ClassVar[bool] = True
+    reads: ClassVar[Reads] = Reads.HOST
 
     @property
     def cause(self) -> str:

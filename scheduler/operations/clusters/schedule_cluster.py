@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from scheduler.datastore.record import PLACED, REFUSED, Record, placement_of
 from scheduler.datastore.state_store import StateStore
 from scheduler.engine import decision
-from scheduler.engine.decision import Decision
+from scheduler.engine.decision import Decision, cluster_refusal_note
 from scheduler.engine.rules.groups import check_terms
 from scheduler.exception import InvalidRequest, NotFound, NoValidHost, SchedulerError, Undecided, WillNotSchedule
 from scheduler.model import Claim, Json, Request, RequestSpec
@@ -65,9 +65,10 @@ class ScheduleCluster(OnCluster, kw_only=True):
                 if not requests:
                     return self._commit(store, [], [])
                 snapshot = Snapshot(store, groups_of(requests))
-            members, budget = Members(requests), search_budget(runtime.conf)
+            engine = snapshot.engine()
+            members, budget = Members(engine, requests), search_budget(runtime.conf)
             try:
-                claims: Sequence[Claim] | None = arrange(snapshot.engine(), members, budget)
+                claims: Sequence[Claim] | None = arrange(engine, members, budget)
             except (NoValidHost, Undecided) as error:
                 raise self._refuse(store, snapshot, requests, error) from None
             with short_transaction(store):
@@ -143,8 +144,8 @@ class ScheduleCluster(OnCluster, kw_only=True):
         if isinstance(cause, Undecided):
             return Undecided(f"Cluster {self.cluster} is undecided: {cause}")
         if not self.options.dry_run:
-            engine, note = snapshot.engine(), f"cluster {self.cluster} was refused: {cause}"
-            whys = [replace(decision.unplaced(engine.filter(request)), note=note) for request in requests]
+            engine, note = snapshot.engine(), cluster_refusal_note(self.cluster, str(cause))
+            whys = [replace(decision.unplaced(engine.filter(request), note), note=note) for request in requests]
             with short_transaction(store):
                 store.records.prefetch([(request.kind, request.id) for request in requests])
                 for request, why in zip(requests, whys, strict=True):

@@ -5,8 +5,10 @@ from typing import Annotated, cast
 from scheduler.datastore.record import REFUSED
 from scheduler.operations import deciding
 from scheduler.operations.base import OnRecord, Runtime
-from scheduler.operations.explaining.explanation import explain_record, offered_fixes, why_not
+from scheduler.operations.explaining.explanation import explain_record
+from scheduler.operations.explaining.fixes import offered_fixes
 from scheduler.operations.explaining.responses import Explanation
+from scheduler.operations.explaining.why_not import why_not
 from scheduler.schema.types import Name, doc
 
 
@@ -23,9 +25,9 @@ class Explain(OnRecord):
         explanation = explain_record(record, self.caller.may("see_fleet"))
         if record.spec is None:
             return cast(Explanation, explanation)
-        request = deciding.request_again(store, record)
-        if record.state == REFUSED:
-            explanation["fixes"] = offered_fixes(store, self.caller, request)
+        # What would let one member in need not let its cluster in.
+        if record.state == REFUSED and not record.latest_decision.refused_its_cluster:
+            explanation["fixes"] = offered_fixes(runtime, self.caller, deciding.request_again(store, record))
         if self.host:
-            explanation["why_not"] = why_not(store, self.caller, record, request, self.host)
+            explanation["why_not"] = why_not(store, self.caller, record, self.host)
         return cast(Explanation, explanation)

@@ -6,7 +6,8 @@ from scheduler.datastore.record import PLACED, REFUSED, Record
 from scheduler.model import Json, Request
 from scheduler.operations import deciding
 from scheduler.operations.base import Operation, Runtime
-from scheduler.operations.explaining.explanation import explain_record, offered_fixes
+from scheduler.operations.explaining.explanation import explain_record
+from scheduler.operations.explaining.fixes import offered_fixes
 from scheduler.operations.explaining.responses import Explanation
 from scheduler.schema.specs import SpecJson, parse_spec
 from scheduler.schema.types import Kind
@@ -33,5 +34,5 @@ class ExplainRequest(Operation):
         record = Record(self.kind, "", state, store.now, caller.project, self.spec, choice.claim, 1, choice.decision)
         explanation = explain_record(record, caller.may("see_fleet"))
         if choice.claim is None:
-            explanation["fixes"] = offered_fixes(store, caller, request)
+            explanation["fixes"] = offered_fixes(runtime, caller, request)
         return cast(Explanation, explanation)

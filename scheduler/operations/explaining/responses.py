@@ -17,10 +17,11 @@ class FixMessage(TypedDict):
 
 
 class FixObject(TypedDict):
-    """Send its messages, then ask with its request_spec."""
+    """Send its messages, start its hosts, then ask with its request_spec."""
 
     summary: str
     messages: list[FixMessage]
+    start_hosts: Annotated[list[str], doc("Hosts that are down. Start each, or its agent.")]
     request_spec: SpecJson
 
 

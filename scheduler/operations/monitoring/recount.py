@@ -1,16 +1,17 @@
 """Recounting everything from the stored placements, trusting no cache."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from scheduler.datastore.placement_store import member_rows
-from scheduler.datastore.record import decode_record
+from scheduler.datastore.record import Record, decode_record
 from scheduler.datastore.state_store import StateStore
 from scheduler.db import placements
 from scheduler.engine import breaches
-from scheduler.engine.breaches import Breach
+from scheduler.engine.criteria import Breach
+from scheduler.engine.engine import Engine
 from scheduler.engine.fleet import Fleet
-from scheduler.model import Amounts, describe
+from scheduler.model import Amounts, Request, describe
 
 
 def recount(store: StateStore) -> tuple[int, int, list[Breach]]:
@@ -18,25 +19,24 @@ def recount(store: StateStore) -> tuple[int, int, list[Breach]]:
     found: list[Breach] = []
     members: Counter[tuple[object, ...]] = Counter()
     count = 0
-    services = store.empty_host_store()
-    fleet = services.fleet
+    hosts = store.empty_host_store()
+    fleet = hosts.fleet
     with store.database.reading() as connection:
-        services.read(connection, since=-1)
+        hosts.read(connection, since=-1)
         recorded = {host_state.row: dict(host_state.used) for host_state in fleet}
         for row in recorded:
             fleet.set_used(row, {})
         for record in map(decode_record, placements.standing(connection)):
-            assert record.spec
             count += 1
-            ends = [host_state for claim in record.claims if (host_state := fleet.find(claim.host, claim.topic))]
-            if len(ends) < len(record.claims):
+            if _is_on_known_hosts(fleet, record):
+                fleet.take(*record.claims)
+                members.update(member_rows(record, {fleet.state_of(claim).row for claim in record.claims}))
+            else:
                 found.append(Breach("usage", f"{record.kind} {record.id}", "is on a host that is not registered"))
-                continue
-            fleet.take(*record.claims)
-            members.update(member_rows(record, {host_state.row for host_state in ends}))
-            for host_state, claim in zip(ends, record.claims, strict=True):
-                found += breaches.misplaced(host_state, record.spec, claim)
         members.subtract(map(tuple, placements.all_members(connection)))
+        # Rules may read any placement, so they are asked only now. Reading again spares holding every record.
+        records = map(decode_record, placements.standing(connection))
+        found += breaches.distinct(_violations(store.engine.on(fleet), records))
     found += _miscounted(fleet, recorded)
     found += [
         Breach("usage", f"{kind} {id_}", f"is not recorded in group {name} as it is placed")
@@ -44,8 +44,18 @@ def recount(store: StateStore) -> tuple[int, int, list[Breach]]:
         if difference
     ]
     found += [breach for host_state in fleet for breach in breaches.over_capacity(host_state)]
-    found += breaches.broken_groups(fleet)
     return len(recorded), count, found
+
+
+def _is_on_known_hosts(fleet: Fleet, record: Record) -> bool:
+    return all(fleet.find(claim.host, claim.topic) for claim in record.claims)
+
+
+def _violations(engine: Engine, records: Iterable[Record]) -> Iterator[breaches.Violation]:
+    for record in records:
+        if _is_on_known_hosts(engine.fleet, record):
+            request = Request(record.kind, record.id, record.current_spec(), record.project, is_placed=True)
+            yield from breaches.violations(engine, request, record.claims)
 
 
 def _miscounted(fleet: Fleet, recorded: dict[int, Amounts]) -> Iterator[Breach]:

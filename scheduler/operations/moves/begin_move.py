@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from scheduler.datastore.outbox import Cast
 from scheduler.datastore.record import Move, placement_of
-from scheduler.engine.decision import Choice, Decision
+from scheduler.engine.decision import Choice, Decision, MoveTerms
 from scheduler.engine.rules.availability import IsEnabled
 from scheduler.exception import InvalidRequest, NoValidHost
 from scheduler.model import Claim, Json, Request, RequestSpec
@@ -49,14 +49,12 @@ class BeginMove(OnPlacement):
             return placement_of(move.claim, move.generation)
         if self.dest == source.host and not self.resources:
             raise InvalidRequest(f"{self.kind} {self.id!r} is already on {source.host}; name another dest")
-        store.fleet.give_back(source)  # It must not stand in its own way.
-        try:
+        with store.fleet.without(source):
             choice = self._choose(runtime, as_move(request, source.host, self.cross_cell, bool(self.resources)), source)
-        finally:
-            store.fleet.take(source)
         if choice.claim is None:
             raise NoValidHost(f"No valid host to move {self.kind} {self.id} to: {choice.decision.summary()}")
-        move = Move(choice.claim, record.generation + 1, store.now, choice.decision)
+        terms = MoveTerms(source.host, self.cross_cell, bool(self.resources), self.dest)
+        move = Move(choice.claim, record.generation + 1, store.now, replace(choice.decision, move=terms))
         placement = placement_of(move.claim, move.generation)
         if self.options.dry_run:
             return placement

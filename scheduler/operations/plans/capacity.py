@@ -43,9 +43,5 @@ class CountCapacity(WhatIf):
                 snapshot = Snapshot(store, groups_of([request]))
             engine = snapshot.engine()
         _, supposed = self.suppose(engine, allocations, budget)
-        groups = set(engine.fleet.groups)
-        by_zone, exact = count_room(engine, request, budget)
-        if runtime.conf.scheduler_driver != "constraint":  # It may open an affinity group in another domain.
-            founding = [terms for terms in request.spec.groups if (request.project, terms.name) not in groups]
-            exact = exact and all(terms.policy != "affinity" for terms in founding)
+        by_zone, exact = count_room(engine, request, budget, runtime.conf.scheduler_driver == "constraint")
         return {"count": sum(by_zone.values()), "by_zone": by_zone, "exact": exact, **supposed}

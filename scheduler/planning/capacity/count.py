@@ -7,31 +7,34 @@ from typing import NamedTuple
 import numpy as np
 
 from scheduler.engine import numa_fit
-from scheduler.engine.criteria import Rule
 from scheduler.engine.engine import Engine
 from scheduler.engine.fleet import Fleet
 from scheduler.engine.host_state import HostState
 from scheduler.engine.policies import Spread
-from scheduler.model import NUMA_RESOURCES, SCOPES, GroupSpec, Request, RequestSpec
+from scheduler.engine.relations import Limit, Together
+from scheduler.model import NUMA_RESOURCES, SCOPES, Request, RequestSpec
 from scheduler.planning.budget import Budget
 from scheduler.planning.clusters.greedy import cost_of_choosing
 
 
-class Capacity(NamedTuple):
+class Count(NamedTuple):
     by_zone: dict[str, int]  # Every zone with a host on the topic.
     exact: bool  # False when the budget ended the count, or choices that it cannot foresee would change it.
 
 
-def count_room(engine: Engine, request: Request, budget: Budget) -> Capacity:
-    """It may change the engine's fleet."""
+def count_room(engine: Engine, request: Request, budget: Budget, by_ranking: bool = True) -> Count:
+    """It may change the engine's fleet. `by_ranking` says that the driver chooses hosts as the engine does."""
     fleet = engine.fleet
-    by_zone = dict.fromkeys(
-        sorted({host_state.host.zone for host_state in fleet if host_state.host.topic == request.topic}), 0
+    zones = {host_state.host.zone for host_state in fleet if host_state.host.topic == request.topic}
+    by_zone = dict.fromkeys(sorted(zones), 0)
+    rules = engine.rules(request)
+    choices_matter = any(
+        rule.key not in fleet.groups if isinstance(rule, Together) else not (rule.is_modelled or rule.reads_one_host)
+        for rule in rules
     )
-    has_plugin_rules = any(isinstance(one, Rule) for source in engine.plugins for one in source(request, fleet))
-    if has_plugin_rules:
+    if not all(rule.is_modelled for rule in rules):
         by_row, exact = _by_placing(engine, request, budget), True
-    elif _hangs_on_learning(engine, request):
+    elif _depends_on_learning(engine, request):
         trial = budget.part(0.5)
         by_row = _by_placing(engine.on(fleet.copy(), engine.policy.fork()), request, trial)
         if not (exact := not trial.spent):
@@ -40,10 +43,10 @@ def count_room(engine: Engine, request: Request, budget: Budget) -> Capacity:
         by_row, exact = _by_arithmetic(engine, request, budget), True
     for row, count in by_row.items():
         by_zone[fleet[row].host.zone] += count
-    return Capacity(by_zone, exact and not budget.spent)
+    return Count(by_zone, exact and not budget.spent and (by_ranking or not choices_matter))
 
 
-def _hangs_on_learning(engine: Engine, request: Request) -> bool:
+def _depends_on_learning(engine: Engine, request: Request) -> bool:
     """Which nodes of a host one copy takes decides how many more fit, and a policy that learns may change its mind."""
     spec = request.spec
     picks_nodes = 1 < spec.numa_nodes < engine.fleet.numa_width or bool(spec.numa_nodes and spec.pci)
@@ -51,7 +54,7 @@ def _hangs_on_learning(engine: Engine, request: Request) -> bool:
 
 
 def _by_placing(engine: Engine, request: Request, budget: Budget) -> dict[int, int]:
-    """Only the engine can say what a plug-in's rule allows, or what a policy will choose."""
+    """Only the engine can say what a rule that is not modelled allows, or what a policy will choose."""
     counts: Counter[int] = Counter()
     placed = 0
     while not budget.spent:
@@ -70,9 +73,10 @@ def _by_arithmetic(engine: Engine, request: Request, budget: Budget) -> dict[int
     fleet, spec = engine.fleet, request.spec
     evaluation = engine.evaluate(request)
     eligible = evaluation.eligible
-    for terms in spec.groups:
-        if terms.policy == "affinity" and eligible.any():  # All follow the first.
-            eligible &= fleet.domain(terms.scope) == fleet.domain(terms.scope)[evaluation.best()[0]]
+    first = evaluation.best()
+    for rule in evaluation.rules:
+        if isinstance(rule, Together) and first:  # All follow the first.
+            eligible &= fleet.domain(rule.terms.scope) == fleet.domain(rule.terms.scope)[first[0]]
     rows = np.flatnonzero(eligible)
     copies = np.min([fleet.free(resource)[rows] // amount for resource, amount in spec.resources.items()], axis=0)
     counts = dict(zip(rows.tolist(), copies.tolist(), strict=True))
@@ -82,16 +86,16 @@ def _by_arithmetic(engine: Engine, request: Request, budget: Budget) -> dict[int
             host_state = fleet[row]
             state = (most, host_state.host.numa, host_state.host.pci, frozenset(host_state.used.items()))
             if state not in known:
-                known[state] = _with_layouts(engine, request, host_state, most, budget)
+                known[state] = _on_nodes_and_devices(engine, request, host_state, most, budget)
             counts[row] = known[state]
     # Scopes nest, so trimming to each limit from the narrowest up leaves the most that all of them allow.
-    for terms in sorted(spec.groups, key=lambda terms: SCOPES.index(terms.scope)):
-        if terms.policy == "anti-affinity":
-            _trim_to_limit(fleet, request.project, terms, counts)
+    limits = [rule for rule in evaluation.rules if isinstance(rule, Limit)]
+    for limit in sorted(limits, key=lambda limit: SCOPES.index(limit.terms.scope)):
+        _trim_to_limit(fleet, limit, counts)
     return counts
 
 
-def _with_layouts(engine: Engine, request: Request, host_state: HostState, most: int, budget: Budget) -> int:
+def _on_nodes_and_devices(engine: Engine, request: Request, host_state: HostState, most: int, budget: Budget) -> int:
     spec = request.spec
     for kind, needed in numa_fit.needs(spec.pci).items():
         most = min(most, sum(numa_fit.free_by_node(host_state, kind).values()) // needed)
@@ -130,14 +134,13 @@ def _slots(host_state: HostState, spec: RequestSpec, node: int, most: int) -> in
     )
 
 
-def _trim_to_limit(fleet: Fleet, project: str, terms: GroupSpec, counts: dict[int, int]) -> None:
-    group, domain_of = fleet.groups.get((project, terms.name)), fleet.domain(terms.scope)
+def _trim_to_limit(fleet: Fleet, limit: Limit, counts: dict[int, int]) -> None:
+    group, domain_of = fleet.groups.get(limit.key), fleet.domain(limit.terms.scope)
     seats: dict[int, int] = {}
     for row, count in counts.items():
         domain = domain_of.item(row)
         if domain not in seats:
-            present = group.domains.get(domain, {}) if group else {}
-            seats[domain] = min(other.max_per_domain for other in (terms, *present.values())) - len(present)
+            seats[domain] = limit.places_left(group, domain)
         counts[row] = min(count, seats[domain])
         seats[domain] -= counts[row]
 

@@ -1,4 +1,4 @@
-"""What if some hosts were gone? Their residents restart all at once, so a group may start afresh elsewhere."""
+"""What if some hosts were gone? Their allocations restart all at once, so a group may start afresh elsewhere."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -34,7 +34,7 @@ class Survival(NamedTuple):
 def retire(
     engine: Engine, allocations: Sequence[Allocation], rows: Collection[int], budget: Budget
 ) -> tuple[list[Allocation], int]:
-    """Take rows out of the fleet for good. Returns the residents as they then stand, and how many were displaced."""
+    """Take rows out of the fleet for good. Returns the allocations as they then stand, and how many were displaced."""
     fleet = engine.fleet
     gone = {(fleet[row].name, fleet[row].host.topic) for row in rows}
     lost = [allocation for allocation in allocations if (allocation.claim.host, allocation.claim.topic) in gone]
@@ -102,7 +102,7 @@ def _restart(engine: Engine, lost: Sequence[Allocation], budget: Budget) -> Rest
         requests.append(
             replace(request, near_host=near_host, stay_in_cell_of=cells[cell_of[allocation.claim.host]], moving=True)
         )
-    members = Members(requests)
+    members = Members(engine, requests)
     with Greedy(engine, members) as greedy:
         greedy.place_all(budget.part(0.2))
     if len(greedy.claims) == len(members):

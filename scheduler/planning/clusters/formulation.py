@@ -2,7 +2,7 @@
 
 A row of the problem is a host name, with the room of all its topics. An item is a bundle of members that must share a
 host. Where a member may go comes from the engine's own rules. NUMA nodes and devices are only summed by host, so a
-problem without an arrangement proves that there is none, while an arrangement may still fail to be laid out.
+problem without an arrangement proves that there is none, while an arrangement may still fail to fit the nodes.
 """
 
 import functools
@@ -14,9 +14,10 @@ import numpy as np
 from scheduler import limits
 from scheduler.engine.engine import Engine
 from scheduler.engine.host_state import HostState
+from scheduler.engine.relations import Apart, Limit, Relation
 from scheduler.exception import Undecided
-from scheduler.model import NUMA_RESOURCES, SCOPES, Claim, GroupSpec, Key, Request
-from scheduler.planning.clusters.members import Members, connected, group_name
+from scheduler.model import NUMA_RESOURCES, SCOPES, Claim, Key, Request
+from scheduler.planning.clusters.members import Members, connected
 from scheduler.planning.solvers.problem import (
     LEFT_OUT,
     DomainLimit,
@@ -54,15 +55,15 @@ class Formulation:
         self.item_of = {member: item for item, bundle in enumerate(self.bundles) for member in bundle}
         fleet = engine.fleet
         self._rows: dict[str, Ints] = {}  # By topic, the fleet's row for each of ours, or -1.
-        self._sites = fleet.domain_count("host")
-        self._any_row = np.zeros(self._sites, np.int64)
+        self._host_count = fleet.domain_count("host")
+        self._any_row = np.zeros(self._host_count, np.int64)
         for host_state in fleet:
-            site = fleet.domain("host").item(host_state.row)
+            host_number = fleet.domain("host").item(host_state.row)
             if host_state.host.topic not in self._rows:
-                self._rows[host_state.host.topic] = np.full(self._sites, -1)
-            self._rows[host_state.host.topic][site] = self._any_row[site] = host_state.row
+                self._rows[host_state.host.topic] = np.full(self._host_count, -1)
+            self._rows[host_state.host.topic][host_number] = self._any_row[host_number] = host_state.row
         self._domains = {scope: fleet.domain(scope)[self._any_row] for scope in SCOPES[1:]}
-        self._domains["host"] = np.arange(self._sites)
+        self._domains["host"] = np.arange(self._host_count)
         masks, shape = self._masks()
         demands, capacity, dimensions = self._amounts()
         self.dimensions = [name for _, _, name in dimensions]
@@ -90,18 +91,18 @@ class Formulation:
         by_likeness: dict[Hashable, int] = {}
         shape = []
         for bundle in self.bundles:
-            alike = {members.likeness(member, self.engine): member for member in bundle}
+            alike = {members.likeness(member): member for member in bundle}
             if (key := frozenset(alike)) not in by_likeness:
-                mask = np.ones(self._sites, bool)
+                mask = np.ones(self._host_count, bool)
                 for member in alike.values():
                     eligible = self.engine.filter(members.requests[member]).eligible
                     if not eligible.any():
                         raise Conflict([member], self.engine.choose(members.requests[member]).decision.summary())
-                    mask &= np.bincount(fleet.domain("host")[eligible], minlength=self._sites) > 0
+                    mask &= np.bincount(fleet.domain("host")[eligible], minlength=self._host_count) > 0
                 by_likeness[key] = shapes.setdefault(mask.tobytes(), len(shapes))
-                _check_size(len(shapes) * self._sites)
+                _check_size(len(shapes) * self._host_count)
             shape.append(by_likeness[key])
-        return np.frombuffer(b"".join(shapes), bool).reshape(len(shapes), self._sites), np.array(shape)
+        return np.frombuffer(b"".join(shapes), bool).reshape(len(shapes), self._host_count), np.array(shape)
 
     def _amounts(self) -> tuple[Ints, Ints, list[Dimension]]:
         requests = self.members.requests
@@ -111,7 +112,7 @@ class Formulation:
         for member, request in enumerate(requests):
             needs[self.item_of[member]].update(_needs(request, shares))
         dimensions = list(dict.fromkeys(dimension for need in needs for dimension in need))
-        _check_size(8 * len(dimensions) * (self._sites + len(needs)))
+        _check_size(8 * len(dimensions) * (self._host_count + len(needs)))
         demands = np.array([[min(need[dimension], VAST) for dimension in dimensions] for need in needs], np.int64)
         capacity = np.stack([self._room(topic, what) for topic, what, _ in dimensions], axis=1)
         return demands, capacity, dimensions
@@ -130,8 +131,9 @@ class Formulation:
                     rooms = [fleet.free(("numa", resource, node)).clip(0) for resource in NUMA_RESOURCES]
                     free += np.min([room // size for room, size in zip(rooms, share, strict=True) if size], axis=0)
             case ("pci", str(kind)):
-                places = {pool.numa_node for host_state in fleet for pool in host_state.host.pci if pool.kind == kind}
-                free = functools.reduce(np.add, (fleet.free(("pci", kind, place)).clip(0) for place in places))
+                free = functools.reduce(
+                    np.add, (fleet.free(("pci", kind, place)).clip(0) for place in fleet.device_nodes[kind])
+                )
         return self._by_row(topic, free)
 
     def _by_row(self, topic: str, column: Ints) -> Ints:
@@ -150,32 +152,35 @@ class Formulation:
                     name = " and ".join(dict.fromkeys(name for item in items for name in names.get(item, ())))
                     yield SameDomain(name, self._domains[scope], dict.fromkeys(items))
         count = 0
-        for key, group in self.members.groups.items():
-            terms = next(iter(group.values()))
-            if len(group) > 1 and terms.policy in ("partition", "anti-affinity"):
+        for group in self.members.relations.values():
+            relation = next(iter(group.values()))
+            if len(group) > 1 and isinstance(relation, Apart | Limit):
                 count += 1
-                _check_size(16 * count * self._sites)
-                yield self._apart(group) if terms.policy == "partition" else self._limit(key, group)
+                _check_size(16 * count * self._host_count)
+                yield self._apart(relation, group) if isinstance(relation, Apart) else self._limit(relation, group)
 
-    def _apart(self, group: dict[int, GroupSpec]) -> SeparateDomains:
+    def _apart(self, relation: Apart, group: dict[int, Relation]) -> SeparateDomains:
         sides: dict[int, str | None] = {}
-        for member, terms in group.items():
+        for member, own in group.items():
             item = self.item_of[member]
-            if sides.setdefault(item, terms.partition) != terms.partition:
-                raise Conflict(self.bundles[item], f"they must share a host, but {group_name(terms)} parts them")
-        return SeparateDomains(group_name(terms), self._domains[terms.scope], sides)
+            if sides.setdefault(item, own.terms.partition) != own.terms.partition:
+                raise Conflict(self.bundles[item], f"they must share a host, but {relation.title} parts them")
+        return SeparateDomains(relation.title, self._domains[relation.terms.scope], sides)
 
-    def _limit(self, key: tuple[str, str], group: dict[int, GroupSpec]) -> DomainLimit:
-        own: dict[int, tuple[int, int]] = {}
-        for member, terms in group.items():
-            seats, strictest = own.get(self.item_of[member], (0, limits.AMOUNT))
-            own[self.item_of[member]] = (seats + 1, min(strictest, terms.max_per_domain))
-        count = self.engine.fleet.domain_count(terms.scope)
-        taken, most = np.zeros(count, np.int64), np.full(count, limits.AMOUNT)
-        if seated := self.engine.fleet.groups.get(key):
-            for domain, present in seated.domains.items():
-                taken[domain], most[domain] = len(present), min(other.max_per_domain for other in present.values())
-        return DomainLimit(group_name(terms), self._domains[terms.scope], own, taken, most)
+    def _limit(self, relation: Limit, group: dict[int, Relation]) -> DomainLimit:
+        by_item: dict[int, tuple[int, int]] = {}
+        for member, own in group.items():
+            seats, strictest = by_item.get(self.item_of[member], (0, limits.AMOUNT))
+            by_item[self.item_of[member]] = (seats + 1, min(strictest, own.terms.max_per_domain))
+        fleet, scope = self.engine.fleet, relation.terms.scope
+        taken, allowed = (
+            np.zeros(fleet.domain_count(scope), np.int64),
+            np.full(fleet.domain_count(scope), limits.AMOUNT),
+        )
+        standing = fleet.groups.get(relation.key)
+        for domain in standing.domains if standing else ():
+            taken[domain], allowed[domain] = relation.occupancy(standing, domain)
+        return DomainLimit(relation.title, self._domains[scope], by_item, taken, allowed)
 
 
 def _needs(request: Request, shares: list[tuple[int, int]]) -> Counter[Dimension]:

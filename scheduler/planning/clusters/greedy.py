@@ -51,8 +51,8 @@ class Greedy:
         for member, claim in claims.items():
             self._take(member, claim)
         for member in self.members.order:
-            spec = self.members.requests[member].spec
-            if spec.prefer or spec.near or any(terms.policy.startswith("soft") for terms in spec.groups):
+            _, preferences = self.engine.criteria(self.members.request(member, self.claims))
+            if preferences:
                 claim = self._give_back(member)
                 self._take(member, self._choose(member, ()) or claim)
 
@@ -84,7 +84,7 @@ class Greedy:
         """The domains with a host for each of the members, and enough room in all."""
         fleet, requests = self.engine.fleet, self.members.requests
         domain, count = fleet.domain(scope), fleet.domain_count(scope)
-        alike: dict[Hashable, int] = {self.members.likeness(member, self.engine): member for member in tied}
+        alike: dict[Hashable, int] = {self.members.likeness(member): member for member in tied}
         needs: Counter[str] = Counter()
         for member in tied:
             needs.update(requests[member].spec.resources)
@@ -100,13 +100,12 @@ class Greedy:
     def _choose(self, member: int, extra: Sequence[Rule]) -> Claim | None:
         engine, members = self.engine, self.members
         request = members.request(member, self.claims)
-        rules, preferences = engine.criteria(request)
+        rules = list(extra)
         for follower in members.followers.get(member, ()):
             near = members.requests[follower].spec.near
             if near and near.within and follower in self.claims:
                 rules.append(InDomains(near.within, [self._domain_of(self.claims[follower], near.within)]))
-        preferences = [*engine.policy.preferences(request, engine.fleet), *preferences]
-        rows = engine.pipeline.evaluate([*rules, *extra], preferences).best()
+        rows = engine.evaluate(request, rules).best()
         return engine.claim_on(request, rows[0]) if rows else None
 
     def _domain_of(self, claim: Claim, scope: str) -> int:

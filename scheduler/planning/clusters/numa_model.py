@@ -11,23 +11,23 @@ from scheduler.planning.solvers.exact import ExactModel
 from scheduler.planning.solvers.problem import Problem
 
 
-def has_layout(request: Request) -> bool:
+def needs_nodes_or_devices(request: Request) -> bool:
     return bool(request.spec.numa_nodes or request.spec.pci)
 
 
-class LaidOut(ExactModel):
+class NumaModel(ExactModel):
     def __init__(self, formulation: Formulation, problem: Problem, items: list[int]) -> None:
-        """A model of `items` alone. With plug-ins none stands in for another, as a plug-in may tell them apart."""
+        """A model of `items` alone. If some rule is not modelled, no item stands in for another."""
         requests = formulation.members.requests
         self._formulation = formulation
         self._members = {member: new for new, item in enumerate(items) for member in formulation.bundles[item]}
-        laid_out = {member: item for member, item in self._members.items() if has_layout(requests[member])}
-        distinct = range(len(items)) if formulation.engine.plugins else laid_out.values()
+        pinned = {member: item for member, item in self._members.items() if needs_nodes_or_devices(requests[member])}
+        distinct = pinned.values() if formulation.members.are_modelled else range(len(items))
         super().__init__(problem.subproblem(items), frozenset(distinct))
         self._nodes: dict[tuple[int, int], list[Any]] = {}
         self._devices: defaultdict[tuple[int, int], dict[tuple[str, int | None], Any]] = defaultdict(dict)
         self._load: defaultdict[tuple[HostState, Key], list[tuple[Any, int]]] = defaultdict(list)
-        for member, item in laid_out.items():
+        for member, item in pinned.items():
             spec = requests[member].spec
             for row, there in self.count_vars[item].items():
                 host_state = formulation.host_state(member, row)
@@ -49,6 +49,11 @@ class LaidOut(ExactModel):
                 request.kind, request.id, host, spec.resources, request.project, nodes, devices, spec.groups
             )
         return claims
+
+    def rule_out(self, items: set[int]) -> None:
+        """Forbid these items to be all at once where the last solution has them."""
+        rows = self.rows().tolist()
+        self.model.cp.add_bool_or([~self.count_vars[item][rows[item]] for item in sorted(items)])
 
     def _add_nodes(self, spec: RequestSpec, host_state: HostState, there: Any) -> list[Any]:
         if not spec.numa_nodes:

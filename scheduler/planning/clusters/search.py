@@ -14,14 +14,14 @@ from scheduler.planning.budget import Budget
 from scheduler.planning.clusters import bounds
 from scheduler.planning.clusters.formulation import MAX_CELLS, Conflict, Formulation
 from scheduler.planning.clusters.greedy import Greedy, cost_of_choosing
-from scheduler.planning.clusters.members import Members, Refusal
-from scheduler.planning.clusters.numa_model import LaidOut, has_layout
+from scheduler.planning.clusters.members import Members
+from scheduler.planning.clusters.numa_model import NumaModel, needs_nodes_or_devices
 from scheduler.planning.clusters.numa_search import solve_by_node
 from scheduler.planning.solvers import joint
 from scheduler.planning.solvers.exact import ExactModel
 from scheduler.planning.solvers.problem import Ints, Problem
 
-DETOURS = 8
+MAX_RETRIES = 8
 EFFORT_TO_NAME_CONFLICT = 0.5
 
 
@@ -62,18 +62,18 @@ class _Search:
 
     def run(self, start: dict[int, Claim]) -> dict[int, Claim]:
         problem, rows = self.problem, self.formulation.rows_of(start)
-        is_whole = not self.engine.plugins and not any(map(has_layout, self.members.requests))
+        is_exact = self.members.are_modelled and not any(map(needs_nodes_or_devices, self.members.requests))
         has_numa = any(request.spec.numa_nodes for request in self.members.requests if request.topic == "compute")
-        budget = self.budget if is_whole else self.budget.part(0.75)
+        budget = self.budget if is_exact else self.budget.part(0.75)
         outcome = joint.solve(problem, budget.part(0.25 if has_numa else 1), rows, lambda: ExactModel(self.problem))
         if outcome.feasible is False:
             raise self._conflict()
         if has_numa and (by_node := self._by_node(budget.part(0.8))):
             return by_node
-        for _ in range(DETOURS):
+        for _ in range(MAX_RETRIES):
             if not outcome.feasible or outcome.rows is None:
                 break
-            claims, refused = self._lay_out(outcome.rows, budget)
+            claims, refused = self._claims_for(outcome.rows, budget)
             if not refused:
                 return claims
             # Barring a host to what it refused is a guess, so failure from here on proves nothing.
@@ -81,16 +81,16 @@ class _Search:
                 break
             problem = _barred(problem, refused, outcome.rows)
             outcome = joint.solve(problem, budget.part(0.25), outcome.rows)
-        return self._solve_whole()
+        return self._solve_exactly()
 
     def _by_node(self, budget: Budget) -> dict[int, Claim] | None:
         found = solve_by_node(self.formulation, self.problem, budget.part(1, most=self.problem.items**2 / 250))
         if found is None:
             return None
-        claims, refused = self._lay_out(found[0], budget, found[1])
+        claims, refused = self._claims_for(found[0], budget, found[1])
         return None if refused else claims
 
-    def _lay_out(
+    def _claims_for(
         self, rows: Ints, budget: Budget, nodes: Mapping[int, list[int]] | None = None
     ) -> tuple[dict[int, Claim], list[int]]:
         """The claims of an arrangement, or the items that the engine refuses there. `nodes` are taken if they serve."""
@@ -105,28 +105,28 @@ class _Search:
                 refused.setdefault(row, []).append(item_of[member])
             else:
                 claims[member] = engine.claim_on(request, host_state.row)
-                if nodes and member in nodes and (layout := fit_to_host(host_state, request.spec, nodes[member])):
-                    claims[member] = msgspec.structs.replace(claims[member], numa_nodes=layout[0], pci=layout[1])
+                if nodes and member in nodes and (fitted := fit_to_host(host_state, request.spec, nodes[member])):
+                    claims[member] = msgspec.structs.replace(claims[member], numa_nodes=fitted[0], pci=fitted[1])
                 engine.fleet.take(claims[member])
         for claim in claims.values():
             engine.fleet.give_back(claim)
-        for row in [] if engine.plugins else list(refused):
+        for row in list(refused) if members.are_modelled else []:
             # The engine takes NUMA nodes one member at a time. Chosen all at once, they may yet do.
             pinned = replace(
                 self.problem, masks=(np.arange(self.problem.rows) == row)[None], shape=rows * 0, constraints=()
             )
             if not budget.spent:
-                model = LaidOut(self.formulation, pinned, np.flatnonzero(rows == row).tolist())
+                model = NumaModel(self.formulation, pinned, np.flatnonzero(rows == row).tolist())
                 if model.solve(budget.part(0.1)):
                     claims.update(model.claims())
                     del refused[row]
         if not refused and (refusal := members.replay(engine, claims)):
-            return claims, [item_of[refusal.member]]
+            return claims, [item_of[refusal.members[0]]]
         return claims, [item for items in refused.values() for item in items]
 
-    def _solve_whole(self) -> dict[int, Claim]:
-        """Plug-ins cannot be modelled. Each time one refuses, what it refused is ruled out, and the model is rerun."""
-        model = None if self.budget.spent else LaidOut(self.formulation, self.problem, self.items)
+    def _solve_exactly(self) -> dict[int, Claim]:
+        """Each time a rule outside the model refuses an arrangement, that is ruled out, and the model is run again."""
+        model = None if self.budget.spent else NumaModel(self.formulation, self.problem, self.items)
         causes: set[str] = set()
         while model and (verdict := model.solve(self.budget)) is not None:
             if not verdict:
@@ -138,21 +138,14 @@ class _Search:
             refusal = self.members.replay(self.engine, claims)
             if refusal is None:
                 return claims
-            if refusal.rule is None or not self.engine.plugins:
+            if not refusal.causes:
                 break
-            causes.add(refusal.rule.cause)
-            self._rule_out(model, refusal)
+            causes |= refusal.causes
+            model.rule_out({self.formulation.item_of[member] for member in refusal.members})
         raise Undecided(
             f"the search for {len(self.members)} members ended without an arrangement or proof that there is none; "
             "loosen the request, or raise [planning] effort"
         )
-
-    def _rule_out(self, model: LaidOut, refusal: Refusal) -> None:
-        order, item_of, rows = self.members.order, self.formulation.item_of, model.rows().tolist()
-        items = {item_of[member] for member in order[: order.index(refusal.member) + 1]}
-        if refusal.rule and refusal.rule.cacheable:  # Such a rule looks at nothing but the host itself.
-            items = {item for item in items if rows[item] == rows[item_of[refusal.member]]}
-        model.model.cp.add_bool_or([~model.count_vars[item][rows[item]] for item in sorted(items)])
 
     def _conflict(self) -> Conflict:
         """Drop members, and then rules, for as long as the rest still provably cannot be placed."""
@@ -161,7 +154,7 @@ class _Search:
 
         def is_impossible(problem: Problem, items: list[int]) -> bool:
             budget.charge(problem.rows + 10 * len(items))
-            return not budget.spent and LaidOut(self.formulation, problem, items).solve(budget.part(0.5)) is False
+            return not budget.spent and NumaModel(self.formulation, problem, items).solve(budget.part(0.5)) is False
 
         chunk = len(items)
         while (chunk := chunk // 2) and not budget.spent:

@@ -8,6 +8,7 @@ import numpy as np
 
 from scheduler.engine.fleet import Mask, Scores
 from scheduler.engine.hosts import Hosts
+from scheduler.engine.relations import Together
 from scheduler.planning.clusters.greedy import cost_of_choosing
 from scheduler.planning.moves.plan import Plan
 
@@ -73,26 +74,27 @@ class Balance:
             if relieved < best_peak:
                 open_rows = self._as_well_liked(number, source) & (loads < loads[source] * (1 - TOLERANCE))
                 after = np.where(open_rows, self.loads(resources), np.inf)
-                dest = int(after.argmin())
+                while after[dest := int(after.argmin())] < best_peak and plan.harms(number, dest):
+                    after[dest] = np.inf
                 if (peak := max(relieved, after[dest])) < best_peak:
                     best, best_peak = (number, dest), peak - NOISE
         return best
 
     def _is_free_to_go(self, number: int) -> bool:
         """Evenness is no reason to leave behind those placed near it, or to deepen the split of a group."""
-        plan, claim = self.plan, self.plan.claims[number]
-        groups = [plan.fleet.groups[claim.project, terms.name] for terms in claim.groups]
-        is_split = any(group.policy == "affinity" and len(group.domains) > 1 for group in groups)
-        return bool(plan.movable[number]) and number not in plan.followed and not is_split
+        plan = self.plan
+        if not plan.movable[number] or number in plan.followed:
+            return False
+        rules = plan.rules(number) if plan.claims[number].groups else ()
+        return not any(isinstance(rule, Together) and rule.is_split(plan.fleet) for rule in rules)
 
     def _as_well_liked(self, number: int, source: int) -> Mask:
         """The rows that admit it, and that none of its own preferences ranks below the source."""
         plan = self.plan
         plan.budget.charge(cost_of_choosing(plan.fleet) + 100)
         with plan.judging(number) as request:
-            rules, preferences = plan.engine.criteria(request)
-            rows = plan.engine.pipeline.evaluate(rules).eligible
-            for preference in preferences:
+            rows = plan.engine.filter(request).eligible
+            for preference in plan.engine.criteria(request)[1]:
                 scores = preference.score(Hosts(plan.fleet))
                 rows &= scores >= scores[source]
         return rows

@@ -2,14 +2,13 @@
 
 from msgspec.structs import replace
 
-from scheduler.engine.breaches import misplaced_devices
 from scheduler.engine.engine import Engine
-from scheduler.engine.numa_fit import fit_to_host, nodes_with_room
+from scheduler.engine.numa_fit import fit_to_host, misplaced_devices, nodes_with_room
 from scheduler.model import Claim, Request
 
 
 def as_move(request: Request, source: str, cross_cell: bool, may_stay: bool = False) -> Request:
-    """The engine must be asked about it with the mover's own claim given back."""
+    """The request for a move off `source`. Ask the engine about it with the mover's own claim given back."""
     avoid = frozenset(() if may_stay else [source])
     return replace(request, avoid=avoid, stay_in_cell_of=None if cross_cell else source, moving=True)
 
@@ -17,7 +16,7 @@ def as_move(request: Request, source: str, cross_cell: bool, may_stay: bool = Fa
 def claim_at(engine: Engine, request: Request, row: int, old: Claim) -> Claim:
     """The claim at a named destination that passes the rules.
 
-    Its NUMA nodes hang on that host's usage alone, never on what a policy has learnt, so a plan can foresee them. A
+    Its NUMA nodes depend on that host's usage alone, never on what a policy has learnt, so a plan can foresee them. A
     resize in place keeps its nodes and devices if it can.
     """
     host_state, spec = engine.fleet[row], request.spec
@@ -25,11 +24,10 @@ def claim_at(engine: Engine, request: Request, row: int, old: Claim) -> Claim:
         return engine.claim_on(request, row)
     own = old.numa_nodes if old.host == host_state.name else ()
     untaught = type(engine.policy)()
-    layout = fit_to_host(
-        host_state, spec, sorted(untaught.node_order(request, host_state), key=lambda node: node not in own)
-    )
-    assert layout
-    claim = Claim(request.kind, request.id, host_state.name, spec.resources, request.project, *layout, spec.groups)
+    node_order = sorted(untaught.node_order(request, host_state), key=lambda node: node not in own)
+    fitted = fit_to_host(host_state, spec, node_order)
+    assert fitted
+    claim = Claim(request.kind, request.id, host_state.name, spec.resources, request.project, *fitted, spec.groups)
     if old.host == host_state.name and all(
         host_state.free(("pci", one.kind, one.numa_node)) >= one.count for one in old.pci
     ):
@@ -37,6 +35,6 @@ def claim_at(engine: Engine, request: Request, row: int, old: Claim) -> Claim:
             not own or {*own} <= {*nodes_with_room(host_state, *spec.numa_share())}
         )
         kept = replace(claim, numa_nodes=own if nodes_fit else claim.numa_nodes, pci=old.pci)
-        if not any(misplaced_devices(host_state, spec, kept)):
+        if not any(misplaced_devices(host_state, spec.pci, kept)):
             return kept
     return claim

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from scheduler.engine.rules.groups import JoinsGroup
+from scheduler.engine import decision
+from scheduler.engine.relations import Together
 from scheduler.exception import NoValidHost, Undecided
 from scheduler.planning.clusters.members import Members
 from scheduler.planning.clusters.search import search
@@ -20,7 +21,7 @@ LEAVES = "leaves its host"
 
 class Evacuation(NamedTuple):
     steps: list[Step]
-    stuck: dict[int, str]  # Residents, each with the reason.
+    stuck: dict[int, str]  # Allocations, each with the reason.
     optimal: bool  # Whether it is proven that no plan is better.
 
 
@@ -38,7 +39,7 @@ class _Planner:
         self.plan = plan
         self.budget = plan.budget
         self.closed = closed
-        members = Members([replace(plan.allocations[number].request, near_host=None) for number in leaving])
+        members = Members(plan.engine, [replace(plan.allocations[n].request, near_host=None) for n in leaving])
         self.leaving = [leaving[member] for member in members.order]
         self.best: list[Step] = []
         self.score = (len(leaving), 0)  # Those left behind, and moves.
@@ -91,8 +92,7 @@ class _Planner:
                 if not relocate(plan, number, LEAVES, 0 if likeness in hopeless else depth, snug=snug):
                     hopeless.add(likeness)
                     waiting.append(number)
-            specs = [plan.allocations[number].request.spec for number in waiting]
-            if len(waiting) == len(numbers) or not (depth or any(spec.near or spec.groups for spec in specs)):
+            if len(waiting) == len(numbers) or not (depth or any(map(plan.depends_on_other_hosts, waiting))):
                 return
             numbers = waiting
 
@@ -106,7 +106,7 @@ class _Planner:
         for number in numbers:
             plan.fleet.give_back(plan.claims[number])
         try:
-            claims = search(plan.engine, Members(requests), {}, plan.budget)
+            claims = search(plan.engine, Members(plan.engine, requests), {}, plan.budget)
         except (NoValidHost, Undecided):
             return
         finally:
@@ -161,11 +161,10 @@ def _why_stuck(plan: Plan, number: int) -> str:
         return f"it is moving to {allocation.moving_to.host}; confirm or revert that move first"
     with plan.judging(number) as request:
         evaluation = plan.engine.filter(request)
-    rule = evaluation.rules[min(int(evaluation.verdicts.max()), len(evaluation.rules) - 1)]
-    if isinstance(rule, JoinsGroup):
+        refusal = decision.refused(evaluation)
+        rule = evaluation.rules[min(int(evaluation.verdicts.max()), len(evaluation.rules) - 1)]
+    if isinstance(rule, Together):
         return f"it cannot leave without splitting its affinity group {rule.terms.name}"
     # Hosts that are being emptied were closed by marking them down.
-    causes = {
-        "leaving or down" if cause == "down" else cause: count for cause, count in evaluation.refused_by().items()
-    }
-    return "no host can take it; refused by cause: " + ", ".join(f"{cause} {count}" for cause, count in causes.items())
+    causes = {"leaving or down" if cause == "down" else cause: count for cause, count in refusal.refused_by.items()}
+    return f"no host can take it; refused {replace(refusal, refused_by=causes).causes()}"

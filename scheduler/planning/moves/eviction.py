@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from scheduler.engine.fleet import Fleet, Mask, Scores
-from scheduler.engine.rules.groups import AvoidsGroup
+from scheduler.engine.relations import Relation
 from scheduler.model import NUMA_RESOURCES, Key, RequestSpec
 from scheduler.planning.moves.plan import Plan, Subject
 
@@ -17,10 +17,17 @@ NO_LIMIT = 10**9
 def relocate(
     plan: Plan, number: int, reason: str, depth: int = 0, within: Mask | None = None, snug: bool = False
 ) -> bool:
-    """Move a resident, through a chain of up to `depth` bystanders if need be. A failure changes nothing."""
-    row = plan.best_row(number, within, snug)
+    """Move an allocation, through a chain of up to `depth` bystanders if need be. A failure changes nothing."""
+    mark, row = len(plan.steps), plan.best_row(number, within, snug)
+    others = within
+    while row is not None and plan.harms(number, row):
+        others = (np.arange(plan.fleet.size) != row) & (True if others is None else others)
+        row = None if plan.budget.spent else plan.best_row(number, others, snug)
     if row is None and depth:
         row = make_room(plan, number, depth, within, breadth=4)
+        if row is not None and plan.harms(number, row):
+            plan.undo_to(mark)
+            return False
     if row is not None:
         plan.move(number, row, reason)
     return row is not None
@@ -88,19 +95,14 @@ def _clear(plan: Plan, subject: Subject, row: int, chain: int, most_steps: int) 
 
 def _in_the_way(plan: Plan, subject: Subject, row: int) -> list[int] | None:
     """Who to evict next, best first, or None once the row admits the subject."""
-    broken = plan.broken_rules(subject, row)
+    fleet = plan.fleet
+    plan.budget.charge(80)
+    with plan.judging(subject) as request:
+        broken = plan.engine.broken_rules(request, row)
+        rivals = next(filter(None, (rule.rivals(fleet, row) for rule in broken if isinstance(rule, Relation))), [])
     if not broken:
         return None
-    fleet, request = plan.fleet, plan.request(subject)
-    suspects = sorted(plan.on_row[row])
-    group_rule = next((rule for rule in broken if isinstance(rule, AvoidsGroup)), None)
-    if group_rule:
-        terms = group_rule.terms
-        present = fleet.groups[request.project, terms.name].domains[fleet.domain(terms.scope).item(row)]
-        rivals = [
-            member for member, own in present.items() if own.partition is None or own.partition != terms.partition
-        ]
-        suspects = sorted(plan.number[member] for member in rivals if member in plan.number)
+    suspects = sorted((plan.number[one] for one in rivals if one in plan.number) if rivals else plan.on_row[row])
     numbers = np.array([number for number in suspects if plan.movable[number]], np.int64)
     plan.budget.charge(100 + 10 * len(numbers))
     here = plan.rows[numbers] == row
@@ -109,12 +111,9 @@ def _in_the_way(plan: Plan, subject: Subject, row: int) -> list[int] | None:
     size = np.sum([plan.held(name, numbers) / amount for name, amount in request.spec.resources.items()], axis=0)
     followed = np.array([number in plan.followed for number in numbers.tolist()])
     order = np.lexsort((size, followed, left.round(9)))
-    if not group_rule and lack[0] > 0:
+    if not rivals and lack[0] > 0:
         order = order[left[order] < lack[0]]
-    distinct: dict[object, int] = {}
-    for number in numbers[order].tolist():
-        distinct.setdefault(plan.likeness(number), number)
-    bystanders = list(distinct.values())
+    bystanders = plan.distinct(numbers[order].tolist())
     # Those that free most may have nowhere to go, so the smallest get their chance too.
     return bystanders if len(bystanders) <= BYSTANDERS_TRIED else bystanders[: BYSTANDERS_TRIED - 2] + bystanders[-2:]
 

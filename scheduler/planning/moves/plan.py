@@ -1,28 +1,32 @@
-"""A plan in the making: moves tried out on a private fleet, each judged by the engine as it is made."""
+"""Moves tried out on a private fleet, each judged by the engine as it is made."""
 
 import contextlib
 import functools
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from scheduler.engine.criteria import Rule
+from scheduler.engine import breaches
+from scheduler.engine.criteria import Rule, fingerprint
 from scheduler.engine.engine import Engine
 from scheduler.engine.fleet import Fleet, Ints, Mask
 from scheduler.engine.hosts import Hosts
+from scheduler.engine.relations import Relation
 from scheduler.model import Amounts, Claim, Key, Request
 from scheduler.planning.budget import Budget
 from scheduler.planning.clusters.greedy import cost_of_choosing
 from scheduler.planning.moves.destination import as_move, claim_at
 
-Subject: TypeAlias = int | Request  # A resident, by number, or a newcomer.
+Subject: TypeAlias = int | Request  # An allocation, by number, or a newcomer.
 
 
 class Allocation(Struct, frozen=True, gc=False):
+    """A standing placement."""
+
     request: Request  # As it binds today.
     claim: Claim
     moving_to: Claim | None = None  # Until that move ends, it can begin no other.
@@ -43,7 +47,7 @@ class Plan:
     def __init__(
         self, engine: Engine, allocations: Sequence[Allocation], budget: Budget, cross_cell: bool = False
     ) -> None:
-        """The fleet already holds the residents, and perhaps others, which stay put. The draft changes it."""
+        """The fleet already holds the allocations, and perhaps others, which stay put. The plan changes it."""
         self.engine = engine
         self.fleet = engine.fleet
         self.allocations = allocations
@@ -53,7 +57,7 @@ class Plan:
         self.rows: Ints = np.array([self.row_of(claim) for claim in budget.paced(self.claims, 4)], np.int64)
         self.number = {(claim.kind, claim.id): number for number, claim in enumerate(self.claims)}
         self.on_row: defaultdict[int, set[int]] = defaultdict(set)
-        self.target: dict[int, int] = {}  # Of each resident whose `near` names another.
+        self.target: dict[int, int] = {}  # Of each allocation whose `near` names another.
         for number, (allocation, row) in enumerate(zip(allocations, self.rows.tolist(), strict=True)):
             self.on_row[row].add(number)
             near = allocation.request.spec.near
@@ -61,10 +65,12 @@ class Plan:
                 self.target[number] = self.number[near.kind, near.id]
         self.followed = set(self.target.values())
         self.movable: Mask = np.array([not allocation.moving_to for allocation in allocations], bool)
-        self.movable &= self.fleet.up[self.rows]  # Silence alone moves nothing.
+        self.movable &= self.fleet.up[self.rows]  # What is on a down host is not moved.
+        self.protected: set[int] = set()  # No move may make these break a rule. Only a repair fills it.
         self._cross_cell = cross_cell
+        self._fingerprints: dict[int, Hashable] = {}
         self._size_numbers: dict[Hashable, int] = {}
-        self._amounts: list[Amounts] = []  # Of each distinct size: there are far fewer sizes than residents.
+        self._amounts: list[Amounts] = []  # Of each distinct size: there are far fewer sizes than allocations.
         self._held: dict[Key, Ints] = {}  # The same, by key.
         self._sizes: Ints = np.array([self._size_of(claim) for claim in budget.paced(self.claims, 4)], np.int64)
 
@@ -83,18 +89,61 @@ class Plan:
         return leaving
 
     def held(self, key: Key, numbers: Ints | slice = slice(None)) -> Ints:
-        """By each of these residents."""
+        """By each of these allocations."""
         sizes = self._sizes[numbers]
         if len(self._held.get(key, ())) < len(self._amounts):
             self._held[key] = np.array([amounts.get(key, 0) for amounts in self._amounts], np.int64)
         return self._held[key][sizes] if self._amounts else sizes
 
+    def allocation_claims(self, number: int) -> tuple[Claim, ...]:
+        """What it holds at this point of the plan."""
+        allocation = self.allocations[number]
+        return allocation.claims if allocation.moving_to else (self.claims[number],)
+
     def likeness(self, number: int) -> Hashable:
-        """Equal for two residents of one host when moving either comes to the same."""
-        claim, spec = self.claims[number], self.allocations[number].request.spec
-        if self.engine.plugins or spec.groups or spec.near or number in self.followed:
+        """Equal for two allocations of one host when moving either comes to the same."""
+        claim = self.claims[number]
+        if claim.groups or number in self.target or number in self.followed:
             return number
-        return repr(spec), claim.numa_nodes, claim.pci
+        if number not in self._fingerprints:
+            rules, preferences = self.engine.criteria(self.allocations[number].request)
+            self._fingerprints[number] = fingerprint([*rules, *preferences])
+        return self._fingerprints[number], claim.numa_nodes, claim.pci
+
+    def distinct(self, numbers: Iterable[int]) -> list[int]:
+        """Of the movable allocations among these, the first of each likeness."""
+        first: dict[Hashable, int] = {}
+        for number in numbers:
+            if self.movable[number]:
+                first.setdefault(self.likeness(number), number)
+        return list(first.values())
+
+    def rules(self, number: int) -> list[Rule]:
+        """An allocation's own rules, without those that bind a move."""
+        return self.engine.rules(self.allocations[number].request)
+
+    def depends_on_other_hosts(self, number: int) -> bool:
+        """Whether a host that refuses it may admit it once something has moved elsewhere."""
+        return number in self.target or not all(rule.reads_one_host for rule in self.rules(number))
+
+    def is_exposed(self, number: int) -> bool:
+        """Whether a newcomer that keeps its own rules could make this allocation break one."""
+        return not all(rule.is_modelled or rule.admission_only for rule in self.rules(number))
+
+    def violations(self, number: int) -> list[breaches.Violation]:
+        return breaches.violations(self.engine, self.allocations[number].request, self.allocation_claims(number))
+
+    def harms(self, number: int, row: int) -> bool:
+        """Whether moving it to a row that admits it would make a protected allocation there break a rule."""
+        neighbours = self.protected & self.on_row[row]
+        if not neighbours:
+            return False
+        self.budget.charge(100 * len(neighbours))
+        sound, claim = [other for other in neighbours if not self.violations(other)], self.claims[number]
+        self.set_claim(number, self.claim_for(number, row))
+        harmed = any(map(self.violations, sound))
+        self.set_claim(number, claim)
+        return harmed
 
     def request(self, subject: Subject) -> Request:
         if isinstance(subject, Request):
@@ -108,23 +157,14 @@ class Plan:
 
     @contextlib.contextmanager
     def judging(self, subject: Subject) -> Iterator[Request]:
-        """A resident must not stand in its own way, so its claim is off the fleet meanwhile."""
-        claims = () if isinstance(subject, Request) else (self.claims[subject],)
-        self.fleet.give_back(*claims)
-        try:
+        """The subject's request, with its own claim off the fleet meanwhile."""
+        with self.fleet.without(*(() if isinstance(subject, Request) else (self.claims[subject],))):
             yield self.request(subject)
-        finally:
-            self.fleet.take(*claims)
 
     def broken_rules(self, subject: Subject, row: int) -> list[Rule]:
         self.budget.charge(80)
         with self.judging(subject) as request:
             return self.engine.broken_rules(request, row)
-
-    def eligible(self, subject: Subject) -> Mask:
-        self.budget.charge(cost_of_choosing(self.fleet) + 60)
-        with self.judging(subject) as request:
-            return self.engine.filter(request).eligible
 
     def best_row(self, subject: Subject, within: Mask | None = None, snug: bool = False) -> int | None:
         """Where the engine would send it, or if `snug`, where it leaves least room unused."""
@@ -150,11 +190,11 @@ class Plan:
         near = request.spec.near
         if near and (near.kind, near.id) in self.number:
             request = replace(request, near_host=None)
-        mask = self._bare.filter(replace(request, avoid=frozenset())).eligible & self.fleet.up
-        for terms in request.spec.groups:
-            group = self.fleet.groups.get((request.project, terms.name))
-            if group and group.policy == "affinity" and len(group.rows) > 1:
-                mask &= Hosts(self.fleet).in_domains(group.scope, list(group.domains))
+        evaluation = self._empty_engine.filter(replace(request, avoid=frozenset()))
+        mask = evaluation.eligible & self.fleet.up
+        for rule in evaluation.rules:
+            if isinstance(rule, Relation):
+                mask &= rule.could_admit(Hosts(self.fleet))
         return mask
 
     def claim_for(self, number: int, row: int) -> Claim:
@@ -201,7 +241,7 @@ class Plan:
         return True
 
     def merge_repeats(self) -> None:
-        """Where the order allows it, a resident that moves twice goes straight to its last host."""
+        """Where the order allows it, an allocation that moves twice goes straight to its last host."""
         first: dict[int, Step] = {}
         last: dict[int, Step] = {}
         for step in self.steps:
@@ -234,8 +274,8 @@ class Plan:
         return size
 
     @functools.cached_property
-    def _bare(self) -> Engine:
-        """The same hosts with nothing on them."""
+    def _empty_engine(self) -> Engine:
+        """An engine on the same hosts with nothing on them."""
         fleet = Fleet(defaults=self.fleet.defaults)
         fleet.reserve(self.fleet.size)
         for host_state in self.fleet:

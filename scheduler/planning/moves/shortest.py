@@ -6,11 +6,12 @@ from typing import TypeAlias
 
 import numpy as np
 
+from scheduler.engine.relations import Relation
 from scheduler.model import Claim, Request
 from scheduler.planning.budget import Budget
 from scheduler.planning.moves.plan import Plan, Step, Subject
 
-MAX_CHOICES = 800  # Residents by rows. Past it, the search would not get beyond its first few moves.
+MAX_CHOICES = 800  # Allocations by rows. Past it, the search would not get beyond its first few moves.
 MAX_STATES = 200_000
 
 State: TypeAlias = tuple[int, ...]  # A seat for each mover. A seat stands for one claim.
@@ -24,7 +25,7 @@ class Shortest:
     """The engine's verdict on a move is remembered by who is on the destination and where the mover's relatives are."""
 
     def __init__(self, plan: Plan, movers: list[int], budget: Budget) -> None:
-        """The draft must have no steps."""
+        """The plan must have no steps."""
         self._plan = plan
         self._movers = movers
         self._budget = budget
@@ -133,12 +134,14 @@ class Shortest:
         return self._seats[key]
 
     def _relatives_of(self, request: Request) -> list[int]:
-        """The movers whose places bear on its rules. With plug-ins, that may be any."""
-        groups, near = {terms.name for terms in request.spec.groups}, request.spec.near
+        """The movers whose places bear on its rules, even when they are on other hosts."""
+        rules, near = self._plan.engine.rules(request), request.spec.near
+        if not all(rule.reads_one_host or rule.is_modelled for rule in rules):
+            return list(range(len(self._movers)))
+        groups = {rule.key for rule in rules if isinstance(rule, Relation)}
         return [
             index
             for index, claim in enumerate(self._plan.claims[number] for number in self._movers)
-            if self._plan.engine.plugins
-            or (claim.project == request.project and any(terms.name in groups for terms in claim.groups))
+            if any((claim.project, terms.name) in groups for terms in claim.groups)
             or (near and (near.kind, near.id) == (claim.kind, claim.id))
         ]

@@ -39,12 +39,15 @@ function funnel({ hosts, refused_by: refusedBy }) {
 }
 
 function fixes({ fixes: found, kind, project }) {
-  const fix = ({ summary, messages, request_spec: spec }) => {
+  const fix = ({ summary, messages, start_hosts: down, request_spec: spec }) => {
     const tryIt = address("fit", { kind, project, spec: JSON.stringify(spec) });
-    const steps = messages.map(({ method, args }) => [h("p", "Send ", h("code", method), " with"), json(args)]);
+    const steps = [
+      ...messages.map(({ method, args }) => [h("p", "Send ", h("code", method), " with"), json(args)]),
+      ...down.map((name) => h("p", "Start the host ", h("code", name), " or its agent.")),
+    ];
     return h(
       "li",
-      h("div.fix", h("strong", summary), !messages.length && h("a.button", { href: tryIt }, "Try it")),
+      h("div.fix", h("strong", summary), !steps.length && h("a.button", { href: tryIt }, "Try it")),
       h("details", h("summary", "Steps"), steps, h("p", "Ask again with"), json(spec)),
     );
   };
