@@ -11,6 +11,7 @@ MAIN_RESOURCE = {"compute": "vcpus", "volume": "gigabytes", "network": "networks
 SCOPES = ("host", "rack", "cell", "zone")
 NUMA_RESOURCES = ("vcpus", "memory_mb")
 DEFAULT_ZONE = "nova"
+DEFAULT_POOL = "default"
 
 Json: TypeAlias = dict[str, Any]
 # Anything countable on a host: a resource name, ("numa", resource, node) or ("pci", kind, node).
@@ -57,6 +58,8 @@ class Host(Struct, frozen=True, omit_defaults=True, gc=False):
     labels: dict[str, str] = {}
     numa: tuple[NumaNode, ...] = ()
     pci: tuple[Devices, ...] = ()
+    pool: str = DEFAULT_POOL
+    cpu_level: int | None = None
 
     def label(self, name: str) -> str | None:
         """The value that `require`, `forbid` and `prefer` compare."""

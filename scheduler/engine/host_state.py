@@ -45,6 +45,8 @@ class HostState:
         return {
             **{name: getattr(host, name) for name in ("host", "topic", "zone", "cell", "rack", "enabled", "monitored")},
             "up": up,
+            "pool": host.pool,
+            "cpu_level": host.cpu_level,
             "labels": dict(host.labels),
             "resources": {name: self._usage(name) for name in names},
             "numa": [

@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from scheduler import limits
 from scheduler.exception import InvalidRequest
-from scheduler.model import DEFAULT_ZONE, SCOPES, Devices, Host, Inventory, Json, NumaNode
+from scheduler.model import DEFAULT_POOL, DEFAULT_ZONE, SCOPES, Devices, Host, Inventory, Json, NumaNode
 from scheduler.schema import fields
 from scheduler.schema.reader import CHECKED_LATER, Input, read_object
 from scheduler.schema.types import Amount, Id, Labels, Name, NodeNumber, Topic, doc
@@ -37,7 +37,7 @@ class NumaNodeObject(Input):
     memory_mb: Amount = 0
 
 
-class PoolObject(Input):
+class PciPoolObject(Input):
     """A host's PCI devices of one kind at one place."""
 
     kind: Name
@@ -55,10 +55,14 @@ class HostObject(Input):
     resources: Annotated[dict[str, Amount | InventoryObject], Meta(max_length=limits.RESOURCES)] = {}
     labels: Labels = {}
     numa: Annotated[list[NumaNodeObject], Meta(max_length=limits.NUMA_NODES)] = []
-    pci: Annotated[list[PoolObject], Meta(max_length=limits.PCI_POOLS)] = []
+    pci: Annotated[list[PciPoolObject], Meta(max_length=limits.PCI_POOLS)] = []
     rack: Id | None = None
     cell: Id | None = None
     zone: Annotated[Id | None, doc(f"By default that of the host's other topics, or else {DEFAULT_ZONE}.")] = None
+    pool: Annotated[Id | None, doc(f"A new host is in the pool {DEFAULT_POOL}, and a known one stays in its own.")] = (
+        None
+    )
+    cpu_level: Annotated[Amount | None, doc("A higher level has every CPU feature of a lower one.")] = None
 
     def check(self, field: str) -> None:
         for scope in SCOPES:

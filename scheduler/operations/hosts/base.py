@@ -33,6 +33,8 @@ class HostUsage(TypedDict):
     rack: str | None
     enabled: bool
     monitored: bool
+    pool: str
+    cpu_level: int | None
     up: bool
     labels: dict[str, str]
     resources: dict[str, UsageObject]

@@ -12,6 +12,7 @@ from scheduler.schema.hosts import HostObject
 from scheduler.schema.types import doc
 
 LOCATION = SCOPES[1:]
+KEPT_UNLESS_STATED = ("enabled", "pool")  # A host that restarts must not undo its own drain, or leave its pool.
 
 
 class RegistrationObject(HostObject):
@@ -28,7 +29,7 @@ class Registration:
     def __init__(self, given: RegistrationObject, static: bool = False) -> None:
         self.up = given.up
         self.host = given.to_host()
-        self.stated = [name for name in (*LOCATION, "enabled") if getattr(given, name) is not None]
+        self.stated = [name for name in (*LOCATION, *KEPT_UNLESS_STATED) if getattr(given, name) is not None]
         if static or not self.up:
             self.host = replace(self.host, monitored=not self.up)
 
@@ -48,8 +49,9 @@ def register(store: StateStore, registrations: list[Registration], dry_run: bool
     for registration in registrations:
         host = replace(registration.host, **locations[registration.host.host])
         known = store.fleet.find(host.host, host.topic)
-        if known and "enabled" not in registration.stated:  # A host that restarts must not undo its own drain.
-            host = replace(host, enabled=known.host.enabled)
+        if known:
+            kept = [name for name in KEPT_UNLESS_STATED if name not in registration.stated]
+            host = replace(host, **{name: getattr(known.host, name) for name in kept})
         store.hosts.register(host, store.now if registration.up else NEVER)
 
 
