@@ -13,7 +13,7 @@ class Forwarder:
 
     def __init__(self, *_: Any) -> None:
         self.outbox = mock.Mock(**{"due.return_value": []})
-        self.close = self.purge = lambda: None
+        self.close = self.purge = self.check_writable = lambda: None
 
     def handle(self, messages: Sequence[Message], **_: Any) -> Handled:
         casts = [_onward(message, f"host-{index}") for index, message in enumerate(messages)]

@@ -4,11 +4,13 @@
 ...     client.run_instance("vm-1", {"resources": {"vcpus": 2, "memory_mb": 4096}})["host"]
 """
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Self
 
 import oslo_messaging
+from kombu.exceptions import OperationalError
 from oslo_config import cfg
 from oslo_context.context import generate_request_id
 
@@ -29,8 +31,14 @@ class SchedulerClient:
 
     def __init__(self, transport: oslo_messaging.Transport, context: Fields, timeout: float = 60) -> None:
         target = oslo_messaging.Target(topic="scheduler", version="1.0")
+        # oslo would reconnect for ever. By default it waits 1, 3, 5... seconds, so n tries take n * n.
+        retries = math.ceil(math.sqrt(timeout)) if timeout else None
         self._rpc = oslo_messaging.get_rpc_client(
-            transport, target, timeout=timeout, transport_options=oslo_messaging.TransportOptions(at_least_once=True)
+            transport,
+            target,
+            timeout=timeout,
+            retry=retries,
+            transport_options=oslo_messaging.TransportOptions(at_least_once=True),
         )
         self._context = context
 
@@ -114,5 +122,5 @@ def _reaching_the_scheduler() -> Iterator[None]:
         yield
     except oslo_messaging.MessageUndeliverable as error:
         raise Unavailable("the broker has no queue for topic scheduler; start `scheduler serve` on it") from error
-    except (oslo_messaging.MessagingTimeout, oslo_messaging.MessageDeliveryFailure) as error:
+    except (oslo_messaging.MessagingTimeout, oslo_messaging.MessageDeliveryFailure, OperationalError) as error:
         raise Unavailable(f"the scheduler did not answer, and may still act on the request: {error}") from error

@@ -2,9 +2,12 @@
 
 import os
 import signal
+import threading
 import time
 from pathlib import Path
 from unittest import mock
+
+import sqlalchemy
 
 from scheduler.db import fleet
 from scheduler.exception import Unavailable
@@ -26,7 +29,7 @@ def _wrap_handle(wrapper):
 
 
 def _asks_for(messages, instance_id):
-    return any(message.args.get("instance_id") == instance_id for message in messages)
+    return any(message.args.get("instance_id") == instance_id and not message.fault for message in messages)
 
 
 def die_around_commits():
@@ -65,6 +68,71 @@ def hold(*methods):
     _wrap_handle(wrapper)
 
 
+def hang_on(method):
+    """For good. The worker's limit on stopping is shortened, to spare the test's time."""
+
+    def wrapper(handle, messages):
+        if messages:  # Not sooner, as that module may be imported only once `serve` has chosen its concurrency.
+            mock.patch("scheduler.cmd.workers.STOPPING_SECONDS", 2).start()
+        return handle()
+
+    hold(method)
+    _wrap_handle(wrapper)
+
+
+def give_up_confirmations_quickly():
+    mock.patch("scheduler.frontends.rpc.connection._PROBES_UNTIL_GIVEN_UP", 2).start()
+
+
+def freeze_before_a_commit():
+    """When the test makes the file `freeze`, stop with a batch decided and written, and the database's lock held."""
+    batch = threading.local()
+
+    def wrapper(handle, messages):
+        batch.size = len(messages)
+        try:
+            return handle()
+        finally:
+            batch.size = 0
+
+    def freeze(_connection):
+        if getattr(batch, "size", 0) and Path("freeze").exists():
+            Path("freeze").unlink(missing_ok=True)
+            os.kill(os.getpid(), signal.SIGSTOP)
+
+    _wrap_handle(wrapper)
+    sqlalchemy.event.listen(sqlalchemy.Engine, "commit", freeze)
+
+
+def judge_quickly():
+    mock.patch("scheduler.frontends.rpc.dispatcher._IDLE_VERDICT_SECONDS", 1).start()
+
+
+def _is_from(messages, project):
+    return [message for message in messages if message.context.get("project_id") == project and not Path("go").exists()]
+
+
+def hold_project(project):
+    """Until the test makes the file `go`."""
+
+    def wrapper(handle, messages):
+        while _is_from(messages, project):
+            time.sleep(0.02)
+        return handle()
+
+    _wrap_handle(wrapper)
+
+
+def slow_down_project(project):
+    """By a fifth of a second for each message, until the test makes the file `go`."""
+
+    def wrapper(handle, messages):
+        time.sleep(0.2 * len(_is_from(messages, project)))
+        return handle()
+
+    _wrap_handle(wrapper)
+
+
 def lose_the_database():
     """Until the test makes the file `go`."""
 
@@ -74,6 +142,7 @@ def lose_the_database():
         return handle()
 
     _wrap_handle(wrapper)
+    mock.patch.object(SchedulerManager, "check_writable", lambda _: wrapper(lambda: None, [])).start()
 
 
 def take_out_the_guard():
@@ -96,8 +165,8 @@ def acknowledge_on_receipt():
     receive, acknowledge = AmqpConnection.receive, AmqpConnection.acknowledge
 
     def receive_and_acknowledge(self, timeout):
-        for tag, body in receive(self, timeout):
+        for tag, *rest in receive(self, timeout):
             acknowledge(self, [tag])
-            yield tag, body
+            yield tag, *rest
 
     mock.patch.multiple(AmqpConnection, receive=receive_and_acknowledge, acknowledge=lambda *_, **__: None).start()

@@ -5,10 +5,9 @@ import subprocess
 import tempfile
 import time
 import unittest
-from contextlib import contextmanager
 
-import psutil
-
+from scheduler.client import SchedulerClient
+from scheduler.exception import Unavailable
 from tests.rpc import sabotage
 from tests.rpc.stock import Cloud, spec, stored
 from tests.servers import RabbitMQ, Service, free_port, wait_until
@@ -40,14 +39,10 @@ class ConnectionTest(unittest.TestCase):
             "h1", self.cloud.call("run_instance", instance_id=instance_id, request_spec=spec(), **more)["host"]
         )
 
-    @contextmanager
-    def frozen_broker(self):
-        erlang = next(one for one in psutil.Process(self.broker.process.pid).children() if "beam" in one.name())
-        erlang.suspend()
-        try:
-            yield
-        finally:
-            erlang.resume()
+    def closed_port(self):
+        dead = self.enterContext(socket.socket())
+        dead.bind(("127.0.0.1", 0))
+        return dead.getsockname()[1]
 
     def over_tls(self, authority):
         url = self.cloud.url.replace(f":{self.broker.port}/", f":{self.tls_port}/")
@@ -71,11 +66,15 @@ class ConnectionTest(unittest.TestCase):
         self.assertNotIn("guest:guest", service.log)
 
     def test_the_one_live_host_of_several_is_found(self):
-        dead = self.enterContext(socket.socket())
-        dead.bind(("127.0.0.1", 0))
-        others = f"guest:guest@127.0.0.1:{dead.getsockname()[1]}," * 3
+        others = f"guest:guest@127.0.0.1:{self.closed_port()}," * 3
         self.cloud.serve(transport_url=self.cloud.url.replace("//", f"//{others}"))
         self.assert_places()
+
+    def test_the_client_gives_up_on_a_broker_that_is_away(self):
+        with SchedulerClient.connect(
+            self.cloud.url.replace(f":{self.broker.port}/", f":{self.closed_port()}/"), {}, 1
+        ) as client:
+            self.assertRaises(Unavailable, client.cast, "heartbeat", host="h1")
 
     def test_it_comes_back_after_a_deleted_queue_and_a_silent_broker(self):
         service = self.cloud.serve(oslo_messaging_rabbit={"heartbeat_timeout_threshold": 1})
@@ -84,14 +83,14 @@ class ConnectionTest(unittest.TestCase):
         wait_until(lambda: service.log.count(READY) == 2, "the queue to be declared again")
         self.assert_places("first")
 
-        with self.frozen_broker():
+        with self.broker.frozen():
             wait_until(lambda: "missed its heartbeats" in service.log, "the silence to be noticed")
         self.assert_places("second")
 
     def test_hosts_are_not_taken_for_dead_after_the_broker_froze_with_its_connections_open(self):
         self.cloud.serve(service_down_time=5)
         self.cloud.register("h1", monitored=True)
-        with self.frozen_broker():
+        with self.broker.frozen():
             time.sleep(6)
         self.assertEqual("h1", self.cloud.call("run_instance", instance_id="vm", request_spec=spec())["host"])
 
@@ -102,16 +101,12 @@ class ConnectionTest(unittest.TestCase):
         self.cloud.register("h1")
         self.cloud.cast("run_instance", instance_id="vm", request_spec=spec())
         wait_until((service.home / "holding").exists, "the request to be in hand")
-        self.broker.evaluate("vm_memory_monitor:set_vm_memory_high_watermark(0)")
-        try:
-            wait_until(lambda: "memory" in self.broker.evaluate("rabbit_alarm:get_alarms()"), "the alarm")
+        with self.broker.memory_alarm():
             (service.home / "go").touch()
             wait_until(lambda: "blocked the connection" in service.log, "the block")
             lease = "SELECT max(due_at) FROM outbox"
             first = stored(service, lease)
             wait_until(lambda: stored(service, lease) != first, "a sweep to find the batch")
-        finally:
-            self.broker.evaluate("vm_memory_monitor:set_vm_memory_high_watermark(0.4)")
 
         self.assertEqual(1, self.cloud.used("h1"))
         self.assertEqual(1, len(queues.take("compute.h1", 1)))

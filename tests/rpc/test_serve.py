@@ -17,6 +17,7 @@ from scheduler.frontends.rpc.transports import open_bus
 from scheduler.manager import SchedulerManager
 from tests.rpc.stock import ADMIN, StandIn, in_background, spec
 from tests.servers import PostgreSQL, Service, wait_until
+from tests.servers.base import listens
 from tests.servers.service import READY
 
 ADDRESS = "user:secret@127.0.0.1:PORT"
@@ -68,6 +69,8 @@ class ServeTest(unittest.TestCase):
         database.stop()
         service.process = service.launch()
         wait_until(lambda: "Waiting to start" in service.log, "the complaint")
+        wait_until(lambda: listens(service.port), "the probes")
+        self.assertEqual([200, 503, 503], [service.http(path)[0] for path in ("/healthz", "/readyz", "/v1/status")])
 
         database.start()
 

@@ -40,6 +40,12 @@ def wait_until(condition, what, timeout=PATIENCE, interval=0.05):
     return value
 
 
+def _signal_all(processes, number):
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.send_signal(number)
+
+
 class Server:
     """Entering creates and starts it; leaving removes it. Its port and data outlive `stop`, `kill` and `start`."""
 
@@ -108,12 +114,22 @@ class Server:
             return
         self.process.send_signal(signal.SIGSTOP)  # Or it could replace a child between the listing and the kill.
         children = psutil.Process(self.process.pid).children(recursive=True)
-        for child in children:
-            with contextlib.suppress(psutil.NoSuchProcess):
-                child.kill()
+        _signal_all(children, signal.SIGKILL)
         psutil.wait_procs(children, timeout=0.2)
         self.process.kill()
         self.process.wait()
+
+    @contextlib.contextmanager
+    def frozen(self):
+        """SIGSTOP the server and every process that it started. Its connections stay open."""
+        parent = psutil.Process(self.process.pid)
+        parent.suspend()
+        children = parent.children(recursive=True)
+        _signal_all(children, signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            _signal_all([*children, parent], signal.SIGCONT)
 
     def cpu_seconds(self):
         process = psutil.Process(self.process.pid)

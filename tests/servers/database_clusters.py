@@ -108,6 +108,12 @@ class PostgreSQLPair(Cluster):
         hosts = "&".join(f"host=127.0.0.1:{node.port}" for node in self.nodes)
         return f"postgresql+psycopg2://postgres@/{name}?{hosts}&target_session_attrs=read-write"
 
+    def wait_for_standby(self):
+        """Until it has all that is committed now."""
+        [(position,)] = self.primary.execute("SELECT pg_current_wal_lsn()")
+        caught_up = f"SELECT pg_last_wal_replay_lsn() >= '{position}'"
+        wait_until(lambda: self.standby.execute(caught_up) == [(True,)], "the standby to catch up")
+
     def fail_over(self):
         """Kill the primary and promote the standby, which runs alone until `rebuild_standby`."""
         self.primary.kill()

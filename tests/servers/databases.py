@@ -19,8 +19,10 @@ class Database(Server):
     def url(self, name=""):
         raise NotImplementedError
 
-    def execute(self, statement):
-        engine = sqlalchemy.create_engine(self.url(), isolation_level="AUTOCOMMIT", poolclass=sqlalchemy.NullPool)
+    def execute(self, statement, url=None):
+        engine = sqlalchemy.create_engine(
+            url or self.url(), isolation_level="AUTOCOMMIT", poolclass=sqlalchemy.NullPool
+        )
         with engine.connect() as connection:
             result = connection.exec_driver_sql(statement)
             return result.all() if result.returns_rows else None

@@ -1,5 +1,6 @@
 """RabbitMQ, alone or as a cluster. It and Erlang's port mapper are plain children that listen on loopback only."""
 
+import contextlib
 import os
 import subprocess
 import uuid
@@ -8,6 +9,11 @@ from pathlib import Path
 from tests.servers.base import Cluster, Server, free_port, listens, wait_until
 
 _RABBITMQ_4 = Path(os.environ.get("SCHEDULER_TEST_RABBITMQ4", "/nonexistent")).absolute()
+
+
+def _process_of(url, queue):
+    name = f'rabbit_misc:r(<<"{url.rpartition("/")[2]}">>, queue, <<"{queue}">>)'
+    return f"amqqueue:get_pid(element(2, rabbit_amqqueue:lookup({name})))"
 
 
 class RabbitMQ(Server):
@@ -60,6 +66,23 @@ class RabbitMQ(Server):
     def sync_declarations(self):
         """RabbitMQ 3.10 writes new queues and bindings to disk a moment after it confirms them. Messages are apart."""
         self.evaluate("ok = mnesia:sync_log(), [dets:sync(Table) || Table <- dets:all()]")
+
+    @contextlib.contextmanager
+    def memory_alarm(self):
+        self.evaluate("vm_memory_monitor:set_vm_memory_high_watermark(0)")
+        try:
+            wait_until(lambda: "memory" in self.evaluate("rabbit_alarm:get_alarms()"), "the alarm")
+            yield
+        finally:
+            self.evaluate("vm_memory_monitor:set_vm_memory_high_watermark(0.4)")
+
+    @contextlib.contextmanager
+    def queue_suspended(self, url, queue):
+        self.evaluate(f"sys:suspend({_process_of(url, queue)})")
+        try:
+            yield
+        finally:
+            self.evaluate(f"sys:resume({_process_of(url, queue)})")
 
     def evaluate(self, erlang):
         """Do what `rabbitmqctl eval` does, without its second of start-up."""
@@ -125,8 +148,5 @@ class RabbitCluster(Cluster):
 
     def home_of(self, url, queue):
         """The node that holds a classic queue, or leads a quorum queue."""
-        answer = self.running[0].evaluate(
-            f'{{ok, Q}} = rabbit_amqqueue:lookup(rabbit_misc:r(<<"{url.rpartition("/")[2]}">>, queue, <<"{queue}">>)),'
-            " case amqqueue:get_pid(Q) of {_, Node} -> Node; Pid -> node(Pid) end"
-        )
+        answer = self.running[0].evaluate(f"case {_process_of(url, queue)} of {{_, N}} -> N; Pid -> node(Pid) end")
         return next(node for node in self.nodes if node.name in answer)

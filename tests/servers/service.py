@@ -1,8 +1,11 @@
 """A real `scheduler serve` process."""
 
 import configparser
+import http.client
+import json
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import psutil
@@ -48,6 +51,14 @@ class Service(Server):
         """Run another `scheduler` command under the same configuration, and return the finished process."""
         command = self._command(*words)
         return subprocess.run(command, cwd=self.home, capture_output=True, text=True, check=False, timeout=PATIENCE)
+
+    def http(self, path, body=None):
+        """GET, or POST `body`, with the token. Returns the status and the answer."""
+        headers = {"Authorization": f"Bearer {(self.home / 'api-token').read_text().strip()}"}
+        with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE)) as connection:
+            connection.request(*(("GET", path) if body is None else ("POST", path, json.dumps(body))), headers=headers)
+            response = connection.getresponse()
+            return response.status, response.read()
 
     def prepare(self):
         if not self.config["database"]["connection"].startswith("sqlite"):  # That gets its schema by itself.

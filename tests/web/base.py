@@ -4,9 +4,10 @@ import http.client
 import json
 from contextlib import closing
 from typing import NamedTuple
+from unittest import mock
 
 from scheduler.frontends.rpc.status import BusStatus
-from scheduler.frontends.web import server
+from scheduler.frontends.web import database_check, server
 from scheduler.frontends.web.client import HttpClient
 from tests.base import ManagerTestCase
 from tests.servers import free_port
@@ -29,8 +30,11 @@ class Answer(NamedTuple):
 
 
 class ApiTestCase(ManagerTestCase):
+    check_interval = 3600  # Or the background check would commit at moments that no test chose.
+
     def setUp(self):
         super().setUp()
+        self.enterContext(mock.patch.object(database_check, "INTERVAL_SECONDS", self.check_interval))
         self.nudges = []
         self.bus = BusStatus("embedded", lambda: self.nudges.append(True))
         self.bus.ready = True

@@ -11,12 +11,13 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from scheduler.exception import NoValidHost, Unavailable
 from tests.base import host
+from tests.servers import wait_until
 from tests.web.base import ApiTestCase
 
 ROOT = Path(__file__).parents[2]
 
 
-class MonitoringTest(ApiTestCase):
+class MetricsTestCase(ApiTestCase):
     def scrape(self, port=None):
         """Samples by name and label values, the labels in alphabetical order."""
         text = self.request("GET", "/metrics", port=port).body.decode()
@@ -27,6 +28,8 @@ class MonitoringTest(ApiTestCase):
             if sample.name.startswith("scheduler_")
         }
 
+
+class MonitoringTest(MetricsTestCase):
     def test_every_worker_reports_the_work_of_all(self):
         other = self.new_manager()
         self.add_hosts(host("h1"), host("h2", enabled=False), host("h3", up=False))
@@ -63,15 +66,6 @@ class MonitoringTest(ApiTestCase):
         self.assertEqual([200, 503], [self.request("GET", path).status for path in ("/healthz", "/readyz")])
         self.assertEqual(0, self.scrape()["scheduler_bus_up",])
 
-    def test_without_its_database_it_says_so(self):
-        away = mock.Mock(side_effect=Unavailable("the database is away"))
-        with mock.patch.multiple(self.manager.database, reading=away, writing=away), self.assertLogs():
-            readiness = self.request("GET", "/readyz")
-            self.assertEqual((503, False), (readiness.status, readiness.json["database"]))
-            self.assertEqual({("scheduler_database_up",): 0, ("scheduler_bus_up",): 1}, self.scrape())
-            self.assertEqual((503, "Unavailable"), self.request("GET", "/v1/hosts").error)
-            self.assertEqual(200, self.request("GET", "/healthz").status)
-
     def test_the_manual_lists_every_metric_and_the_alerts_use_no_other(self):
         self.add_hosts(host("h1"))
         self.bus.queue_depth = 0
@@ -79,6 +73,19 @@ class MonitoringTest(ApiTestCase):
         self.assertLessEqual(set(re.findall(r"scheduler_\w+", (ROOT / "etc/alerts.yaml").read_text())), served)
         listed = set(re.findall(r"`(scheduler_\w+)`", (ROOT / "docs/monitoring.md").read_text()))
         self.assertEqual({re.sub("_(bucket|count|sum)$", "", name) for name in served}, listed)
+
+
+class LostDatabaseTest(MetricsTestCase):
+    check_interval = 0.05
+
+    def test_without_its_database_it_says_so(self):
+        away = mock.Mock(side_effect=Unavailable("the database is away"))
+        with mock.patch.multiple(self.manager.database, reading=away, writing=away), self.assertLogs():
+            wait_until(lambda: self.request("GET", "/readyz").status == 503, "the next check")
+            self.assertFalse(self.request("GET", "/readyz").json["database"])
+            self.assertEqual({("scheduler_database_up",): 0, ("scheduler_bus_up",): 1}, self.scrape())
+            self.assertEqual((503, "Unavailable"), self.request("GET", "/v1/hosts").error)
+            self.assertEqual(200, self.request("GET", "/healthz").status)
 
 
 @unittest.skipUnless(shutil.which("promtool"), "needs promtool, from the prometheus package")

@@ -13,32 +13,13 @@ from oslo_config import cfg
 from scheduler.frontends.rpc.dispatcher import Dispatcher
 from scheduler.frontends.rpc.refusals import Refusals
 from scheduler.frontends.rpc.status import BusStatus
+from scheduler.frontends.rpc.timers import Timer
 from scheduler.frontends.rpc.wire import TOPIC
 from scheduler.manager import SchedulerManager
 
 LOG = logging.getLogger(__name__)
 TICK = 0.5
 _PURGE_SECONDS = 600
-
-
-class Timer:
-    """Is due at most once in each interval."""
-
-    def __init__(self, interval: float) -> None:
-        self._interval = interval
-        self._next = 0.0
-
-    def is_due(self) -> bool:
-        if time.monotonic() < self._next:
-            return False
-        self.restart()
-        return True
-
-    def restart(self) -> None:
-        self._next = time.monotonic() + self._interval
-
-    def expire(self) -> None:
-        self._next = 0.0
 
 
 class Bus(abc.ABC):
@@ -53,6 +34,9 @@ class Bus(abc.ABC):
         self._stopped = threading.Event()
         self._wakeup_reader, self._wakeup_writer = socket.socketpair()
         self._wakeup_writer.setblocking(False)
+
+    def check(self) -> None:  # noqa: B027
+        """Raise `InvalidRequest` if the broker can be reached, and refuses what the options ask of it."""
 
     def run(self) -> None:
         """Serve until `stop`, then finish the work in hand."""
@@ -91,6 +75,12 @@ class Bus(abc.ABC):
         self._wakeup_reader.settimeout(seconds)
         with suppress(TimeoutError):
             self._wakeup_reader.recv(4096)
+
+    def _pause(self, seconds: float) -> None:
+        """Sleep for `seconds`, or until `stop` is called."""
+        deadline = time.monotonic() + seconds
+        while not self._stopping and (left := deadline - time.monotonic()) > 0:
+            self._sleep(left)
 
     def _announce(self) -> None:
         self.status.ready = True

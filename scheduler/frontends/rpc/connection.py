@@ -5,20 +5,23 @@ import socket
 import ssl
 import threading
 import time
-from collections import OrderedDict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import OrderedDict, deque
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from typing import Any
 
 import amqp
 from amqp.method_framing import frame_writer
 
 from scheduler.frontends.rpc import frames
+from scheduler.frontends.rpc.broker import DeclaredQueues
 
 _WOULD_BLOCK = (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
 _READ_SIZE = 1 << 18
 _MAX_READS = 64
 _CLOSING_SECONDS = 5
+_SILENT_SECONDS = 120  # Stands in for two heartbeats, where those are turned off.
+_DEFERRED_PREFETCH = 4
+_PROBES_UNTIL_GIVEN_UP = 30
 
 CONNECTION_ERRORS = (OSError, amqp.AMQPError)
 ConfirmCallback = Callable[[bytes, bool], None]
@@ -31,10 +34,10 @@ class AmqpConnection:
     Writing never raises. `receive` reports a broken connection, with one of `LOST`.
     """
 
-    def __init__(self, queues: Sequence[Any], prefetch: int, wakeup_socket: socket.socket) -> None:
-        self.queue_depth: int | None = None
+    def __init__(self, queues: DeclaredQueues, prefetch: int, wakeup_socket: socket.socket) -> None:
+        self.queue_depths: dict[str, int] = {}
         self._queues = queues
-        self._channel = queues[0].channel
+        self._channel = queues.channel
         self._connection = self._channel.connection
         self._socket: socket.socket = self._connection.sock
         self._lock = threading.RLock()
@@ -46,6 +49,9 @@ class AmqpConnection:
         self._reader = frames.Reader()
         self._writer = frames.Writer(self._channel.channel_id, self._connection.frame_max)
         self._last_sent = self._last_heard = time.monotonic()
+        self._probe_number: int | None = None  # While one is unconfirmed.
+        self._confirmed_probes: deque[int] = deque(maxlen=_PROBES_UNTIL_GIVEN_UP)
+        self._last_progress = 0.0
         self._wakeup_reader = wakeup_socket
 
         self._connection.frame_writer = frame_writer(self._connection, self)  # py-amqp's frames join our buffer.
@@ -54,17 +60,19 @@ class AmqpConnection:
         self._selector.register(self._socket, selectors.EVENT_READ)
         self._selector.register(wakeup_socket, selectors.EVENT_READ)
         self._channel.send_method(amqp.spec.Confirm.Select, "b", (False,))
-        self._channel.send_method(amqp.spec.Basic.Qos, "lBb", (0, prefetch, False))
-        for queue in queues:
-            queue.consume(consumer_tag=queue.name, nowait=True)
+        for count, consumed in ((prefetch, queues.requests), (_DEFERRED_PREFETCH, [queues.deferred])):
+            self._channel.send_method(amqp.spec.Basic.Qos, "lBb", (0, count, False))  # For each later consumer.
+            for queue in consumed:
+                queue.consume(consumer_tag=queue.name, nowait=True)
 
     @property
     def unconfirmed(self) -> int:
         return len(self._unconfirmed)
 
     @property
-    def silent_seconds(self) -> float:
-        return time.monotonic() - self._last_heard
+    def stalled_seconds(self) -> float:
+        """For how long the broker has confirmed nothing, though it has a probe to confirm."""
+        return 0 if self._probe_number is None else time.monotonic() - self._last_progress
 
     def write(self, data: bytes = b"") -> None:
         """Send as much as the socket takes now. `receive` sends the rest."""
@@ -97,16 +105,32 @@ class AmqpConnection:
         interval = self._connection.heartbeat / 3
         self.write(frames.HEARTBEAT if 0 < interval < time.monotonic() - self._last_sent else b"")
 
-    def ask_queue_depth(self) -> None:
-        passive = (0, self._queues[0].name, True, False, False, False, False, None)
-        self._channel.send_method(amqp.spec.Queue.Declare, "BsbbbbbF", passive)
+    def probe(self) -> None:
+        """Ask for the queues' depths, and publish something: an alarm blocks only connections that publish."""
+        if self._probe_number is not None:
+            return
+        for queue in (self._queues.requests[0], self._queues.deferred):
+            passive = (0, queue.name, True, False, False, False, False, None)
+            self._channel.send_method(amqp.spec.Queue.Declare, "BsbbbbbF", passive)
+        with self._lock:
+            self.publish(b"", [(self._queues.probe.encode(), b"{}")], self._on_probe_confirm)
+            self._probe_number, self._last_progress = self._published, time.monotonic()
+
+    def _on_probe_confirm(self, _body: bytes, _delivered: bool) -> None:
+        """Give up on what the broker has long passed over, as it does when a queue has lost its quorum."""
+        probes = self._confirmed_probes
+        probes.append(self._probe_number or 0)
+        self._probe_number = None
+        if len(probes) == probes.maxlen:
+            self._on_confirm(probes[0], and_earlier=True, accepted=False)
 
     def stop_consuming(self) -> None:
-        for queue in self._queues:
+        for queue in (*self._queues.requests, self._queues.deferred):
             self._channel.basic_cancel(queue.name, nowait=True)
 
-    def receive(self, timeout: float) -> Iterator[tuple[int, bytes]]:
-        """Wait for the broker or the wake-up socket, then yield the tag and body of deliveries that have arrived."""
+    def receive(self, timeout: float) -> Iterator[tuple[int, bool, bytes]]:
+        """Wait for the broker or the wake-up socket, then yield each delivery: tag, whether it was deferred, body."""
+        deferred = self._queues.deferred.name.encode()
         if timeout > 0:
             self._wait(timeout)
         self.write()
@@ -115,12 +139,12 @@ class AmqpConnection:
                 break
             for channel, method, body in self._reader.feed(data):
                 if method.startswith(frames.DELIVER):
-                    yield frames.delivery_tag(method), body
+                    yield frames.delivery_tag(method), frames.consumer_tag(method) == deferred, body
                 else:
                     self._on_method(channel, method, body)
         if self._write_error:  # Only now, as what the broker sent before it hung up says why.
             raise self._write_error
-        if 0 < 2 * self._connection.heartbeat < self.silent_seconds:
+        if time.monotonic() - self._last_heard > (2 * self._connection.heartbeat or _SILENT_SECONDS):
             raise TimeoutError("the broker missed its heartbeats")
 
     def _wait(self, timeout: float) -> None:
@@ -142,11 +166,13 @@ class AmqpConnection:
     def _on_method(self, channel: int, method: bytes, body: bytes) -> None:
         signature = frames.signature(method)
         if method.startswith((frames.ACK, frames.NACK)):
+            self._last_progress = time.monotonic()
             self._on_confirm(*frames.confirmed(method), accepted=method.startswith(frames.ACK))
         elif method.startswith(frames.RETURN):  # Always before its confirmation. No two bodies are alike.
             self._returned.add(body)
         elif signature == amqp.spec.Queue.DeclareOk:
-            self.queue_depth = amqp.serialization.loads("sll", method, 4)[0][1]
+            name, depth, _ = amqp.serialization.loads("sll", method, 4)[0]
+            self.queue_depths[name] = depth
         elif signature == amqp.spec.Channel.Close:  # py-amqp would reopen the channel, and block to do so.
             code, text = amqp.serialization.loads("Bs", method, 4)[0]
             raise amqp.ChannelError(text, reply_code=code)

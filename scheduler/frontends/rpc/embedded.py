@@ -8,13 +8,12 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from typing import Any
 
 import msgspec
 import oslo_messaging
 from oslo_config import cfg
-from oslo_messaging.rpc.dispatcher import ExpectedException, RPCDispatcher
+from oslo_messaging.rpc.dispatcher import ExpectedException
 from oslo_messaging.rpc.server import RPCServer
 
 from scheduler.client import SchedulerClient
@@ -23,25 +22,12 @@ from scheduler.datastore.outbox import Cast, OutboxBatch
 from scheduler.exception import NotFound, Unavailable
 from scheduler.frontends.rpc import wire
 from scheduler.frontends.rpc.bus import TICK, Bus
-from scheduler.manager import Message, SchedulerManager
+from scheduler.frontends.rpc.oslo_private import EveryMethodDispatcher
+from scheduler.frontends.rpc.timers import Backoff
+from scheduler.manager import SchedulerManager
 
 LOG = logging.getLogger(__name__)
 StandIn = Callable[[str, dict[str, Any]], None]
-
-
-@dataclass
-class _OneMethodEndpoint:
-    handle: Callable[[dict[str, Any], Message], Any]
-
-
-class _EveryMethod(RPCDispatcher):
-    """Sends every message to one endpoint method, so that the manager can store even an unknown one."""
-
-    def dispatch(self, incoming: Any) -> Any:
-        is_call = bool(getattr(incoming, "reply_q", None) or getattr(incoming, "_reply_q", None))
-        message = wire.to_message(incoming.message, dict(incoming.ctxt), is_call=is_call, fault=None)
-        incoming.message = {"method": "handle", "args": {"message": message}}
-        return super().dispatch(incoming)
 
 
 class OsloBus(Bus):
@@ -54,7 +40,7 @@ class OsloBus(Bus):
 
     def _serve(self) -> None:
         target = oslo_messaging.Target(topic=wire.TOPIC, server=self._conf.host)
-        server = RPCServer(self.transport, target, _EveryMethod([_OneMethodEndpoint(self._handle)], None))
+        server = RPCServer(self.transport, target, EveryMethodDispatcher(self._handle))
         server.start(override_pool_size=1 if self._is_embedded else None)  # One thread keeps casts in order.
         self._announce()
         self.listening.set()
@@ -79,9 +65,11 @@ class OsloBus(Bus):
                     self._deliver(outbox_batch)
                     self._sweep_timer.expire()
         except Unavailable as error:
-            LOG.error("Waiting for the database: %s", error)
+            self._dispatcher.log_outage(error)
 
-    def _handle(self, _context: dict[str, Any], message: Message) -> Any:
+    def _handle(self, fields: dict[str, Any], context: dict[str, Any], is_call: bool) -> Any:
+        message = wire.to_message(fields, context, is_call=is_call, fault=None)
+        backoff = Backoff(TICK, 4 * TICK)
         while True:
             try:
                 handled = self._dispatcher.decide([message])
@@ -89,7 +77,7 @@ class OsloBus(Bus):
             except Unavailable:
                 if self._stopping:
                     raise
-                time.sleep(TICK)
+                time.sleep(backoff.fail())
         if handled.outbox_batch:
             try:
                 self._deliver(handled.outbox_batch)

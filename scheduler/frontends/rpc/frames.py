@@ -90,6 +90,10 @@ def delivery_tag(deliver: bytes) -> int:
     return tag
 
 
+def consumer_tag(deliver: bytes) -> bytes:
+    return deliver[5 : 5 + deliver[4]]
+
+
 def confirmed(ack_or_nack: bytes) -> tuple[int, bool]:
     """The number of the publication, and whether this covers all earlier ones."""
     number, flags = _TAG_AND_FLAG.unpack_from(ack_or_nack, 4)

@@ -4,51 +4,44 @@ import logging
 import time
 from collections import deque
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 
-import msgspec
 import oslo_messaging
 from kombu.exceptions import KombuError
 from oslo_config import cfg
 
-from scheduler.exception import Unavailable
+from scheduler.exception import InvalidRequest, Unavailable
+from scheduler.frontends.fair_pool import FairPool
 from scheduler.frontends.rpc import wire
-from scheduler.frontends.rpc.broker import Broker
-from scheduler.frontends.rpc.bus import TICK, Bus, Timer
+from scheduler.frontends.rpc.broker import DEFERRED, Broker
+from scheduler.frontends.rpc.bus import TICK, Bus
 from scheduler.frontends.rpc.connection import CONNECTION_ERRORS, AmqpConnection
+from scheduler.frontends.rpc.dispatcher import MessageFailed
+from scheduler.frontends.rpc.inbox import MAX_SLOW_BYTES, MAX_SLOW_CALLS, Delivery, Inbox
 from scheduler.frontends.rpc.publisher import Publisher
-from scheduler.manager import Handled, Message, Outcome, SchedulerManager
+from scheduler.frontends.rpc.timers import Backoff, Timer
+from scheduler.manager import Handled, Outcome, SchedulerManager
 
 LOG = logging.getLogger(__name__)
 _BATCHES_PREFETCHED = 3
 _BATCHES_UNCONFIRMED = 8
-_MAX_BATCH_BYTES = 2 << 20  # Keeps a transaction short when messages are large.
-_MAX_HELD_BYTES = 32 << 20
-_MAX_SEARCHES = 100
-_CLOSING_SECONDS = 20
-
-
-class Delivery(msgspec.Struct, gc=False):
-    tag: int
-    size: int
-    message: Message
-    reply_to: wire.ReplyAddress | None
+_STALL_SECONDS = 3
+_CLOSING_SECONDS = 12
+_BROKER_ERRORS = (*CONNECTION_ERRORS, KombuError)
+_PAST_SHARE = (
+    f"this project has {MAX_SLOW_CALLS} searches and heavy requests waiting, or {MAX_SLOW_BYTES >> 20} MiB of them; "
+    "try again later"
+)
 
 
 class Session:
     """The unacknowledged deliveries of one connection. The broker delivers them again on the next."""
 
-    def __init__(self, connection: AmqpConnection) -> None:
+    def __init__(self, connection: AmqpConnection, batch_size: int) -> None:
         self.connection = connection
-        self.inbox: deque[Delivery] = deque()
-        self.searches: dict[Future[Handled], Delivery] = {}
+        self.inbox = Inbox(batch_size)
+        self.finished_searches: deque[tuple[Delivery, Handled | None]] = deque()
         self.monitored_calls: dict[wire.ReplyAddress, Timer] = {}  # Calls that want heartbeats.
-        self.held_bytes = 0
-
-    @property
-    def is_full(self) -> bool:
-        """Prefetch bounds how many messages wait here, but not their size."""
-        return self.held_bytes > _MAX_HELD_BYTES and bool(self.inbox)
 
 
 class RabbitBus(Bus):
@@ -58,33 +51,42 @@ class RabbitBus(Bus):
         options = self._broker.options
         self._publisher = Publisher(manager, self._broker.exchange, options.kombu_missing_consumer_retry_timeout)
         self._batch_size: int = conf.batch_size
-        self._searchers = ThreadPoolExecutor(conf.search_threads, thread_name_prefix="search")
+        self._searches: FairPool[tuple[Session, Delivery]]
         self._session: Session | None = None
-        self._idle_timer, self._settle_timer, self._depth_timer = Timer(TICK), Timer(TICK), Timer(2 * TICK)
-        self._database_away_until = 0.0
-        self._outage_log_timer = Timer(30)
+        self._idle_timer, self._settle_timer, self._probe_timer = Timer(TICK), Timer(TICK), Timer(2 * TICK)
+        self._deferral_log_timer = Timer(60)
+        self._database_backoff = Backoff(TICK, 4 * TICK)
+
+    def check(self) -> None:
+        try:
+            self._broker.check()
+        except _BROKER_ERRORS as error:
+            LOG.debug("Cannot check the queues yet: %s", error)  # `run` meets the same fault, and waits.
 
     def _serve(self) -> None:
         if not self._broker.is_durable:
             LOG.warning("A restart of RabbitMQ will lose queued requests: set rabbit_quorum_queue on every service")
         self._every(TICK / 2, self._keep_alive, first_after=0)
+        share = self._conf.search_threads
+        self._searches = FairPool("search", self._search, threads=share + 1, share=share)
         options = self._broker.options
         pause = options.rabbit_retry_interval
         while not self._stopping:
             try:
                 self._use_one_connection()
-            except (*CONNECTION_ERRORS, KombuError) as error:
-                if self.status.ready:
+            except (*_BROKER_ERRORS, InvalidRequest) as error:
+                if self.status.queue_depth is not None:  # The connection had worked.
                     pause = options.rabbit_retry_interval
                 self.status.ready, self.status.queue_depth = False, None
                 LOG.error("No connection to RabbitMQ (%s); trying again in %d s", error, pause)
-                self._sleep(0.01 if self._stopping else pause)
+                self._pause(pause)
                 pause = min(pause + options.rabbit_retry_backoff, options.rabbit_interval_max)
-        self._searchers.shutdown(cancel_futures=True)
+        self._searches.close()
 
     def _use_one_connection(self) -> None:
-        connection = AmqpConnection(self._broker.connect(), _BATCHES_PREFETCHED * self._batch_size, self._wakeup_reader)
-        self._session = session = Session(connection)
+        prefetch = _BATCHES_PREFETCHED * self._batch_size
+        connection = AmqpConnection(self._broker.connect(), prefetch, self._wakeup_reader)
+        self._session = session = Session(connection, self._batch_size)
         try:
             self._announce()
             self._idle_timer.restart()  # Not idle until a backlog has had time to arrive.
@@ -93,123 +95,148 @@ class RabbitBus(Bus):
             self._finish(session)
         finally:
             self._session = None
+            self._searches.withdraw(lambda _: True)
             self._publisher.forget_unconfirmed()
-            for search in session.searches:
-                search.cancel()
+            self._dispatcher.forget_failures()
             connection.close()
 
     def _finish(self, session: Session) -> None:
         self.status.ready = False
-        session.connection.stop_consuming()
+        connection = session.connection
+        connection.stop_consuming()
         deadline = time.monotonic() + _CLOSING_SECONDS
-        while session.inbox or session.searches or session.connection.unconfirmed:
-            if time.monotonic() > deadline or self._database_is_away():
+        while not session.inbox.is_drained or connection.unconfirmed:
+            is_stuck = self._database_backoff.is_pausing or connection.stalled_seconds > _STALL_SECONDS
+            if is_stuck or time.monotonic() > deadline:
                 break
             self._step(session)
-        session.connection.close_gracefully(self._broker.private_queue)
+        connection.close_gracefully(self._broker.private_queue)
         try:
             self._publisher.settle()
         except Unavailable as error:
             LOG.warning("Some casts will be sent twice: %s", error)
 
     def _step(self, session: Session) -> None:
-        if not session.is_full:
-            self._receive(session, 0 if session.inbox and self._can_work(session) else TICK / 2)
-        elif self._database_is_away():
+        inbox = session.inbox
+        if not inbox.is_full:
+            self._receive(session, 0 if inbox.has_work and self._can_work(session) else TICK / 2)
+            self._watch_broker(session.connection)
+        elif self._database_backoff.is_pausing:
             self._sleep(TICK / 2)
-        for search in [search for search in session.searches if search.done()]:
-            self._finish_search(session, search)
-        if self._depth_timer.is_due():
-            session.connection.ask_queue_depth()
-        self.status.queue_depth = session.connection.queue_depth
+        while session.finished_searches:
+            self._finish_search(session, *session.finished_searches.popleft())
         if not self._can_work(session):
             return
         try:
-            if session.inbox:
-                self._decide_batch(session)
+            if inbox.has_work:
+                self._decide_next(session)
                 time.sleep(0)  # Nothing else lets other green threads run during a backlog.
             self._run_periodic_tasks(session)
         except Unavailable as error:
-            self._database_away_until = time.monotonic() + TICK
-            if self._outage_log_timer.is_due():
-                LOG.error("Requests are waiting in the broker: %s", error)
+            self._database_backoff.fail()
+            self._dispatcher.log_outage(error)
 
-    def _database_is_away(self) -> bool:
-        return time.monotonic() < self._database_away_until
+    def _watch_broker(self, connection: AmqpConnection) -> None:
+        if self._stopping:
+            return
+        ready = connection.stalled_seconds < _STALL_SECONDS
+        if ready and not self.status.ready:
+            LOG.info("RabbitMQ takes publications again")
+        elif self.status.ready and not ready:
+            LOG.error("RabbitMQ has confirmed nothing for %d s; it may have a memory or disk alarm", _STALL_SECONDS)
+        self.status.ready = ready
+        self.status.queue_depth = sum(connection.queue_depths.values()) if connection.queue_depths else None
+        if self._probe_timer.is_due():
+            connection.probe()
 
     def _can_work(self, session: Session) -> bool:
         broker_keeps_up = session.connection.unconfirmed < _BATCHES_UNCONFIRMED * self._batch_size
-        # A full session reads nothing, and so no confirmations, until it has done some work.
-        return (broker_keeps_up or session.is_full) and not self._database_is_away()
+        # A full inbox stops all reading, confirmations included, until some work is done.
+        return (broker_keeps_up or session.inbox.is_full) and not self._database_backoff.is_pausing
 
     def _receive(self, session: Session, timeout: float) -> None:
-        is_search = self._manager.is_search
-        for tag, body in session.connection.receive(timeout):
-            message, reply_to = wire.decode(body)
-            delivery = Delivery(tag, len(body), message, reply_to)
-            session.held_bytes += delivery.size
+        inbox = session.inbox
+        for tag, was_deferred, body in session.connection.receive(timeout):
+            delivery = Delivery.decode(tag, body)
+            inbox.hold(delivery)
+            reply_to = delivery.reply_to
             if reply_to and reply_to.monitor_timeout:
                 timer = Timer(reply_to.monitor_timeout / 3)
                 timer.restart()
                 session.monitored_calls[reply_to] = timer
-            if is_search(message.method) and not session.inbox:
-                self._start_search(session, delivery)
+            if was_deferred or not inbox.is_past_share(delivery):
+                inbox.add(delivery)
+            elif reply_to:
+                self._answer(session, [delivery], Handled([Outcome(error=Unavailable(_PAST_SHARE))], None))
             else:
-                session.inbox.append(delivery)
+                self._defer(session, delivery, body)
 
-    def _decide_batch(self, session: Session) -> None:
-        """Leave the batch in the inbox until it is committed, so that a failure changes nothing."""
-        inbox, is_search = session.inbox, self._manager.is_search
-        messages: list[Message] = []
-        room = _MAX_BATCH_BYTES
-        for delivery in inbox:
-            if is_search(delivery.message.method) or len(messages) == self._batch_size or room < 0:
-                break
-            messages.append(delivery.message)
-            room -= delivery.size
-        if not messages:  # A search starts only now, so that it sees what was sent before it.
-            self._start_search(session, inbox.popleft())
+    def _defer(self, session: Session, delivery: Delivery, body: bytes) -> None:
+        """Move a cast to the deferred queue, so that one project's slow work cannot fill the prefetch window."""
+        if self._deferral_log_timer.is_due():
+            LOG.warning("Searches and heavy requests of project %.255r are waiting in %r", delivery.project, DEFERRED)
+        on_confirm = partial(self._on_deferred, session, delivery)
+        session.connection.publish(self._broker.exchange.encode(), [(DEFERRED.encode(), body)], on_confirm)
+
+    def _on_deferred(self, session: Session, delivery: Delivery, _body: bytes, delivered: bool) -> None:
+        if delivered:
+            self._acknowledge(session, [delivery])
+        else:
+            session.inbox.add(delivery)
+
+    def _decide_next(self, session: Session) -> None:
+        inbox = session.inbox
+        batch = inbox.take()
+        if batch[0].is_search:
+            self._searches.submit(batch[0].project, (session, batch[0]))
             return
-        backlog = len(inbox) > len(messages) or bool(session.connection.queue_depth)
-        handled = self._dispatcher.decide(messages, backlog=backlog)
-        self._answer(session, [inbox.popleft() for _ in handled.outcomes], handled, in_order=not session.searches)
+        backlog = inbox.has_work or bool(session.connection.queue_depths.get(wire.TOPIC))
+        try:
+            handled = self._dispatcher.decide([delivery.message for delivery in batch], backlog=backlog)
+        except MessageFailed:
+            inbox.put_back(batch[1:])
+            inbox.retry_later(batch[0])
+            return
+        except Unavailable:
+            inbox.put_back(batch)
+            raise
+        decided = len(handled.outcomes)
+        inbox.put_back(batch[decided:])
+        self._answer(session, batch[:decided], handled)
+        self._database_backoff.reset()
         self._idle_timer.restart()
 
-    def _answer(self, session: Session, batch: Sequence[Delivery], handled: Handled, *, in_order: bool) -> None:
+    def _answer(self, session: Session, batch: Sequence[Delivery], handled: Handled) -> None:
         for delivery, outcome in zip(batch, handled.outcomes, strict=True):
-            session.held_bytes -= delivery.size
             if delivery.reply_to:
                 session.monitored_calls.pop(delivery.reply_to, None)
                 self._publisher.reply(session.connection, delivery.reply_to, outcome)
-        if in_order:
-            session.connection.acknowledge([batch[-1].tag], and_earlier=True)
-        else:
-            session.connection.acknowledge(delivery.tag for delivery in batch)
+        self._acknowledge(session, batch)
         if handled.outbox_batch:
             self._publisher.send(session.connection, handled.outbox_batch)
+            session.inbox.retry_now()
 
-    def _start_search(self, session: Session, delivery: Delivery) -> None:
-        if delivery.reply_to and len(session.searches) >= _MAX_SEARCHES:  # Or they would fill the prefetch window.
-            busy = Outcome(result=None, error=Unavailable(f"{_MAX_SEARCHES} searches are waiting; try again later"))
-            self._answer(session, [delivery], Handled(outcomes=[busy], outbox_batch=None), in_order=False)
-            return
-        search = self._searchers.submit(self._search, delivery.message)
-        session.searches[search] = delivery
-        search.add_done_callback(lambda _: self._wake())
+    def _acknowledge(self, session: Session, batch: Sequence[Delivery]) -> None:
+        tags = [delivery.tag for delivery in batch]
+        if session.inbox.release(batch):
+            session.connection.acknowledge([max(tags)], and_earlier=True)
+        else:
+            session.connection.acknowledge(tags)
 
-    def _search(self, message: Message) -> Handled:
+    def _search(self, task: tuple[Session, Delivery]) -> None:
+        session, delivery = task
         try:
-            return self._dispatcher.decide([message])
+            handled = self._dispatcher.decide([delivery.message])
         except Unavailable:
-            time.sleep(TICK)
-            raise
+            handled = None
+        session.finished_searches.append((delivery, handled))
+        self._wake()
 
-    def _finish_search(self, session: Session, search: Future[Handled]) -> None:
-        delivery = session.searches.pop(search)
-        try:
-            self._answer(session, [delivery], search.result(), in_order=False)
-        except Unavailable:
-            self._start_search(session, delivery)
+    def _finish_search(self, session: Session, delivery: Delivery, handled: Handled | None) -> None:
+        if handled:
+            self._answer(session, [delivery], handled)
+        else:
+            session.inbox.retry_later(delivery)
 
     def _run_periodic_tasks(self, session: Session) -> None:
         connection = session.connection
@@ -218,8 +245,8 @@ class RabbitBus(Bus):
             self._publisher.settle()
         if self._stopping:
             return
-        # A live broker tells us the queue's depth each second. A frozen one also holds back the hosts' heartbeats.
-        if connection.silent_seconds < 3 * TICK and self._idle_timer.is_due():
+        # A broker that holds back our probe holds back the hosts' heartbeats too, so that is not time spent listening.
+        if connection.stalled_seconds < 2 * TICK and self._idle_timer.is_due():
             self._dispatcher.decide([])
         if self._sweep_timer.is_due():
             for outbox_batch in self._manager.outbox.due():

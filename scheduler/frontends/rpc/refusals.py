@@ -15,7 +15,7 @@ LOG = logging.getLogger(__name__)
 EVENT_TYPE = "scheduler.request.refused"
 _ID_FIELDS = ("instance_id", "volume_id", "network_id", "cluster_id", "id", "host")
 _MAX_WAITING = 100_000
-_CLOSING_SECONDS = 10
+_CLOSING_SECONDS = 5
 
 
 class Refusals:

@@ -1,11 +1,7 @@
 """What the rest of the process may know about the bus."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-
-from scheduler.manager import Message, Outcome
-
-Observer = Callable[[Sequence[Message], Sequence[Outcome], float], None]
+from collections.abc import Callable
+from dataclasses import dataclass
 
 
 @dataclass
@@ -15,5 +11,5 @@ class BusStatus:
     """Ask for a sweep of the outbox now, after committing casts by another way than the bus."""
     ready: bool = False
     queue_depth: int | None = None
-    observers: list[Observer] = field(default_factory=list)
-    """Each is called with a committed batch, its outcomes and the seconds that it took."""
+    placed_at: float = 0.0
+    """When the bus last committed a placement, by `time.monotonic`."""

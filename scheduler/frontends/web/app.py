@@ -13,6 +13,7 @@ from scheduler.exception import InvalidRequest, NotFound, SchedulerError
 from scheduler.frontends.rpc.status import BusStatus
 from scheduler.frontends.web import errors, openapi
 from scheduler.frontends.web.casts import Casts
+from scheduler.frontends.web.database_check import DatabaseCheck
 from scheduler.frontends.web.gate import Gate
 from scheduler.frontends.web.methods import GetRoute, MethodRoute
 from scheduler.frontends.web.monitoring import Monitoring
@@ -40,10 +41,12 @@ class _Description:
         response.data = msgspec.json.encode(openapi.document())
 
 
-def build(manager: SchedulerManager, bus: BusStatus, token: str) -> falcon.App[Request, Response]:
+def build(
+    manager: SchedulerManager, bus: BusStatus, database: DatabaseCheck, token: str
+) -> falcon.App[Request, Response]:
     dashboard = _dashboard_files()
     app = falcon.App(middleware=[Gate(token, open_paths={"/healthz", "/readyz", *dashboard})])
-    methods, casts, monitoring = MethodRoute(manager, bus.nudge), Casts(manager), Monitoring(manager, bus)
+    methods, casts, monitoring = MethodRoute(manager, bus.nudge), Casts(manager), Monitoring(manager, bus, database)
     app.add_route("/healthz", monitoring, suffix="health")
     app.add_route("/readyz", monitoring, suffix="readiness")
     app.add_route("/metrics", monitoring, suffix="metrics")

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 
+import falcon
 import msgspec
 from falcon import Request, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Metric, ProcessCollector, generate_latest
@@ -10,11 +11,14 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 
 from scheduler.exception import Unavailable
 from scheduler.frontends.rpc.status import BusStatus
+from scheduler.frontends.web import errors
+from scheduler.frontends.web.database_check import DatabaseCheck
 from scheduler.manager import SchedulerManager
 from scheduler.model import TOPIC_OF, Json
 
 LOG = logging.getLogger(__name__)
 
+_ALIVE = msgspec.json.encode({"alive": True})
 _TOTALS = {
     "conflicts": "Batches before which a worker had to catch up with another's changes.",
     "build_failures": "Failures that hosts reported.",
@@ -29,28 +33,28 @@ _AMOUNTS = {
 
 
 class Monitoring:
-    def __init__(self, manager: SchedulerManager, bus: BusStatus) -> None:
+    def __init__(self, manager: SchedulerManager, bus: BusStatus, database: DatabaseCheck) -> None:
         self._manager = manager
         self._bus = bus
+        self._database = database
         self._registry = CollectorRegistry()
         self._registry.register(self)
         ProcessCollector(registry=self._registry)
 
     def on_get_health(self, _request: Request, response: Response) -> None:
-        response.data = msgspec.json.encode({"alive": True})
+        response.data = _ALIVE
 
     def on_get_readiness(self, _request: Request, response: Response) -> None:
-        checks = {"bus": self._bus.ready, "database": self._ask("list_set_aside", {"limit": 1}) is not None}
-        response.status = 200 if all(checks.values()) else 503
-        response.data = msgspec.json.encode({"ready": all(checks.values()), **checks})
+        response.status, response.data = _readiness(bus=self._bus.ready, database=self._database.is_writable)
 
     def on_get_metrics(self, _request: Request, response: Response) -> None:
         response.content_type = CONTENT_TYPE_PLAIN_0_0_4
         response.data = generate_latest(self._registry)
 
     def collect(self) -> Iterator[Metric]:
-        status = self._ask("status", {})
-        yield GaugeMetricFamily("scheduler_database_up", "1 if the database answers.", status is not None)
+        status = None if self._database.is_stalled else self._status()
+        is_up = status is not None and self._database.is_writable
+        yield GaugeMetricFamily("scheduler_database_up", "1 if the database takes commits.", is_up)
         yield GaugeMetricFamily("scheduler_bus_up", "1 if this worker is taking requests.", self._bus.ready)
         if (depth := self._bus.queue_depth) is not None:
             yield GaugeMetricFamily("scheduler_queue_messages", "Requests that wait in the broker.", depth)
@@ -58,13 +62,31 @@ class Monitoring:
             yield from _work(status)
             yield from _fleet(status["topics"])
 
-    def _ask(self, method: str, args: Json) -> Json | None:
+    def _status(self) -> Json | None:
         try:
-            answer: Json = self._manager.call(method, args)
+            answer: Json = self._manager.call("status")
         except Unavailable as error:
             LOG.warning("The database does not answer: %s", error)
             return None
         return answer
+
+
+def while_starting() -> falcon.App[Request, Response]:
+    """The application of a service that is waiting for its database: alive, and not ready."""
+    answers = {"/healthz": (200, _ALIVE), "/readyz": _readiness(bus=False, database=False)}
+    otherwise = errors.answer_to(Unavailable("the scheduler is waiting for its database"))
+
+    def answer(req: Request, resp: Response, **_: object) -> None:
+        resp.status, resp.data = answers.get(req.path, otherwise)
+
+    application = falcon.App()
+    application.add_sink(answer)
+    return application
+
+
+def _readiness(**checks: bool) -> tuple[int, bytes]:
+    is_ready = all(checks.values())
+    return 200 if is_ready else 503, msgspec.json.encode({"ready": is_ready, **checks})
 
 
 def _work(status: Json) -> Iterator[Metric]:

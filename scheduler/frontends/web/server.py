@@ -4,6 +4,7 @@ import copy
 import logging
 import socket
 import threading
+import time
 from http import HTTPStatus
 from typing import Any
 
@@ -12,39 +13,27 @@ from waitress import wasyncore
 from waitress.channel import HTTPChannel
 from waitress.parser import HTTPRequestParser
 from waitress.server import create_server
-from waitress.task import ErrorTask, ThreadedTaskDispatcher
+from waitress.task import ErrorTask
 
 from scheduler import limits
-from scheduler.exception import InvalidRequest, SchedulerError
+from scheduler.exception import InvalidRequest, SchedulerError, Unavailable
 from scheduler.frontends.rpc.status import BusStatus
-from scheduler.frontends.web import access, app, errors, gate
+from scheduler.frontends.rpc.timers import Timer
+from scheduler.frontends.web import access, app, errors, gate, monitoring
+from scheduler.frontends.web.database_check import DatabaseCheck
+from scheduler.frontends.web.lanes import Lanes, ServiceBusy
 from scheduler.frontends.web.methods import FILE_BYTES
 from scheduler.manager import SchedulerManager
-from scheduler.operations.registry import OPERATIONS
 
 LOG = logging.getLogger(__name__)
 
-_THREADS = 8
 _CONNECTIONS = 500
 _HEADER_BYTES = 32 * 1024
-
-
-class _Lanes:
-    """Searches queue for threads of their own, so that they cannot hold up placements, heartbeats or probes."""
-
-    def __init__(self, search_threads: int) -> None:
-        self._quick, self._slow = ThreadedTaskDispatcher(), ThreadedTaskDispatcher()
-        self._quick.set_thread_count(_THREADS)
-        self._slow.set_thread_count(search_threads)
-
-    def add_task(self, channel: Any) -> None:
-        method = getattr(channel.requests[0], "path", "").removeprefix("/v1/")  # A malformed request has no path.
-        is_slow = SchedulerManager.is_search(method) and not OPERATIONS[method].is_quick
-        (self._slow if is_slow else self._quick).add_task(channel)
-
-    def shutdown(self) -> None:
-        self._slow.shutdown()
-        self._quick.shutdown()
+_SWEEP_SECONDS = 0.25
+_IDLE_SECONDS = 120
+_REQUEST_SECONDS = 10  # To send a request, with more for its body at the rate below.
+_MIN_BYTES_A_SECOND = 16 * 1024
+_CROWDED_SECONDS = 1  # For idle clients and those without the token, once every connection is taken.
 
 
 class _JsonErrorTask(ErrorTask):
@@ -55,6 +44,8 @@ class _JsonErrorTask(ErrorTask):
         if refusal.code == 413:
             limit = f"{limits.MESSAGE_BYTES} bytes, or {FILE_BYTES} for an import with the right token"
             status, body = errors.answer_to(errors.TooLarge(f"the body is past the limit of {limit}"))
+        elif isinstance(refusal, ServiceBusy):
+            status, body = errors.answer_to(Unavailable(refusal.body))
         elif refusal.code == 500:
             status, body = errors.answer_to(SchedulerError("the scheduler failed; its log has the details"))
         else:
@@ -70,9 +61,16 @@ def _channel_class(token: str) -> type[HTTPChannel]:
     class Parser(HTTPRequestParser):
         """Waitress spools a body to disk before the application runs. A stranger must not get a large one there."""
 
+        has_token = False
+
+        def __init__(self, adj: Any) -> None:
+            super().__init__(adj)
+            self.began = time.time()
+
         def parse_header(self, header_plus: bytes) -> None:
             super().parse_header(header_plus)
-            if not gate.bears(self.headers.get("AUTHORIZATION"), token):
+            self.has_token = gate.bears(self.headers.get("AUTHORIZATION"), token)
+            if not self.has_token:
                 self.adj: Any = copy.copy(self.adj)
                 self.adj.max_request_body_size = limits.MESSAGE_BYTES + 1
 
@@ -83,9 +81,26 @@ def _channel_class(token: str) -> type[HTTPChannel]:
     return Channel
 
 
+def _is_too_slow(channel: Any, now: float, is_crowded: bool) -> bool:
+    """Whether the client has had long enough to send its request, or to read the answer."""
+    if channel.requests and not channel.total_outbufs_len:
+        return False  # It is waiting for us.
+    request = channel.request
+    if request is None or channel.total_outbufs_len:
+        return bool(now - channel.last_activity > (_CROWDED_SECONDS if is_crowded else _IDLE_SECONDS))
+    if is_crowded and not request.has_token:
+        return bool(now - request.began > _CROWDED_SECONDS)
+    return bool(now - request.began > _REQUEST_SECONDS + request.body_bytes_received / _MIN_BYTES_A_SECOND)
+
+
 class HttpServer:
-    def __init__(self, application: Any, listener: socket.socket, token: str, search_threads: int) -> None:
-        self._lanes = _Lanes(search_threads)
+    """`database` is None while the service waits to start."""
+
+    def __init__(
+        self, application: Any, listener: socket.socket, token: str, search_threads: int, database: DatabaseCheck | None
+    ) -> None:
+        self._database = database
+        self._lanes = Lanes(token, search_threads, lambda: database is not None and database.is_stalled)
         self._sockets: dict[int, Any] = {}
         self._waitress: Any = create_server(
             application,
@@ -96,11 +111,22 @@ class HttpServer:
             connection_limit=_CONNECTIONS,
             max_request_header_size=_HEADER_BYTES,
             max_request_body_size=FILE_BYTES + 1,
-            asyncore_use_poll=True,
         )
         self._waitress.channel_class = _channel_class(token)
-        self._thread = threading.Thread(target=self._waitress.run, name="http", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="http", daemon=True)
         self._thread.start()
+
+    def _run(self) -> None:
+        """Waitress's own loop ends only connections that are silent, so a byte now and then would keep one for ever."""
+        timer = Timer(_SWEEP_SECONDS)
+        while self._sockets:
+            wasyncore.loop(_SWEEP_SECONDS, use_poll=True, map=self._sockets, count=1)
+            if timer.is_due():
+                now, is_crowded = time.time(), len(self._sockets) >= _CONNECTIONS
+                self._lanes.refuse_overdue(is_crowded=is_crowded)
+                for channel in list(self._waitress.active_channels.values()):
+                    if _is_too_slow(channel, now, is_crowded):
+                        channel.handle_close()
 
     def stop(self) -> None:
         """Finish the requests in hand, for a few seconds at most, and close every socket."""
@@ -108,18 +134,28 @@ class HttpServer:
         self._lanes.shutdown()
         self._waitress.trigger.pull_trigger(lambda: wasyncore.close_all(self._sockets))
         self._thread.join()
+        if self._database:
+            self._database.close()
 
 
 def start(conf: cfg.ConfigOpts, manager: SchedulerManager, status: BusStatus) -> HttpServer:
     """Raises `OSError` if the address cannot be had."""
     token = access.ensure_token(conf)
-    application = app.build(manager, status, token)
-    host = conf.api.bind_host
-    listener = socket.create_server(
-        (host, conf.api.bind_port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-    )
-    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # It warns of every request that waits for a thread.
-    server = HttpServer(application, listener, token, conf.search_threads)
+    database = DatabaseCheck(manager, status)
+    application = app.build(manager, status, database, token)
+    listener = _listen(conf)
+    database.start()
+    server = HttpServer(application, listener, token, conf.search_threads, database)
     where = "[api] token" if conf.api.token else access.token_file(conf)
     LOG.info("The dashboard and the API are at %s, and their token is in %s", access.api_url(conf), where)
     return server
+
+
+def start_probes(conf: cfg.ConfigOpts) -> HttpServer:
+    """Answer only the probes, while there is no database to start on. Raises `OSError` as `start` does."""
+    return HttpServer(monitoring.while_starting(), _listen(conf), access.ensure_token(conf), 1, None)
+
+
+def _listen(conf: cfg.ConfigOpts) -> socket.socket:
+    host = conf.api.bind_host
+    return socket.create_server((host, conf.api.bind_port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
