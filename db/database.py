@@ -1,90 +1,161 @@
-"""Connections and transactions."""
+"""Connections and transactions. Every wait here has a bound, past which it raises `Unavailable`."""
 
 import contextlib
+import random
+import re
+import sqlite3
 import threading
-from collections.abc import Iterator
-from pathlib import Path
-from typing import Any, TypeAlias
+import time
+from collections.abc import Callable, Iterator
+from typing import TypeAlias, TypeVar
 
 import sqlalchemy as sa
 from oslo_config import cfg
 from oslo_db import exception as db_exception
-from oslo_db.sqlalchemy import engines
 
-from scheduler.exception import InvalidRequest, Unavailable
+from scheduler.db import engines
+from scheduler.db.timeouts import LOCK_SECONDS, MIGRATING, READING, WRITING
+from scheduler.exception import Unavailable
 
 Connection: TypeAlias = sa.Connection
+Result = TypeVar("Result")
 
 ERRORS = (db_exception.DBError, sa.exc.DBAPIError, sa.exc.TimeoutError)
 # These would fail again however often they were tried.
 _DATA_ERRORS = (db_exception.DBDataError, db_exception.DBDuplicateEntry, sa.exc.DataError, sa.exc.IntegrityError)
-# The server ends a transaction left idle this long, so a frozen or cut-off worker cannot keep the others waiting.
-IDLE_TRANSACTION_SECONDS = 30
+# Galera reports a lost certification as a deadlock, 1213. Under snapshot isolation MariaDB also has 1020.
+_CONFLICT = re.compile(r"\((1213|1020), |deadlock detected")
+_MAX_BACK_OFF_SECONDS = 0.05
+_IDLE_SQLITE_READERS = 2
+
+
+class Conflict(Unavailable):
+    """The server rolled the transaction back in favour of another. Nothing of it was committed."""
+
+
+def retry_conflicts(transaction: Callable[[], Result]) -> Result:
+    """Run a transaction again, after a short random pause, for as long as a lock would be waited for."""
+    deadline, back_off = time.monotonic() + LOCK_SECONDS, 0.002
+    while True:
+        try:
+            return transaction()
+        except Conflict as conflict:
+            if time.monotonic() > deadline:
+                raise Unavailable(str(conflict)) from None
+        time.sleep(random.uniform(0, back_off))
+        back_off = min(2 * back_off, _MAX_BACK_OFF_SECONDS)
+
+
+@contextlib.contextmanager
+def holding(lock: "threading.RLock", seconds: float, what: str) -> Iterator[None]:
+    if not lock.acquire(timeout=seconds):
+        raise Unavailable(f"{what} has been busy for {seconds} s")
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 class Database:
-    """One connection for writing, which threads take in turn, and others for long reads."""
+    """One connection for writing, which one thread uses at a time, and a pool for reading."""
 
     def __init__(self, conf: cfg.ConfigOpts) -> None:
-        options = conf.database
-        try:
-            url = sa.make_url(options.connection)
-            self.name = f"the database {url.render_as_string(hide_password=True)}"
-            self._engine = engines.create_engine(
-                _prepared(url).render_as_string(hide_password=False),
-                mysql_sql_mode=options.mysql_sql_mode,
-                mysql_wsrep_sync_wait=options.mysql_wsrep_sync_wait,
-                connection_recycle_time=options.connection_recycle_time,
-                connection_debug=options.connection_debug,
-                connection_parameters=options.connection_parameters,
-                max_pool_size=options.max_pool_size,
-                max_overflow=options.max_overflow,
-                pool_timeout=options.pool_timeout,
-                sqlite_synchronous=options.sqlite_synchronous,
-                max_retries=0,  # Callers retry, and the service never gives up.
-            )
-        except (sa.exc.ArgumentError, ValueError, OSError) as error:
-            raise InvalidRequest(f"[database] connection cannot be used: {error}") from None
-        except ImportError as error:
-            raise InvalidRequest(f"[database] connection: {error}; install the mysql or postgresql extra") from None
-        self.is_embedded = self._engine.dialect.name == "sqlite"
-        self.lock = threading.RLock()
+        self._conf = conf
+        self._write_engine = engines.create(conf, WRITING)
+        self._read_engine = engines.create(conf, READING)
+        self.name = f"the database {sa.make_url(conf.database.connection).render_as_string(hide_password=True)}"
+        self.is_embedded = self._write_engine.dialect.name == "sqlite"
+        self._is_in_memory = isinstance(self._write_engine.pool, sa.StaticPool)  # It has only the one connection.
+        self._lock = threading.RLock()
         self._writer: Connection | None = None
-        sa.event.listen(self._engine, "connect", self._tune)
+        self._idle_readers: list[Connection] = []  # oslo.db gives SQLite no pool.
+
+    def writer_lock(self) -> contextlib.AbstractContextManager[None]:
+        """Keeps this process's other threads from writing. `writing` takes it too."""
+        return holding(self._lock, LOCK_SECONDS, f"this worker's connection to {self.name}")
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[Connection]:
-        """A transaction, committed at the end. On SQLite its first statement must be a write."""
-        with self.lock, self._translating_errors():
-            if self._writer is None:
-                self._writer = self._engine.connect()
+        """A transaction, committed at the end. On a server it may raise `Conflict`."""
+        with self.writer_lock(), self._translating_errors():
             try:
-                with self._writer.begin():
-                    yield self._writer
-            except ERRORS:
-                self._writer.invalidate()  # A fresh connection also finds a new primary after a fail-over.
-                self._writer.close()
-                self._writer = None
+                self._writer = connection = self._writer or self._write_engine.connect()
+                with self._begin_on_sqlite(connection) if self.is_embedded else connection.begin():
+                    yield connection
+            except ERRORS as error:
+                if not self._is_in_memory and not _is_conflict(error):
+                    self._reconnect()
                 raise
+
+    def write(self, change: Callable[[Connection], Result]) -> Result:
+        """Run `change` in a transaction, and again after a conflict."""
+
+        def attempt() -> Result:
+            with self.writing() as connection:
+                return change(connection)
+
+        return retry_conflicts(attempt)
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[Connection]:
         """One consistent snapshot, which holds up no writer."""
-        if isinstance(self._engine.pool, sa.StaticPool):  # An in-memory database has only the one connection.
+        if self._is_in_memory:
             with self.writing() as connection:
                 yield connection
             return
-        with self._translating_errors(), self._engine.connect() as connection:
-            if not self.is_embedded:
-                connection.execution_options(isolation_level="REPEATABLE READ")
-            yield connection
+        with self._translating_errors(), contextlib.ExitStack() as cleanup:
+            try:
+                connection = self._idle_readers.pop()
+            except IndexError:
+                connection = self._read_engine.connect()
+            yield cleanup.enter_context(connection)
+            if self.is_embedded and len(self._idle_readers) < _IDLE_SQLITE_READERS:
+                connection.rollback()
+                cleanup.pop_all()
+                self._idle_readers.append(connection)
+
+    @contextlib.contextmanager
+    def migrating(self) -> Iterator[Connection]:
+        """A connection whose statements may take long. The caller commits."""
+        engine = self._write_engine if self._is_in_memory else engines.create(self._conf, MIGRATING)
+        try:
+            with self._translating_errors(), engine.connect() as connection:
+                yield connection
+        finally:
+            if not self._is_in_memory:
+                engine.dispose()
 
     def close(self) -> None:
-        with self.lock:
-            if self._writer is not None:
-                self._writer.close()
-                self._writer = None
-            self._engine.dispose()
+        with contextlib.suppress(Unavailable), self.writer_lock(), self._translating_errors():
+            for connection in filter(None, [self._writer, *self._idle_readers]):
+                connection.close()
+            self._writer, self._idle_readers = None, []
+            self._write_engine.dispose()
+            self._read_engine.dispose()
+
+    def _begin_on_sqlite(self, connection: Connection) -> sa.RootTransaction:
+        """Take the file's lock first: a transaction that has read cannot wait for it."""
+        deadline = time.monotonic() + LOCK_SECONDS
+        driver_connection = connection.connection.driver_connection
+        assert driver_connection
+        while True:
+            try:
+                driver_connection.execute("BEGIN IMMEDIATE")
+            except sqlite3.Error as error:
+                if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise db_exception.DBError(error) from None
+                time.sleep(0)
+            else:
+                connection.info["in_transaction"] = True  # Or oslo.db would send its own BEGIN.
+                return connection.begin()
+
+    def _reconnect(self) -> None:
+        """Fresh connections also find the new primary after a fail-over."""
+        writer, self._writer = self._writer, None
+        if writer is not None:
+            writer.invalidate()
+            writer.close()
+        self._read_engine.dispose()
 
     @contextlib.contextmanager
     def _translating_errors(self) -> Iterator[None]:
@@ -93,46 +164,14 @@ class Database:
         except _DATA_ERRORS:
             raise
         except ERRORS as error:
-            # Only the first line: later ones quote the statement, whose values may hold a caller's token.
-            cause = str(error).partition("\n")[0]
-            raise Unavailable(f"{self.name} is unavailable: {cause}") from None
-
-    def _tune(self, driver_connection: Any, _: object) -> None:
-        dialect = self._engine.dialect
-        if dialect.name == "sqlite":
-            settings = [
-                "PRAGMA busy_timeout = 60000",
-                "PRAGMA journal_mode = WAL",
-                "PRAGMA cache_size = -65536",
-                "PRAGMA wal_autocheckpoint = 16384",
-                "PRAGMA secure_delete = ON",  # The outbox holds tokens.
-            ]
-        elif dialect.name == "postgresql":
-            settings = [f"SET idle_in_transaction_session_timeout = '{IDLE_TRANSACTION_SECONDS}s'"]
-        else:
-            timeout = "idle_write_transaction_timeout" if getattr(dialect, "is_mariadb", False) else "wait_timeout"
-            settings = [f"SET SESSION {timeout} = {IDLE_TRANSACTION_SECONDS}"]
-        with contextlib.closing(driver_connection.cursor()) as cursor:
-            for setting in settings:
-                cursor.execute(setting)
-        driver_connection.commit()
+            kind = Conflict if _is_conflict(error) else Unavailable
+            raise kind(f"{self.name} is unavailable: {_cause(error)}") from None
 
 
-def _prepared(url: sa.URL) -> sa.URL:
-    backend = url.get_backend_name()
-    if backend == "sqlite":
-        if url.database and url.database != ":memory:" and "uri" not in url.query:
-            path = Path(url.database)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            if not path.exists():
-                path.touch(mode=0o600)
-        return url
-    if backend in ("mysql", "mariadb"):
-        # oslo.db's default, utf8, cannot hold every character that an id may have.
-        return url.set(drivername=f"mysql+{url.drivername.partition('+')[2] or 'pymysql'}").update_query_dict(
-            {"charset": "utf8mb4"}
-        )
-    if backend == "postgresql":
-        # SQLAlchemy 2.0 and 2.1 default to different drivers; the extra installs this one.
-        return url if "+" in url.drivername else url.set(drivername="postgresql+psycopg2")
-    raise ValueError(f"{backend} is not supported; use sqlite, mysql or postgresql")
+def _is_conflict(error: Exception) -> bool:
+    return bool(_CONFLICT.search(_cause(error)))
+
+
+def _cause(error: Exception) -> str:
+    """Only the first line: later ones quote the statement, whose values may hold a caller's token."""
+    return str(error).partition("\n")[0]

@@ -24,4 +24,9 @@ def count(connection: sa.Connection) -> int:
 
 
 def purge(connection: sa.Connection, before: float) -> int:
-    return connection.execute(dead_letters.delete().where(dead_letters.c.created_at < before)).rowcount
+    """Delete some of those older than `before`, and say how many."""
+    old = sa.select(dead_letters.c.serial).where(dead_letters.c.created_at < before).limit(bulk.ROWS_A_STATEMENT)
+    serials = connection.scalars(old).all()
+    if serials:
+        connection.execute(dead_letters.delete().where(dead_letters.c.serial.in_(serials)))
+    return len(serials)

@@ -1,34 +1,41 @@
-"""The fleet's revision, and its services."""
+"""The fleet's metadata, its change log, and its services."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import sqlalchemy as sa
 
 from scheduler.db import bulk
-from scheduler.db.tables import fleet, service_states, services
+from scheduler.db.tables import change_log, fleet_metadata, service_states, services
+from scheduler.exception import Unavailable
 
-_ADVANCE = fleet.update().where(fleet.c.id == 1).values(revision=fleet.c.revision + 1)
-_ADVANCE_IF_UNCHANGED = _ADVANCE.where(fleet.c.revision == sa.bindparam("seen"))
-_SET_BODY = fleet.update().where(fleet.c.id == 1)
-
-
-def advance_if_unchanged(connection: sa.Connection, seen: int) -> bool:
-    """The guard: lock the fleet and raise its revision, provided that nobody has written since `seen`."""
-    return connection.execute(_ADVANCE_IF_UNCHANGED, {"seen": seen}).rowcount == 1
+_READ = sa.select(fleet_metadata.c.revision, fleet_metadata.c.body).where(fleet_metadata.c.id == 1)
+_LOCK = _READ.with_for_update()
+_ADVANCE = fleet_metadata.update().where(fleet_metadata.c.id == 1, fleet_metadata.c.revision == sa.bindparam("seen"))
+_CHANGES = sa.select(change_log).where(change_log.c.revision > sa.bindparam("seen")).order_by(change_log.c.revision)
 
 
-def advance(connection: sa.Connection) -> None:
-    """Lock the fleet and raise its revision, whatever it is."""
-    connection.execute(_ADVANCE)
-
-
-def read_metadata(connection: sa.Connection) -> tuple[int, str]:
-    revision, body = connection.execute(sa.select(fleet.c.revision, fleet.c.body)).one()
+def read_metadata(connection: sa.Connection, lock: bool) -> tuple[int, str]:
+    """The revision and the body. With `lock`, no other worker changes the fleet until this transaction ends."""
+    revision, body = connection.execute(_LOCK if lock else _READ).one()
     return revision, body
 
 
-def write_metadata(connection: sa.Connection, body: str) -> None:
-    connection.execute(_SET_BODY, {"body": body})
+def write_metadata(connection: sa.Connection, revision: int, body: str) -> None:
+    """Store the next revision. On Galera, whose locks bind one node only, this write is what makes rivals conflict."""
+    if connection.execute(_ADVANCE, {"seen": revision - 1, "revision": revision, "body": body}).rowcount != 1:
+        raise Unavailable("the fleet changed while it was locked")
+
+
+def changes_since(connection: sa.Connection, revision: int) -> Sequence[tuple[int, bytes]]:
+    return connection.execute(_CHANGES, {"seen": revision}).all()
+
+
+def log_changes(connection: sa.Connection, revision: int, changes: bytes) -> None:
+    bulk.write(connection, change_log, [(revision, changes)])
+
+
+def trim_log(connection: sa.Connection, after: int, through: int) -> None:
+    connection.execute(change_log.delete().where(change_log.c.revision > after, change_log.c.revision <= through))
 
 
 def services_since(connection: sa.Connection, revision: int) -> Sequence[tuple[int, str, str, str | None]]:
@@ -37,7 +44,7 @@ def services_since(connection: sa.Connection, revision: int) -> Sequence[tuple[i
     return connection.execute(query).all()
 
 
-def states_since(connection: sa.Connection, revision: int) -> Iterable[tuple[int, str]]:
+def states_since(connection: sa.Connection, revision: int) -> Sequence[tuple[int, str]]:
     columns = service_states.c
     return connection.execute(sa.select(columns.id, columns.body).where(columns.revision > revision)).all()
 

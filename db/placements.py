@@ -1,4 +1,4 @@
-"""Placements and their groups. A body is the record as JSON; the other columns only serve to find it."""
+"""Placements and their groups. A body is the whole record as JSON; the other columns repeat parts of it for queries."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -8,27 +8,33 @@ import sqlalchemy as sa
 from scheduler.db import bulk
 from scheduler.db.tables import group_members, placements
 
-_BODY = sa.select(placements.c.body)
-_BY_IDS = _BODY.where(placements.c.id.in_(sa.bindparam("ids", expanding=True)))
-_MEMBERS = sa.select(group_members).where(
-    group_members.c.name.in_(sa.bindparam("names", expanding=True)),
-    group_members.c.project.in_(sa.bindparam("projects", expanding=True)),
-)
+_PAGE = 5000
+_IS_COMMITTED = "(import_id IS NULL OR import_id NOT IN (SELECT id FROM pending_imports))"
+_BODY = sa.select(placements.c.body).where(sa.text(_IS_COMMITTED))
+_NUMBERED = _BODY.with_only_columns(placements.c.serial, placements.c.body)
+_MEMBERS = f"SELECT id, kind, name, service_id, project, terms FROM group_members WHERE {_IS_COMMITTED}"
+
+
+def look_up(connection: sa.Connection, ids: Sequence[str]) -> Iterator[tuple[str, str, int | None, str]]:
+    """The kind, id, pending import and body of each row with one of these ids, whether or not it counts yet."""
+    pending = "(SELECT pending_imports.id FROM pending_imports WHERE pending_imports.id = import_id)"
+    for chunk in bulk.chunks(ids):
+        yield from bulk.select_in(connection, f"SELECT kind, id, {pending}, body FROM placements WHERE id {{}}", chunk)
 
 
 def with_ids(connection: sa.Connection, ids: Sequence[str]) -> Iterator[str]:
-    """Of every kind."""
-    for chunk in bulk.chunks(ids):
-        yield from connection.scalars(_BY_IDS, {"ids": chunk}).all()
+    """The bodies of these ids, of every kind."""
+    return (body for _, _, pending_import, body in look_up(connection, ids) if pending_import is None)
 
 
-def on_services(connection: sa.Connection, service_ids: Sequence[int]) -> list[str]:
-    """Those that hold a claim there, standing or incoming, oldest first."""
-    found: dict[int, str] = {}
-    for chunk in bulk.chunks(service_ids):
-        for column in (placements.c.service_id, placements.c.dest_id):
-            query = sa.select(placements.c.serial, placements.c.body).where(column.in_(chunk))
-            found.update(connection.execute(query).all())
+def on_hosts(connection: sa.Connection, hosts: Iterable[tuple[str, str]]) -> list[str]:
+    """The bodies with a claim on these (kind, host) pairs, standing or incoming, oldest first."""
+    wanted, found = set(hosts), {}
+    for column in ("host", "dest_host"):
+        query = f"SELECT serial, kind, {column}, body FROM placements WHERE {column} {{}} AND {_IS_COMMITTED}"
+        for names in bulk.chunks(list({host for _, host in wanted})):
+            rows = bulk.select_in(connection, query, names)
+            found.update({serial: body for serial, kind, host, body in rows if (kind, host) in wanted})
     return [found[serial] for serial in sorted(found)]
 
 
@@ -37,16 +43,15 @@ def in_cluster(connection: sa.Connection, cluster: str) -> Sequence[str]:
 
 
 def moving(connection: sa.Connection) -> Sequence[str]:
-    return connection.scalars(_BODY.where(placements.c.dest_id.is_not(None))).all()
+    return connection.scalars(_BODY.where(placements.c.dest_host.is_not(None))).all()
 
 
 def page(
-    connection: sa.Connection, after: int, limit: int, kind: str | None = None, service_ids: Sequence[int] | None = None
+    connection: sa.Connection, after: int, limit: int, kind: str | None = None, host: str | None = None
 ) -> Sequence[tuple[int, str]]:
     """Standing placements with their serial numbers, oldest first."""
     columns = placements.c
-    query = sa.select(columns.serial, columns.body).where(columns.serial > after)
-    query = query.where(columns.service_id.is_not(None) if service_ids is None else columns.service_id.in_(service_ids))
+    query = _NUMBERED.where(columns.serial > after, columns.host.is_not(None) if host is None else columns.host == host)
     if kind:
         query = query.where(columns.kind == kind)
     return connection.execute(query.order_by(columns.serial).limit(limit)).all()
@@ -54,7 +59,7 @@ def page(
 
 def standing(connection: sa.Connection) -> Iterator[str]:
     after = 0
-    while rows := page(connection, after, 5000):
+    while rows := page(connection, after, _PAGE):
         yield from (body for _, body in rows)
         after = rows[-1][0]
 
@@ -64,12 +69,16 @@ def latest(connection: sa.Connection, state: str, limit: int) -> Sequence[str]:
     return connection.scalars(query.order_by(placements.c.decided_at.desc()).limit(limit)).all()
 
 
-def write(connection: sa.Connection, rows: Sequence[tuple[Any, ...]]) -> None:
+def add(connection: sa.Connection, rows: Sequence[tuple[Any, ...]]) -> None:
+    bulk.write(connection, placements, rows)
+
+
+def replace(connection: sa.Connection, rows: Sequence[tuple[Any, ...]]) -> None:
     bulk.write(connection, placements, rows, replacing=("id", "kind"))
 
 
 def delete(connection: sa.Connection, keys: Iterable[tuple[str, str]]) -> None:
-    _delete_by_key(connection, placements, keys)
+    bulk.delete(connection, placements, keys)
 
 
 def purge(connection: sa.Connection, before: float) -> int:
@@ -83,29 +92,23 @@ def purge(connection: sa.Connection, before: float) -> int:
 
 
 def members_of(connection: sa.Connection, groups: Sequence[tuple[str, str]]) -> Iterator[tuple[Any, ...]]:
-    """The `group_members` rows of these (project, name) pairs."""
+    """The id, kind, group name, service, project and terms of each member of these (project, name) pairs."""
     for chunk in bulk.chunks(groups):
         wanted = set(chunk)
         projects, names = (list(set(column)) for column in zip(*chunk, strict=True))
-        rows = connection.execute(_MEMBERS, {"names": names, "projects": projects}).all()
-        yield from (tuple(row) for row in rows if (row.project, row.name) in wanted)
+        rows = bulk.select_in(connection, f"{_MEMBERS} AND name {{}} AND project {{}}", names, projects)
+        yield from (row for row in map(tuple, rows) if (row[4], row[2]) in wanted)
 
 
 def all_members(connection: sa.Connection) -> Iterable[tuple[Any, ...]]:
-    return connection.execute(sa.select(group_members))
+    return connection.exec_driver_sql(_MEMBERS)
 
 
 def replace_members(
-    connection: sa.Connection, leaving: Iterable[tuple[str, str]], rows: Sequence[tuple[Any, ...]]
+    connection: sa.Connection,
+    leaving: Iterable[tuple[str, str]],
+    rows: Sequence[tuple[Any, ...]],
+    import_id: int | None = None,
 ) -> None:
-    _delete_by_key(connection, group_members, leaving)
-    bulk.write(connection, group_members, rows)
-
-
-def _delete_by_key(connection: sa.Connection, table: sa.Table, keys: Iterable[tuple[str, str]]) -> None:
-    by_kind: dict[str, list[str]] = {}
-    for kind, id_ in keys:
-        by_kind.setdefault(kind, []).append(id_)
-    for kind, ids in by_kind.items():
-        for chunk in bulk.chunks(ids):
-            connection.execute(table.delete().where(table.c.kind == kind, table.c.id.in_(chunk)))
+    bulk.delete(connection, group_members, leaving)
+    bulk.write(connection, group_members, [(*row, import_id) for row in rows])

@@ -2,17 +2,28 @@
 
 import sqlalchemy as sa
 
-from scheduler.db.types import TABLE_OPTIONS, Document, Name, Seconds, Serial
+from scheduler.db.types import TABLE_OPTIONS, Document, Name, Packed, Seconds, Serial
 
 metadata = sa.MetaData()
 
-# One row. Every write begins by raising its revision, which locks it.
-fleet = sa.Table(
-    "fleet",
+RESOURCE_COLUMNS = ("vcpus", "memory_mb", "disk_gb", "gigabytes")
+
+# One row. A transaction that changes the fleet locks it first.
+fleet_metadata = sa.Table(
+    "fleet_metadata",
     metadata,
     sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
     sa.Column("revision", sa.BigInteger, nullable=False),
     sa.Column("body", Document, nullable=False),
+    **TABLE_OPTIONS,
+)
+
+# What each recent commit changed in hosts' states and in groups.
+change_log = sa.Table(
+    "change_log",
+    metadata,
+    sa.Column("revision", Serial, primary_key=True, autoincrement=False),
+    sa.Column("changes", Packed, nullable=False),
     **TABLE_OPTIONS,
 )
 
@@ -28,7 +39,7 @@ services = sa.Table(
     **TABLE_OPTIONS,
 )
 
-# Apart from `services`, so that a placement or a heartbeat rewrites only a narrow row.
+# Each host's state, unless `change_log` has a later one.
 service_states = sa.Table(
     "service_states",
     metadata,
@@ -48,17 +59,44 @@ placements = sa.Table(
     sa.Column("id", Name(), nullable=False),
     sa.Column("state", Name(16), nullable=False),
     sa.Column("decided_at", Seconds, nullable=False),
-    sa.Column("service_id", sa.Integer),
-    sa.Column("dest_id", sa.Integer),
+    sa.Column("project", Name(), nullable=False),
+    sa.Column("host", Name()),  # Null unless placed, as are the resources.
+    sa.Column("dest_host", Name()),
     sa.Column("cluster", Name()),
+    *(sa.Column(name, sa.BigInteger) for name in RESOURCE_COLUMNS),
+    sa.Column("import_id", sa.BigInteger),
     sa.Column("body", Document, nullable=False),
     sa.Index("placements_by_id", "id", "kind", unique=True),
     sa.Index("placements_by_state", "state", "decided_at"),
+    sa.Index("placements_by_project", "project", "serial", *RESOURCE_COLUMNS),
     *(
         sa.Index(f"placements_by_{column}", column, sqlite_where=is_set, postgresql_where=is_set)
-        for column in ("service_id", "dest_id", "cluster")
+        for column in ("host", "dest_host", "cluster")
         for is_set in [sa.text(f"{column} IS NOT NULL")]
     ),
+    **TABLE_OPTIONS,
+)
+
+# Rows of `placements` and `group_members` whose `import_id` is listed here do not count yet.
+pending_imports = sa.Table(
+    "pending_imports",
+    metadata,
+    sa.Column("id", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("after_serial", sa.BigInteger, nullable=False),  # Its placements all come later.
+    sa.Column("active_at", Seconds, nullable=False),
+    sa.Column("failure", Document),  # Why it can no longer be committed.
+    **TABLE_OPTIONS,
+)
+
+# Forwarded arguments such as `admin_password`, while a retry can need them.
+secret_arguments = sa.Table(
+    "secret_arguments",
+    metadata,
+    sa.Column("id", Name(), primary_key=True),
+    sa.Column("kind", Name(16), primary_key=True),
+    sa.Column("stored_at", Seconds, nullable=False),
+    sa.Column("body", Document, nullable=False),
+    sa.Index("secret_arguments_by_stored_at", "stored_at"),
     **TABLE_OPTIONS,
 )
 
@@ -71,6 +109,7 @@ group_members = sa.Table(
     sa.Column("service_id", sa.Integer, primary_key=True, autoincrement=False),
     sa.Column("project", Name(), nullable=False),
     sa.Column("terms", Document, nullable=False),
+    sa.Column("import_id", sa.BigInteger),
     sa.Index("group_members_by_group", "name", "project"),
     **TABLE_OPTIONS,
 )
@@ -80,25 +119,25 @@ outbox = sa.Table(
     "outbox",
     metadata,
     sa.Column("serial", Serial, primary_key=True),
-    sa.Column("parcel", Name(32), nullable=False),
+    sa.Column("batch_id", Name(32), nullable=False),
     sa.Column("topic", Name(16)),
     sa.Column("host", Name()),
     sa.Column("created_at", Seconds, nullable=False),
     sa.Column("due_at", Seconds, nullable=False),
     sa.Column("size", sa.Integer, nullable=False),
-    sa.Column("casts", Document, nullable=False),
-    sa.Index("outbox_by_parcel", "parcel"),
+    sa.Column("casts", Packed, nullable=False),
+    sa.Index("outbox_by_batch_id", "batch_id"),
     sa.Index("outbox_by_host", "host", "topic"),
     sa.Index("outbox_by_due_at", "due_at"),
     **TABLE_OPTIONS,
 )
 
 dead_letters = sa.Table(
-    "set_aside",
+    "dead_letters",
     metadata,
     sa.Column("serial", Serial, primary_key=True),
     sa.Column("created_at", Seconds, nullable=False),
     sa.Column("body", Document, nullable=False),
-    sa.Index("set_aside_by_created_at", "created_at"),
+    sa.Index("dead_letters_by_created_at", "created_at"),
     **TABLE_OPTIONS,
 )

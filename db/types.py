@@ -9,6 +9,7 @@ TABLE_OPTIONS: dict[str, Any] = {"mysql_engine": "InnoDB", "mysql_charset": "utf
 
 Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")  # SQLite counts up only a plain INTEGER key.
 Document = sa.Text().with_variant(mysql.LONGTEXT(), "mysql", "mariadb")  # JSON that no query looks into.
+Packed = sa.LargeBinary().with_variant(mysql.LONGBLOB(), "mysql", "mariadb")  # JSON, compressed with zlib.
 Seconds: sa.Double[float] = sa.Double(asdecimal=False)  # Since the epoch.
 
 
@@ -23,6 +24,8 @@ class Name(sa.TypeDecorator[str]):
         self.length = length
 
     def load_dialect_impl(self, dialect: sa.Dialect) -> sa.types.TypeEngine[str]:
+        if dialect.name == "postgresql":  # A language's sort order would make each index several times slower.
+            return sa.String(self.length, collation="C")
         if dialect.name not in ("mysql", "mariadb"):
             return sa.String(self.length)
         exact = "utf8mb4_nopad_bin" if getattr(dialect, "is_mariadb", False) else "utf8mb4_0900_bin"

@@ -1,10 +1,10 @@
-"""The one entry to the scheduler: read messages, decide them in one transaction, commit, and hand back the casts."""
+"""The one entry to the scheduler: read messages, decide them in batches, commit, and hand back the casts."""
 
 import itertools
 import logging
 import time
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 from msgspec import Struct
 from oslo_config import cfg
@@ -14,10 +14,10 @@ from scheduler.authorization import Authority, Caller
 from scheduler.datastore import history
 from scheduler.datastore.outbox import Outbox, OutboxBatch
 from scheduler.datastore.record import PLACED, decode_record
-from scheduler.datastore.state_store import StateStore
+from scheduler.datastore.writable_store import WritableStore
 from scheduler.db import placements, schema
 from scheduler.db.database import ERRORS as DATABASE_ERRORS
-from scheduler.db.database import Database
+from scheduler.db.database import Conflict, Database, retry_conflicts
 from scheduler.engine.engine import Engine
 from scheduler.engine.policies import Policy
 from scheduler.engine.registry import POLICIES, check_weights
@@ -34,6 +34,7 @@ LOG = logging.getLogger(__name__)
 
 ADMIN_CONTEXT: Json = {"is_admin": True}
 REQUESTS_RELEARNT = 2000
+MAX_LOCK_SECONDS = 0.5  # After this long a batch commits what it has, and goes on in another transaction.
 
 
 class Message(Struct, gc=False):
@@ -54,6 +55,9 @@ class Handled(Struct):
     outbox_batch: OutboxBatch | None  # Committed to the outbox, and not yet sent.
 
 
+_Parsed: TypeAlias = tuple[Message, Operation | SchedulerError]
+
+
 class SchedulerManager:
     """Safe to share between threads."""
 
@@ -69,8 +73,11 @@ class SchedulerManager:
         self.outbox = Outbox(database, clock)
         self._authority = Authority(conf, list_rules())
         self._policy: Policy = POLICIES[conf.constraint.policy]()
-        self._store = StateStore(conf, database, lambda fleet: Engine(fleet, self._policy, weights, sources), clock)
-        self._runtime = Runtime(conf, self._store, driver)
+        self._store = WritableStore(
+            conf, database, lambda fleet, policy: Engine(fleet, policy, weights, sources), self._policy, clock
+        )
+        self._writing = Runtime(conf, self._store, driver)
+        self._reading = Runtime(conf, self._store.reader, driver)
 
     @classmethod
     def from_config(
@@ -101,35 +108,46 @@ class SchedulerManager:
         return outcome.result
 
     def handle(self, messages: Sequence[Message], *, from_bus: bool = False, backlog: bool = False) -> Handled:
-        """Handle messages in order, in one transaction unless a search stands between them.
+        """Handle messages in order. Changes that follow one another share a transaction, and so do reads.
 
         `from_bus` says that the caller hears the scheduler's queue and will send the casts; `backlog`, that more
         waits there. Raises `Unavailable` when the database is away; handling the same messages again is safe.
         """
         started = time.perf_counter()
-        read = [(message, self._read(message)) for message in messages]
-        outcomes: list[Outcome] = []
+        parsed = [(message, self._read(message)) for message in messages]
+        outcomes: dict[int, Outcome] = {}  # By position.
+        work = []
+        for position, (message, operation) in enumerate(parsed):
+            if isinstance(operation, SchedulerError) and not _is_dead_letter(message, operation):
+                outcomes[position] = Outcome(error=operation.with_traceback(None))
+            else:
+                work.append(position)
+        has_written = False
         with self._store.collecting(will_send=from_bus) as outbox_batch:
-            for is_search, run in itertools.groupby(read, key=lambda pair: getattr(pair[1], "is_search", False)):
-                if is_search:
-                    outcomes += [self._search(*pair) for pair in run]
+            for step, positions in itertools.groupby(work, key=lambda position: _step_for(parsed[position][1])):
+                run = list(positions)
+                batch = [parsed[position] for position in run]
+                if step == "write":
+                    found, has_written = self._write(batch, from_bus, backlog, started), True
                 else:
-                    outcomes += self._batch(list(run), from_bus, backlog, started)
-            if not messages:
-                self._batch([], from_bus, backlog, started)
-        return Handled(outcomes, outbox_batch if outbox_batch.casts else None)
+                    found = self._search(batch) if step == "search" else self._look(batch, from_bus, backlog)
+                    self._keep_dead_letters(batch, found)
+                outcomes.update(zip(run, found, strict=True))
+            if not messages or (from_bus and not has_written and self._store.must_note_listening()):
+                self._write([], from_bus, backlog, started)
+        in_order = [outcomes[position] for position in range(len(messages))]
+        return Handled(in_order, outbox_batch if outbox_batch.casts else None)
 
     def check_writable(self) -> None:
         """Prove by a small commit that a placement could be committed now, or raise `Unavailable`.
 
         It waits as a placement would, so on a stalled server it raises only when the database's time limits run out.
         """
-        with self._store.transaction():
-            self._store.count("probes")
+        self._store.check_writable()
 
     def purge(self) -> int:
         """Delete history past its retention, and say how many rows went."""
-        return history.purge(self._store, self.conf.history_retention)
+        return history.purge(self._store, self.conf.history_retention, self.conf.secret_retention)
 
     def close(self) -> None:
         self.database.close()
@@ -156,51 +174,68 @@ class SchedulerManager:
         except Exception as error:
             return _unexpected(message, error)
 
-    def _batch(
-        self, batch: list[tuple[Message, Operation | SchedulerError]], from_bus: bool, backlog: bool, started: float
-    ) -> list[Outcome]:
-        store = self._store
-        operations = [operation for _, operation in batch if isinstance(operation, Operation)]
+    def _write(self, batch: list[_Parsed], from_bus: bool, backlog: bool, started: float) -> list[Outcome]:
+        outcomes: list[Outcome] = []
+        size = len(batch)
+
+        def commit_some() -> list[Outcome]:
+            nonlocal size
+            try:
+                return self._commit(batch[len(outcomes) :][:size], from_bus, backlog, started)
+            except Conflict:
+                size = (size + 1) // 2  # On Galera the first to commit wins, so a long batch could lose for ever.
+                raise
+
+        while True:
+            outcomes += retry_conflicts(commit_some)
+            if len(outcomes) == len(batch):
+                return outcomes
+
+    def _commit(self, batch: list[_Parsed], from_bus: bool, backlog: bool, started: float) -> list[Outcome]:
+        """The outcomes of as many messages as one transaction had time for: at least one."""
+        store, outcomes, decisions = self._store, [], 0
         with store.transaction(from_bus, backlog):
-            store.records.prefetch([key for operation in operations for key in operation.records_needed()])
-            store.records.load_groups([key for operation in operations for key in operation.groups_needed()])
-            outcomes = [self._run(message, operation) for message, operation in batch]
-            if decisions := sum([isinstance(one, Place) and not one.options.dry_run for one in operations]):
+            _prefetch(self._writing, batch)
+            deadline = time.perf_counter() + MAX_LOCK_SECONDS
+            for message, operation in batch:
+                outcome = _run(self._writing, message, operation)
+                outcomes.append(outcome)
+                if outcome.error and _is_dead_letter(message, outcome.error):
+                    history.add_dead_letter(store, message.method, message.args, message.context, outcome.error)
+                decisions += isinstance(operation, Place)
+                if time.perf_counter() > deadline:
+                    break
+            if decisions:
                 count_latency(store, time.perf_counter() - started, decisions)
         return outcomes
 
-    def _run(self, message: Message, operation: Operation | SchedulerError) -> Outcome:
-        if isinstance(operation, SchedulerError):
-            return self._failed(message, operation)
-        records = self._store.records
-        mark = records.mark()
-        try:
-            return Outcome(operation.run(self._runtime))
-        except SchedulerError as error:
-            return self._failed(message, error)
-        except DATABASE_ERRORS:
-            raise
-        except Exception as error:  # A driver's or plug-in's fault must cost only its own message.
-            records.undo_to(mark)
-            return self._failed(message, _unexpected(message, error))
+    def _look(self, batch: list[_Parsed], from_bus: bool, backlog: bool) -> list[Outcome]:
+        with self._reading.store.transaction(from_bus, backlog):
+            _prefetch(self._reading, batch)
+            return [_run(self._reading, message, operation) for message, operation in batch]
 
-    def _search(self, message: Message, operation: Any) -> Outcome:
-        try:
-            return Outcome(operation.run(self._runtime))
-        except Unavailable:
-            raise
-        except Exception as raised:
-            error = raised if isinstance(raised, SchedulerError) else _unexpected(message, raised)
-        if message.is_call:
-            return Outcome(error=error)
-        with self._store.transaction():
-            return self._failed(message, error)
+    def _search(self, batch: list[_Parsed]) -> list[Outcome]:
+        outcomes = []
+        for message, operation in batch:
+            assert isinstance(operation, Operation)
+            try:
+                outcomes.append(Outcome(operation.run(self._reading if operation.changes_nothing() else self._writing)))
+            except Unavailable:
+                raise
+            except Exception as raised:
+                error = raised if isinstance(raised, SchedulerError) else _unexpected(message, raised)
+                outcomes.append(Outcome(error=error.with_traceback(None)))
+        return outcomes
 
-    def _failed(self, message: Message, error: SchedulerError) -> Outcome:
-        """A cast has no caller to tell, so its error is kept. A refusal is kept already, as a decision."""
-        if (message.fault or not message.is_call) and not isinstance(error, NoValidHost):
-            history.add_dead_letter(self._store, message.method, message.args, message.context, error)
-        return Outcome(error=error.with_traceback(None))
+    def _keep_dead_letters(self, batch: list[_Parsed], outcomes: list[Outcome]) -> None:
+        """For messages that failed outside any write transaction."""
+        failed: list[_Parsed] = [
+            (message, outcome.error)
+            for (message, _), outcome in zip(batch, outcomes, strict=True)
+            if outcome.error and _is_dead_letter(message, outcome.error)
+        ]
+        if failed:
+            self._write(failed, False, False, time.perf_counter())
 
     def _relearn(self) -> None:
         """Show the policy the latest requests again, so that a restart does not forget their mix."""
@@ -211,6 +246,40 @@ class SchedulerManager:
         for record in map(decode_record, reversed(bodies)):
             if record.spec and record.kind in TOPIC_OF:
                 self._policy.observe(Request(record.kind, record.id, record.spec, record.project))
+        self._store.reader.policy = self._policy.fork()
+
+
+def _step_for(operation: Operation | SchedulerError) -> str:
+    if isinstance(operation, SchedulerError):
+        return "write"  # Its dead letter.
+    return "search" if operation.is_search else "look" if operation.changes_nothing() else "write"
+
+
+def _prefetch(runtime: Runtime, batch: list[_Parsed]) -> None:
+    operations = [operation for _, operation in batch if isinstance(operation, Operation)]
+    runtime.store.records.prefetch([key for operation in operations for key in operation.records_needed()])
+    runtime.store.records.load_groups([key for operation in operations for key in operation.groups_needed()])
+
+
+def _run(runtime: Runtime, message: Message, operation: Operation | SchedulerError) -> Outcome:
+    if isinstance(operation, SchedulerError):
+        return Outcome(error=operation.with_traceback(None))
+    records = runtime.store.records
+    mark = records.mark()
+    try:
+        return Outcome(operation.run(runtime))
+    except SchedulerError as error:
+        return Outcome(error=error.with_traceback(None))
+    except DATABASE_ERRORS:
+        raise
+    except Exception as error:  # A driver's or plug-in's fault must cost only its own message.
+        records.undo_to(mark)
+        return Outcome(error=_unexpected(message, error))
+
+
+def _is_dead_letter(message: Message, error: SchedulerError) -> bool:
+    """A cast has no caller to tell, so its error is kept. A refusal is kept already, as a decision."""
+    return bool(message.fault or not message.is_call) and not isinstance(error, NoValidHost)
 
 
 def _unexpected(message: Message, error: Exception) -> SchedulerError:

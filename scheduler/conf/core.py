@@ -32,6 +32,12 @@ OPTS = [
         min=1,
         help="Seconds for which refusals, released ids, messages set aside and undelivered casts are kept.",
     ),
+    cfg.IntOpt(
+        "secret_retention",
+        default=2 * 3600,
+        min=1,
+        help="Seconds for which forwarded secrets, such as admin_password, are kept for the retry of a failed build.",
+    ),
 ]
 
 CONSTRAINT_OPTS = [

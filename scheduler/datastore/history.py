@@ -1,12 +1,18 @@
-"""Messages set aside, and the purge of everything past its retention."""
+"""Dead letters, and the purge of everything past its retention."""
 
+import time
+
+from scheduler.datastore import staged_import
 from scheduler.datastore.outbox import decode_casts
 from scheduler.datastore.record import to_text
 from scheduler.datastore.state_store import StateStore
-from scheduler.db import dead_letters, outbox, placements
+from scheduler.datastore.writable_store import WritableStore
+from scheduler.db import dead_letters, outbox, placements, secret_arguments
+from scheduler.db.database import retry_conflicts
 from scheduler.model import Json
 
 LONGEST_CAUSE = 1000
+_GIVE_WAY_SECONDS = 0.02
 NAMING_ARGUMENTS = ("instance_id", "volume_id", "network_id", "cluster_id", "kind", "id", "host", "topic")
 
 
@@ -24,18 +30,24 @@ def add_dead_letter(store: StateStore, method: object, args: object, context: ob
     store.count("set_aside")
 
 
-def purge(store: StateStore, retention: float) -> int:
-    """Delete in short turns, so that placements go on meanwhile. Returns the number of rows."""
-    total = 0
-    while True:
+def purge(store: WritableStore, retention: float, secret_retention: float) -> int:
+    """Delete in short transactions, so that placements go on meanwhile. Returns the number of rows."""
+
+    def purge_some() -> int:
         with store.transaction():
             before = store.now - retention
             count = placements.purge(store.connection, before) + dead_letters.purge(store.connection, before)
+            count += secret_arguments.purge(store.connection, store.now - secret_retention)
             count += _expire_casts(store, before)
-            if not count:
-                return total
-            store.count("purged", count)
+            if count:
+                store.count("purged", count)
+        return count
+
+    total = staged_import.remove_failed(store)
+    while count := retry_conflicts(purge_some):
         total += count
+        time.sleep(_GIVE_WAY_SECONDS)
+    return total
 
 
 def _expire_casts(store: StateStore, before: float) -> int:
@@ -44,7 +56,7 @@ def _expire_casts(store: StateStore, before: float) -> int:
         for cast in decode_casts(casts):
             error = TimeoutError(f"{cast.topic} host {cast.host} did not take the cast within history_retention")
             add_dead_letter(store, cast.method, cast.args, cast.context, error)
-    outbox.delete(store.connection, [outbox_batch for outbox_batch, _ in rows])
+    outbox.delete(store.connection, [batch_id for batch_id, _ in rows])
     return len(rows)
 
 

@@ -2,19 +2,46 @@
 
 from msgspec import Struct
 
+MAX_WRITERS = 64
+
 
 class FleetMetadata(Struct, omit_defaults=True):
-    """Running totals, and when schedulers could last hear heartbeats.
+    """Who wrote the latest commits, running totals, and when schedulers could last hear heartbeats.
 
-    Silence says nothing about a host while nobody listens. So after an outage, a host that was up when it began has
-    one more `service_down_time` to be heard.
+    A host's silence says nothing while nobody listens. So after an outage, a host that was up when it began has one
+    more `service_down_time` to be heard.
     """
 
+    writers: dict[str, int] = {}  # The revision of each one's last commit, oldest first.
+    log_start: int = 0  # The change log has every commit after this revision.
+    hosts_revision: int = 0  # That of the last change to a host's definition.
     counters: dict[str, float] = {}
     listened_at: float = 0.0
     heartbeat_at: float = 0.0
     outage_began: float = 0.0
     grace_until: float = 0.0
+
+    def descends_from(self, earlier: "FleetMetadata", revision: int) -> bool:
+        """Whether the commit that stored `earlier`, as that revision, is certainly part of this one's history.
+
+        A revision alone repeats after a restore or a fail-over. A writer's random name and a revision cannot, as a
+        writer takes a new name unless its last commit is in the history that it is adding to.
+        """
+        writer = next(reversed(earlier.writers), None)
+        return writer is not None and self.writers.get(writer, -1) >= revision
+
+    def sign(self, writer: str, revision: int) -> None:
+        others = [pair for pair in self.writers.items() if pair[0] != writer]
+        self.writers = dict([*others[1 - MAX_WRITERS :], (writer, revision)])
+
+    def correct_clock(self, now: float, down_time: float, clock_skew: float) -> bool:
+        """Discard what a clock that was ahead has written, and say whether there was any."""
+        if self.listened_at <= now + clock_skew:
+            return False
+        self.listened_at, self.heartbeat_at = now, min(self.heartbeat_at, now)
+        if self.grace_until > now + down_time + clock_skew:  # Its jump forward was taken for an outage.
+            self.listened_at, self.grace_until = min(self.outage_began, now), 0.0
+        return True
 
     def listen(self, now: float, down_time: float, backlog: bool) -> bool:
         """Note that a scheduler is reading its queue, and say whether that is worth storing."""

@@ -1,6 +1,7 @@
 """Onward casts, stored with the claims that they announce and kept until delivered."""
 
 import uuid
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -12,8 +13,9 @@ from scheduler.db import outbox as queries
 from scheduler.db.database import Connection, Database
 from scheduler.model import Json
 
-LEASE_SECONDS = 10.0  # A parcel whose sender has not settled it by then is anyone's.
+LEASE_SECONDS = 10.0  # A batch that its sender has not settled by then is anyone's.
 RETRY_SECONDS = (1.0, 30.0)  # The least and most that a parked cast waits; in between, a quarter of its age.
+_HORIZON_SECONDS = 120.0  # No batch is due later than this, unless a clock was wrong.
 
 
 class Cast(Struct, frozen=True, gc=False):
@@ -32,7 +34,11 @@ class OutboxBatch(Struct, gc=False):
     casts: list[Cast] = []
 
 
-decode_casts = msgspec.json.Decoder(list[Cast]).decode
+_decode_casts = msgspec.json.Decoder(list[Cast]).decode
+
+
+def decode_casts(packed: bytes) -> list[Cast]:
+    return _decode_casts(zlib.decompress(packed))
 
 
 def insert(connection: Connection, batch_id: str, casts: Sequence[Cast], now: float, due_at: float) -> None:
@@ -45,7 +51,7 @@ class Outbox:
         self._clock = clock
 
     def settle(self, batch_ids: Sequence[str], undelivered: Iterable[Cast] = ()) -> None:
-        """Delete parcels, and with them the callers' tokens. Park the casts that no queue took, for a later try."""
+        """Delete batches, and with them the callers' tokens. Park the casts that no queue took, for a later try."""
         now = self._clock()
         by_host: dict[tuple[str, str], list[Cast]] = {}
         for cast in undelivered:
@@ -55,21 +61,26 @@ class Outbox:
             created_at = min(cast.created_at or now for cast in casts)
             due_at = now + min(max((now - created_at) / 4, RETRY_SECONDS[0]), RETRY_SECONDS[1])
             rows += [(uuid.uuid4().hex, *target, created_at, due_at, *part) for part in _parts(casts)]
-        with self._database.writing() as connection:
+
+        def change(connection: Connection) -> None:
             queries.delete(connection, batch_ids)
             queries.add(connection, rows)
 
+        self._database.write(change)
+
     def due(self, limit: int = 20, parked: bool = True) -> list[OutboxBatch]:
-        """Lease parcels that nobody is sending, and, if `parked`, parked ones whose wait is over."""
+        """Lease batches that nobody is sending, and, if `parked`, parked ones whose wait is over."""
         now = self._clock()
-        with self._database.writing() as connection:
-            candidates = queries.due(connection, now, limit, parked)
-        if not candidates:
-            return []
-        with self._database.writing() as connection:
+        horizon, until = now + _HORIZON_SECONDS, now + LEASE_SECONDS
+        with self._database.reading() as connection:
+            candidates = queries.due(connection, now, horizon, limit, parked)
+
+        def lease(connection: Connection) -> list[OutboxBatch]:
             # In one order, so that two workers cannot deadlock.
-            leased = [one for one in sorted(candidates) if queries.lease(connection, one, now, now + LEASE_SECONDS)]
+            leased = [one for one in sorted(candidates) if queries.lease(connection, one, now, horizon, until)]
             return _batches(queries.contents(connection, leased))
+
+        return self._database.write(lease) if candidates else []
 
     def waiting_for(self, topic: str, host: str, limit: int = 100) -> list[OutboxBatch]:
         """One host's parked casts, oldest first. They stay until acknowledged."""
@@ -77,21 +88,20 @@ class Outbox:
             return _batches(queries.parked_for(connection, topic, host, limit))
 
     def acknowledge(self, topic: str, host: str, batch_ids: Sequence[str]) -> None:
-        with self._database.writing() as connection:
-            queries.delete(connection, batch_ids, (topic, host))
+        self._database.write(lambda connection: queries.delete(connection, batch_ids, (topic, host)))
 
 
-def _parts(casts: Sequence[Cast]) -> Iterator[tuple[int, str]]:
-    """The casts as JSON, with their count, in pieces that fit a database server's packet."""
+def _parts(casts: Sequence[Cast]) -> Iterator[tuple[int, bytes]]:
+    """The casts as compressed JSON, with their count, in pieces that fit a database server's packet."""
     text = msgspec.json.encode(casts)
     if len(text) <= limits.MESSAGE_BYTES or len(casts) == 1:
-        yield len(casts), text.decode()
+        yield len(casts), zlib.compress(text, 1)
     else:
         yield from _parts(casts[: len(casts) // 2])
         yield from _parts(casts[len(casts) // 2 :])
 
 
-def _batches(rows: Iterable[tuple[str, str]]) -> list[OutboxBatch]:
+def _batches(rows: Iterable[tuple[str, bytes]]) -> list[OutboxBatch]:
     batches: dict[str, OutboxBatch] = {}
     for batch_id, casts in rows:
         batches.setdefault(batch_id, OutboxBatch(batch_id)).casts += decode_casts(casts)

@@ -1,4 +1,4 @@
-"""The records that one turn reads and changes."""
+"""The records that one transaction reads and changes."""
 
 import contextlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,41 +6,49 @@ from typing import Any, TypeAlias
 
 import msgspec
 
-from scheduler.datastore.host_store import HostStore
+from scheduler.datastore.change_log import Membership
+from scheduler.datastore.fleet_cache import FleetCache, GroupKey
 from scheduler.datastore.outbox import Cast
 from scheduler.datastore.record import Record, decode_record, to_text
+from scheduler.db import pending_imports, secret_arguments
 from scheduler.db import placements as queries
 from scheduler.db.database import Connection
-from scheduler.model import Claim, GroupSpec
+from scheduler.db.tables import RESOURCE_COLUMNS
+from scheduler.engine.fleet import Fleet
+from scheduler.model import TOPIC_OF, Claim, Json
 
 RecordKey: TypeAlias = tuple[str, str]  # kind, id
-GroupKey: TypeAlias = tuple[str, str]  # project, name
 
-_decode_terms = msgspec.json.Decoder(GroupSpec).decode
+_KIND_OF = {topic: kind for kind, topic in TOPIC_OF.items()}
+_NO_RESOURCES = (None,) * len(RESOURCE_COLUMNS)
 
 
 class PlacementStore:
     """`save` is the only way to change a claim: it keeps the fleet's usage and groups in step."""
 
-    def __init__(self, connection: Connection, hosts: HostStore, loaded_groups: set[GroupKey]) -> None:
+    def __init__(self, connection: Connection, cache: FleetCache) -> None:
         self.casts: list[Cast] = []
-        self.written = False
+        self.rows_written = 0
+        # What has been written about groups. None if it is too much for the change log.
+        self.memberships: list[Membership] | None = []
         self._connection = connection
-        self._hosts = hosts
-        self._loaded_groups = loaded_groups
+        self._cache = cache
+        self._hosts = cache.hosts
+        self._undo = cache.hosts.undo
         self._known: dict[RecordKey, Record | None] = {}
         self._stored: dict[RecordKey, Record | None] = {}  # What the database holds for each record changed since.
-        self._undo: list[tuple[RecordKey, Record | None]] = []
+        self._staged_by: dict[RecordKey, int] = {}  # Pending imports that have a row for the id.
+        self._secrets: dict[RecordKey, Json] = {}
 
     def prefetch(self, keys: Iterable[RecordKey]) -> None:
         """Read many records in one query, ahead of `get`."""
-        missing = [key for key in keys if key not in self._known]
-        self._known.update(dict.fromkeys(missing))
-        wanted = set(missing)
-        for body in queries.with_ids(self._connection, list({id_ for _, id_ in missing})):
-            record = decode_record(body)
-            if (record.kind, record.id) in wanted:
-                self._known[record.kind, record.id] = record
+        found: dict[RecordKey, Record | None] = {key: None for key in keys if key not in self._known}
+        for kind, id_, import_id, body in queries.look_up(self._connection, [id_ for _, id_ in found]):
+            if (kind, id_) in found and import_id is None:
+                found[kind, id_] = decode_record(body)
+            elif import_id is not None:
+                self._staged_by[kind, id_] = import_id
+        self._known.update(found)
 
     def get(self, kind: str, id_: str) -> Record | None:
         if (kind, id_) not in self._known:
@@ -49,16 +57,12 @@ class PlacementStore:
 
     def load_groups(self, keys: Iterable[GroupKey]) -> None:
         """Put these groups' members into the fleet. The engine must not be asked about a group before this."""
-        missing = list(set(keys) - self._loaded_groups)
-        if missing:
-            self._loaded_groups.update(missing)
-            for id_, kind, _, row, project, terms in queries.members_of(self._connection, missing):
-                self._hosts.fleet.seat(project, (kind, id_), _decode_terms(terms), row)
+        self._cache.load_groups(self._connection, keys)
 
     def on_rows(self, rows: Sequence[int]) -> list[Record]:
-        """Those with a claim on these services, standing or incoming."""
+        """Those with a claim on these hosts, standing or incoming."""
         self.write()
-        return self._remember(queries.on_services(self._connection, rows))
+        return self._remember(bodies_on_rows(self._connection, self._hosts.fleet, rows))
 
     def in_cluster(self, cluster: str) -> list[Record]:
         self.write()
@@ -68,24 +72,39 @@ class PlacementStore:
         """Replace an id's record. Nothing is checked: ask the engine first."""
         key = (record.kind, record.id)
         previous = self.get(*key)
-        self._replace(key, previous, record)
-        self._undo.append((key, previous))
+        self._replace(key, record)
+        self._undo.append((self._replace, key, previous))
 
     def send(self, cast: Cast) -> None:
         self.casts.append(cast)
+        self._undo.append((self.casts.pop,))
 
-    def mark(self) -> tuple[int, int]:
-        return len(self._undo), len(self.casts)
+    def secrets_of(self, record: Record) -> Json | None:
+        """A record's secret arguments, or None if it had some that are no longer kept."""
+        if not record.has_secrets:
+            return {}
+        if (record.kind, record.id) in self._secrets:
+            return self._secrets[record.kind, record.id] or None
+        body = secret_arguments.read(self._connection, record.kind, record.id)
+        return None if body is None else msgspec.json.decode(body, type=Json)
 
-    def undo_to(self, mark: tuple[int, int]) -> None:
-        while len(self._undo) > mark[0]:
-            key, previous = self._undo.pop()
-            self._replace(key, self._known[key], previous)
-        del self.casts[mark[1] :]
+    def keep_secrets(self, record: Record, secrets: Json) -> None:
+        """Set the secret arguments of a record that is saved in this transaction. They go with its claim."""
+        key = (record.kind, record.id)
+        known = key in self._secrets
+        self._undo.append((self._secrets.update, {key: self._secrets[key]}) if known else (self._secrets.pop, key))
+        self._secrets[key] = secrets
+
+    def mark(self) -> int:
+        return len(self._undo)
+
+    def undo_to(self, mark: int) -> None:
+        """Take back every change since `mark`: to records, casts, hosts and totals."""
+        self._undo.undo_to(mark)
 
     @contextlib.contextmanager
     def all_or_nothing(self) -> Iterator[None]:
-        """Undo the saves and sends made inside, if it ends in an error."""
+        """Undo the changes made inside, if it ends in an error."""
         mark = self.mark()
         try:
             yield
@@ -94,31 +113,66 @@ class PlacementStore:
             raise
 
     def write(self) -> None:
-        rows, members, leaving, gone = [], [], [], []
-        for key, stored in self._stored.items():
-            record = self._known[key]
-            if stored and stored.claim and stored.claim.groups:
-                leaving.append(key)
-            if record is None:
-                gone.append(key)
-                continue
-            here = self._row_of(record.claim) if record.claim else None
-            there = self._row_of(record.move.claim) if record.move else None
-            rows.append((*key, record.state, record.decided_at, here, there, record.cluster, to_text(record)))
-            if record.claim and record.claim.groups:
-                members += member_rows(record, {here, there} - {None})
-        queries.write(self._connection, rows)
-        queries.delete(self._connection, gone)
-        queries.replace_members(self._connection, leaving, members)
-        self.written = self.written or bool(self._stored)
-        self._stored = {}
+        """Send what has been saved to the database, so that this transaction's queries see it."""
+        if not self._stored:
+            return
+        connection, stored, self._stored = self._connection, self._stored, {}
+        self.rows_written += len(stored)
+        changed = {key: record for key, before in stored.items() if (record := self._known[key]) is not before}
+        self._displace_imports([key for key, record in changed.items() if record])
+        queries.add(connection, [row_of(record) for key, record in changed.items() if record and not stored[key]])
+        queries.replace(connection, [row_of(record) for key, record in changed.items() if record and stored[key]])
+        queries.delete(connection, [key for key, record in changed.items() if record is None])
+        self._write_groups([(key, stored[key], record) for key, record in changed.items()])
+        self._write_secrets([(key, stored[key], record) for key, record in changed.items()])
 
-    def _replace(self, key: RecordKey, previous: Record | None, record: Record | None) -> None:
+    def write_staged(self, import_id: int, rows: dict[RecordKey, tuple[Any, ...]], members: list[Any]) -> None:
+        """Write rows of a pending import, for ids that `get` has found to be free."""
+        self._displace_imports(rows)
+        queries.add(self._connection, list(rows.values()))
+        queries.replace_members(self._connection, (), members, import_id)
+
+    def _displace_imports(self, keys: Iterable[RecordKey]) -> None:
+        """An import never holds up a placement, so it is the import that fails when both want an id."""
+        taken = {key: self._staged_by.pop(key) for key in keys if key in self._staged_by} if self._staged_by else {}
+        for import_id, (kind, id_) in {import_id: key for key, import_id in taken.items()}.items():
+            pending_imports.fail(self._connection, import_id, f"{kind} {id_!r} was used by another request meanwhile")
+        queries.delete(self._connection, taken)
+        queries.replace_members(self._connection, taken, ())
+
+    def _write_groups(self, changes: Iterable[tuple[RecordKey, Record | None, Record | None]]) -> None:
+        leaving, members, memberships = [], [], []
+        for key, before, after in changes:
+            if before and (claim := before.claim) and claim.groups:
+                leaving.append(key)
+                memberships.append(Membership(*key, claim.project, [terms.name for terms in claim.groups], (), []))
+            if after and (claim := after.claim) and claim.groups:
+                rows = list({self._row_of(end) for end in after.claims})
+                members += member_rows(after, rows)
+                memberships.append(Membership(*key, claim.project, [], claim.groups, rows))
+        queries.replace_members(self._connection, leaving, members)
+        if self.memberships is not None:  # Departures first, as a group that has emptied may get other terms.
+            self.memberships += sorted(memberships, key=lambda change: bool(change.groups))
+
+    def _write_secrets(self, changes: Iterable[tuple[RecordKey, Record | None, Record | None]]) -> None:
+        kept, dropped = [], []
+        for key, before, after in changes:
+            if after and after.has_secrets and key not in self._secrets:
+                continue
+            if after and after.has_secrets and self._secrets[key]:
+                kept.append((after.id, after.kind, after.decided_at, to_text(self._secrets[key])))
+            elif before and before.has_secrets:
+                dropped.append(key)
+        secret_arguments.write(self._connection, kept)
+        secret_arguments.delete(self._connection, dropped)
+
+    def _replace(self, key: RecordKey, record: Record | None) -> None:
+        previous = self._known[key]
         old = previous.claims if previous else ()
         new = record.claims if record else ()
         if old != new:
             for claim in (*old, *new):
-                self._hosts.usage_changed(self._row_of(claim))
+                self._hosts.changed.add(self._row_of(claim))
                 if claim.groups:
                     self.load_groups([(claim.project, terms.name) for terms in claim.groups])
             if old:
@@ -137,8 +191,31 @@ class PlacementStore:
         return records
 
 
-def member_rows(record: Record, rows: Iterable[int | None]) -> list[tuple[Any, ...]]:
-    """The rows of `group_members` for a record that holds claims on the services `rows`."""
+def bodies_on_rows(connection: Connection, fleet: Fleet, rows: Iterable[int]) -> list[str]:
+    """The stored records with a claim on these hosts, standing or incoming, oldest first."""
+    return queries.on_hosts(connection, [(_KIND_OF[fleet[row].host.topic], fleet[row].name) for row in rows])
+
+
+def row_of(record: Record, import_id: int | None = None) -> tuple[Any, ...]:
+    """The record's row of the table `placements`."""
+    claim = record.claim
+    return (
+        record.kind,
+        record.id,
+        record.state,
+        record.decided_at,
+        record.project,
+        claim.host if claim else None,
+        record.move.claim.host if record.move else None,
+        record.cluster,
+        *(map(claim.resources.get, RESOURCE_COLUMNS) if claim else _NO_RESOURCES),
+        import_id,
+        to_text(record),
+    )
+
+
+def member_rows(record: Record, rows: Iterable[int]) -> list[tuple[Any, ...]]:
+    """The rows of `group_members` for a record that holds claims on the hosts `rows`."""
     assert record.claim
     project, groups = record.claim.project, record.claim.groups
     return [(record.id, record.kind, terms.name, row, project, to_text(terms)) for row in rows for terms in groups]

@@ -34,6 +34,8 @@ class Record(Struct, frozen=True, omit_defaults=True, gc=False):
     tried: tuple[str, ...] = ()  # Hosts that failed to build it.
     cluster: str | None = None
     extras: Json = {}  # The caller's other arguments, forwarded again on a retry.
+    has_secrets: bool = False  # Some of them are not in `extras`, as they are kept apart and for less long.
+    released_for: tuple[str, ...] = ()  # Never placed, and released for only these projects.
 
     @property
     def claims(self) -> tuple[Claim, ...]:
@@ -45,6 +47,10 @@ class Record(Struct, frozen=True, omit_defaults=True, gc=False):
     def latest_decision(self) -> Decision:
         """That of its move, while one is under way."""
         return (self.move.decision if self.move else self.decision) or Decision()
+
+    def binds(self, project: str) -> bool:
+        """False if only other projects have released this id, which was never placed. It is then free to this one."""
+        return not self.released_for or project in self.released_for
 
     def current_spec(self) -> RequestSpec:
         """The rules that bind it from now on: its present size, and no forced host."""

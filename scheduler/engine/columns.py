@@ -170,12 +170,17 @@ class Columns:
         return self._room[resource]
 
     def _set_row(self, row: int, host_state: HostState | None) -> None:
+        # A plug-in's function may raise, or give what its column cannot hold, so these come before any change.
+        derived = [
+            (values, np.array([function(host_state) if host_state else empty], values.dtype)[0])
+            for values, function, empty in self._derived.values()
+        ]
         self.host_states[row] = host_state
         if host_state:
             self.label_names.update(host_state.host.labels)
             self.resource_names.update(host_state.total)
-        for values, function, empty in self._derived.values():
-            values[row] = function(host_state) if host_state else empty
+        for values, value in derived:
+            values[row] = value
         for key, free in self._free.items():
             free[row] = host_state.free(key) if host_state else 0
         for key, room in self._room.items():
@@ -184,9 +189,10 @@ class Columns:
 
     def _make_room_for_column(self) -> None:
         if (len(self._derived) + len(self._free) + len(self._room)) * max(self.size, 4096) > MAX_CELLS:
-            self._drop_columns()
+            self.drop_columns()
 
-    def _drop_columns(self) -> None:
+    def drop_columns(self) -> None:
+        """Each is built again when it is next asked for."""
         self._derived.clear()
         self._free.clear()
         self._room.clear()

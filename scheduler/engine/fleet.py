@@ -70,10 +70,10 @@ class Fleet(Columns):
             self.host_states += [None] * extra
             self.up = np.concatenate([self.up, np.ones(extra, bool)])
             self.penalty = np.concatenate([self.penalty, np.zeros(extra, np.int64)])
-            self._drop_columns()
+            self.drop_columns()
 
     def put(self, host: Host, row: int | None = None) -> HostState:
-        """Add a host, or redefine one and keep its usage."""
+        """Add a host, or redefine one and keep its usage. If a plug-in's column function raises, nothing changes."""
         old = self.find(host.host, host.topic)
         if old:
             row = old.row
@@ -81,13 +81,13 @@ class Fleet(Columns):
             row = self._next_row
         if row >= self.size:
             self.reserve(row + 8 + row // 4)
-        self._next_row = max(self._next_row, row + 1)
         host_state = HostState(row, host, old.used if old else {}, self.defaults)
+        self._set_row(row, host_state)
+        self._next_row = max(self._next_row, row + 1)
         self._by_name.setdefault(host.host, {})[host.topic] = host_state
         self.numa_width = max(self.numa_width, len(host.numa))
         for pool in host.pci:
             self.device_nodes.setdefault(pool.kind, set()).add(pool.numa_node)
-        self._set_row(row, host_state)
         if old and (old.host.zone, old.host.cell, old.host.rack) != (host.zone, host.cell, host.rack):
             self._seat_groups_as(self.groups)
         return host_state
@@ -124,11 +124,7 @@ class Fleet(Columns):
         self._hold(claims, -1)
         for claim in claims:
             for terms in claim.groups:
-                if group := self.groups.get((claim.project, terms.name)):
-                    row = self.state_of(claim).row
-                    group.leave((claim.kind, claim.id), self.domain(group.scope).item(row))
-                    if not group.domains:
-                        del self.groups[claim.project, terms.name]
+                self.unseat(claim.project, (claim.kind, claim.id), terms.name)
 
     @contextlib.contextmanager
     def without(self, *claims: Claim) -> Iterator[None]:
@@ -145,6 +141,14 @@ class Fleet(Columns):
         if group is None:
             group = self.groups[project, terms.name] = Group(terms.policy, terms.scope)
         group.join(member, terms, row, self.domain(group.scope).item(row))
+
+    def unseat(self, project: str, member: Member, name: str) -> None:
+        """Take a member out of its group, on every row where it sits."""
+        if group := self.groups.get((project, name)):
+            for row in group.rows.get(member, ()):
+                group.leave(member, self.domain(group.scope).item(row))
+            if not group.domains:
+                del self.groups[project, name]
 
     def _hold(self, claims: tuple[Claim, ...], sign: int) -> None:
         held = {claims[0].host: claims[0].amounts()} if len(claims) == 1 else held_by_host(claims)

@@ -18,6 +18,7 @@ from scheduler.schema.reader import read_arguments
 from scheduler.schema.types import Id, Kind, doc
 
 OWNER_RULE = "use_placement"
+_NO_PROJECT = "\0"  # No caller can have this name.
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Operation(Struct, forbid_unknown_fields=True, dict=True):
 
     An ordinary operation runs inside its batch's transaction. What it saved stays saved if it raises a
     `SchedulerError`, as a refusal must be stored. A search runs on its own thread, and opens its own transactions.
+    One that `changes_nothing` gets a read-only store, and so holds up no placement.
     """
 
     method: ClassVar[str]  # What callers call it. A class that sets this is served.
@@ -42,6 +44,7 @@ class Operation(Struct, forbid_unknown_fields=True, dict=True):
     # owner is known, as `OnRecord` does; any other is checked before the arguments are read.
     rule: ClassVar[str]
     get_route: ClassVar[str | None] = None  # Where HTTP also serves it by GET, with the arguments in the query.
+    is_read_only: ClassVar[bool] = False
     is_search: ClassVar[bool] = False
     is_quick: ClassVar[bool] = False  # A search that is over at once, so HTTP need not queue it behind long ones.
     takes_files: ClassVar[bool] = False  # It may be as large as a file, and not only as a message.
@@ -70,6 +73,10 @@ class Operation(Struct, forbid_unknown_fields=True, dict=True):
     def authorize_forced_host(self, spec: RequestSpec) -> None:
         if spec.forced_host:
             self.caller.require("force_host", "force a host through availability_zone")
+
+    def changes_nothing(self) -> bool:
+        """Whether this request only reads, as a dry run does."""
+        return self.is_read_only
 
     def records_needed(self) -> Iterable[RecordKey]:
         """The records that `run` will read, so that a whole batch's can be fetched in one query."""
@@ -112,4 +119,10 @@ def own_record(store: StateStore, caller: Caller, kind: str, id_: str, rule: str
         caller.require(rule, f"use {kind} {id_!r}, which is another project's", record.project)
     elif rule != OWNER_RULE:
         caller.require_without_owner(rule)
+    if record and not record.binds(caller.project) and not (rule == "explain" and acts_for_all_projects(caller)):
+        return None
     return record
+
+
+def acts_for_all_projects(caller: Caller) -> bool:
+    return caller.may(OWNER_RULE, _NO_PROJECT)

@@ -20,7 +20,7 @@ ONWARD_METHOD = {"instance": "run_instance", "volume": "create_volume", "network
 def decide(runtime: Runtime, request: Request) -> Choice:
     """Ask the driver. Nothing is claimed yet."""
     store = runtime.store
-    load_groups(store, request)
+    prepare_for(store, request)
     data_store = SchedulerDataStore(store.engine, request)
     try:
         runtime.driver.schedule(request, data_store)
@@ -31,7 +31,9 @@ def decide(runtime: Runtime, request: Request) -> Choice:
     return data_store.staged
 
 
-def load_groups(store: StateStore, request: Request) -> None:
+def prepare_for(store: StateStore, request: Request) -> None:
+    """Give the fleet what depends on the request: its groups, and its project's view of failed builds."""
+    store.hosts.penalise_for(request.project)
     if request.spec.groups:
         store.records.load_groups([(request.project, terms.name) for terms in request.spec.groups])
 
@@ -76,7 +78,7 @@ def request_again(store: StateStore, record: Record) -> Request:
     assert record.spec
     spec = record.current_spec() if record.claim else record.spec
     request = Request(record.kind, record.id, spec, record.project, where_near_points(store, spec.near))
-    load_groups(store, request)
+    prepare_for(store, request)
     return request
 
 
@@ -90,17 +92,27 @@ def without_claims(record: Record, state: str, now: float, why: Decision | None 
         move=None,
         cluster=None,
         extras={},
+        has_secrets=False,
         decision=why or record.decision,
     )
 
 
-def forward(store: StateStore, record: Record, context: Json, request_spec: object = None) -> PlacementObject:
+def keep_secrets_for_a_retry(runtime: Runtime, record: Record, secrets: Json) -> None:
+    """Or drop them, if this build is the last attempt."""
+    runtime.store.records.keep_secrets(record, secrets if len(record.tried) + 1 < runtime.conf.max_attempts else {})
+
+
+def forward(
+    store: StateStore, record: Record, context: Json, request_spec: object = None, secrets: Json | None = None
+) -> PlacementObject:
     """Queue the onward cast of a placed record, and return its placement."""
     assert record.claim
     placement = record.placement()
     if request_spec is None:
         request_spec = spec_to_json(record.current_spec())
     args = {**record.extras, f"{record.kind}_id": record.id, "request_spec": request_spec, "placement": placement}
+    if secrets:
+        args.update(secrets)
     claim = record.claim
     store.records.send(Cast(claim.topic, claim.host, ONWARD_METHOD[record.kind], args, context, store.now))
     return placement

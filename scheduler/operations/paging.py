@@ -15,6 +15,7 @@ Next: TypeAlias = Annotated[int | None, doc("The `marker` of the page after, or 
 
 class Listing(Operation):
     rule = "see_fleet"
+    is_read_only = True
     is_search = True
     is_quick = True
 

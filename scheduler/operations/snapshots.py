@@ -1,41 +1,36 @@
 """Private copies of the fleet, for searches to work on while placements go on."""
 
-import contextlib
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable
+from typing import TypeVar
 
 import msgspec
 from oslo_config import cfg
 
-from scheduler.datastore.placement_store import GroupKey
+from scheduler.datastore.placement_store import GroupKey, bodies_on_rows
 from scheduler.datastore.record import Record, decode_record
 from scheduler.datastore.state_store import StateStore
 from scheduler.db import placements
-from scheduler.db.database import Connection
+from scheduler.db.database import Connection, retry_conflicts
 from scheduler.engine.engine import Engine
 from scheduler.engine.fleet import Fleet
-from scheduler.exception import SchedulerError, Unavailable
 from scheduler.model import GroupSpec, Request
 from scheduler.planning.budget import Budget
 from scheduler.planning.moves.plan import Allocation
 
+Result = TypeVar("Result")
+
 _decode_terms = msgspec.json.Decoder(GroupSpec).decode
 
 
-@contextlib.contextmanager
-def short_transaction(store: StateStore) -> Iterator[None]:
-    """A turn that a `SchedulerError` may leave: its saves are undone, and the worker keeps its cache."""
-    error = None
-    with store.transaction():
-        try:
-            with store.records.all_or_nothing():
-                yield
-        except Unavailable:
-            raise
-        except SchedulerError as raised:
-            error = raised
-    if error:
-        raise error
+def in_transaction(store: StateStore, work: Callable[[], Result]) -> Result:
+    """Run `work` in a transaction of its own, whole or not at all, and again after a conflict."""
+
+    def attempt() -> Result:
+        with store.transaction(), store.records.all_or_nothing():
+            return work()
+
+    return retry_conflicts(attempt)
 
 
 def search_budget(conf: cfg.ConfigOpts) -> Budget:
@@ -52,7 +47,7 @@ def groups_of(requests: Iterable[Request]) -> list[GroupKey]:
 
 
 class Snapshot:
-    """The cached fleet with some of its groups. It is taken quickly inside a turn, and built outside."""
+    """The cached fleet with some of its groups. It is taken quickly inside a transaction, and built outside."""
 
     def __init__(self, store: StateStore, groups: Collection[GroupKey]) -> None:
         store.records.load_groups(groups)
@@ -79,15 +74,16 @@ def take_snapshot(
     store: StateStore, rows_wanted: Callable[[Fleet], list[int]] | None = None, newcomers: Iterable[Request] = ()
 ) -> tuple[Engine, list[Allocation]]:
     """The fleet with the residents of some rows, or of all, from one consistent read that holds up no writer."""
+    newcomers = list(newcomers)
     with store.transaction():
+        if newcomers:
+            store.hosts.penalise_for(newcomers[0].project)
         live, up, penalty = store.engine, store.fleet.up.copy(), store.fleet.penalty.copy()
         policy = live.policy.fork()
-    services = store.empty_host_store()
-    fleet = services.fleet
     with store.database.reading() as connection:
-        services.read(connection, since=-1)
+        fleet = store.read_hosts(connection).fleet
         bodies = (
-            placements.on_services(connection, rows_wanted(fleet)) if rows_wanted else placements.standing(connection)
+            bodies_on_rows(connection, fleet, rows_wanted(fleet)) if rows_wanted else placements.standing(connection)
         )
         records = map(decode_record, Budget(0, pause=_pause).paced(bodies, 15))
         allocations = _pointed(connection, fleet, [_allocation(record) for record in records])

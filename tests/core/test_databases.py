@@ -79,7 +79,7 @@ class SQLiteTest(ManagerTestCase):
         self.manager.handle([Message("run_instance", {**args, "instance_id": index}, ADMIN) for index in range(5)])
         self.assertEqual(list("01234"), [cast.args["instance_id"] for cast in self.casts()])
 
-    def test_a_dead_senders_parcel_goes_to_one_other_worker(self):
+    def test_a_dead_senders_batch_goes_to_one_other_worker(self):
         self.add_hosts(host("h"))
         message = Message("run_instance", {"instance_id": 1, "request_spec": {"resources": {"vcpus": 1}}}, ADMIN)
         outbox_batch = self.manager.handle([message], from_bus=True).outbox_batch
@@ -89,7 +89,7 @@ class SQLiteTest(ManagerTestCase):
         self.assertEqual([outbox_batch], other.outbox.due())
         self.assertEqual([], self.manager.outbox.due())
 
-    def test_an_undelivered_cast_waits_for_its_host_then_is_set_aside(self):
+    def test_an_undelivered_cast_waits_for_its_host_then_is_a_dead_letter(self):
         self.add_hosts(host("a"), host("b"))
         for id_ in "xy":
             self.place(id_, context={**ADMIN, "auth_token": "secret"})

@@ -9,6 +9,7 @@ from unittest import mock
 
 import sqlalchemy
 
+from scheduler.datastore.fleet_cache import FleetCache
 from scheduler.db import fleet
 from scheduler.exception import Unavailable
 from scheduler.frontends.rpc.connection import AmqpConnection
@@ -147,17 +148,17 @@ def lose_the_database():
 
 def take_out_the_guard():
     """Once the file `go` exists, a worker reads the others' work one last time, and never again."""
-    guard, is_out = fleet.advance_if_unchanged, False
+    catch_up, is_out = FleetCache.catch_up, False
 
-    def advance(connection, revision):
+    def lock_only(cache, connection, lock=False):
         nonlocal is_out
-        if not is_out:
-            is_out = Path("go").exists()
-            return guard(connection, revision)
-        fleet.advance(connection)
-        return True
+        if not (is_out and lock):
+            is_out = lock and Path("go").exists()
+            return catch_up(cache, connection, lock)
+        cache.revision, _ = fleet.read_metadata(connection, lock)
+        return False
 
-    mock.patch.object(fleet, "advance_if_unchanged", advance).start()
+    mock.patch.object(FleetCache, "catch_up", lock_only).start()
 
 
 def acknowledge_on_receipt():

@@ -174,7 +174,7 @@ class Storm:
             and not any(members[group["name"], host["rack"]] for group in self.asked[key].get("groups", ()))
         ]
         found["left in the outbox"] = self.query("SELECT topic, host, size FROM outbox")
-        found["dead letters"] = self.query("SELECT body FROM set_aside")
+        found["dead letters"] = self.query("SELECT body FROM dead_letters")
         if (audit := self.services[0].cli("audit")).returncode:
             found["audit"] = [audit.stdout[:500] + audit.stderr[:500]]
         self.placed = len(placed)

@@ -56,7 +56,7 @@ class StalledDatabaseTest(unittest.TestCase):
         self.assertEqual(200, service.http("/v1/register_host", {"host": {"host": "h1"}})[0])
         # The last connection to close would empty the write-ahead log, and so make room.
         self.enterContext(closing(sqlite3.connect(service.home / "scheduler.db"))).execute(
-            "SELECT * FROM fleet"
+            "SELECT * FROM services"
         ).fetchall()
         process = psutil.Process(service.process.pid)
         before = process.rlimit(resource.RLIMIT_FSIZE)

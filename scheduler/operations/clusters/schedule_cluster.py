@@ -1,5 +1,6 @@
 """Placing many members at once, all or none."""
 
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from scheduler.model import Claim, Json, Request, RequestSpec
 from scheduler.operations import deciding
 from scheduler.operations.base import MethodOptions, Runtime, own_record
 from scheduler.operations.clusters.base import ClusterPlacements, MemberList, OnCluster
-from scheduler.operations.snapshots import Snapshot, groups_of, search_budget, short_transaction
+from scheduler.operations.snapshots import Snapshot, groups_of, in_transaction, search_budget
 from scheduler.planning.budget import Budget
 from scheduler.planning.clusters.greedy import Greedy
 from scheduler.planning.clusters.members import Members
@@ -56,28 +57,44 @@ class ScheduleCluster(OnCluster, kw_only=True):
         if not self.members:
             raise InvalidRequest("members is empty; give at least one")
 
+    def changes_nothing(self) -> bool:
+        return self.options.dry_run
+
     def run(self, runtime: Runtime) -> ClusterPlacements:
         """Search on a snapshot, then commit if the arrangement still holds. If not, search again."""
-        store = runtime.store
+        store, reader = runtime.store, runtime.store.reader
         for search in range(SEARCHES):
-            with short_transaction(store):
-                requests = self._unplaced(store)
-                if not requests:
-                    return self._commit(store, [], [])
-                snapshot = Snapshot(store, groups_of(requests))
-            engine = snapshot.engine()
-            members, budget = Members(engine, requests), search_budget(runtime.conf)
-            try:
-                claims: Sequence[Claim] | None = arrange(engine, members, budget)
-            except (NoValidHost, Undecided) as error:
-                raise self._refuse(store, snapshot, requests, error) from None
-            with short_transaction(store):
-                if claims and self._unplaced(store) == requests:
-                    if members.replay(store.engine, dict(enumerate(claims))):
-                        claims = _greedily(store, members) if search else None
-                    if claims:
-                        return self._commit(store, requests, claims)
+            with reader.transaction():
+                requests = self._unplaced(reader)
+                snapshot = Snapshot(reader, groups_of(requests)) if requests else None
+            members: Members | None = None
+            claims: Sequence[Claim] = []
+            if snapshot:
+                engine = snapshot.engine()
+                members = Members(engine, requests)
+                try:
+                    claims = arrange(engine, members, search_budget(runtime.conf))
+                except (NoValidHost, Undecided) as error:
+                    raise self._refuse(store, snapshot, requests, error) from None
+            commit = functools.partial(self._commit_if_valid, store, requests, members, claims, may_adjust=search > 0)
+            if placed := in_transaction(store, commit):
+                return placed
         raise Undecided(f"the fleet changed under each of {SEARCHES} searches for cluster {self.cluster}; ask again")
+
+    def _commit_if_valid(
+        self,
+        store: StateStore,
+        requests: list[Request],
+        members: Members | None,
+        claims: Sequence[Claim],
+        may_adjust: bool,
+    ) -> ClusterPlacements | None:
+        if self._unplaced(store) != requests:
+            return None
+        if members and members.replay(store.engine, dict(enumerate(claims))):
+            adjusted = _greedily(store, members) if may_adjust else None
+            return self._commit(store, requests, adjusted) if adjusted else None
+        return self._commit(store, requests, claims)
 
     def _unplaced(self, store: StateStore) -> list[Request]:
         """The members still to place, as they bind now. Raises if any member may not be asked for."""
@@ -94,6 +111,7 @@ class ScheduleCluster(OnCluster, kw_only=True):
                 raise InvalidRequest(f"{member.field}: {key[0]} {key[1]!r} belongs to cluster {earlier.cluster!r}")
         requests = [Request(*key, self.members[key].spec, owner) for key, owner in projects.items()]
         store.records.load_groups(groups_of(requests))
+        store.hosts.penalise_for(project)
         for position, request in enumerate(requests):
             near = request.spec.near
             try:
@@ -146,16 +164,21 @@ class ScheduleCluster(OnCluster, kw_only=True):
         if not self.options.dry_run:
             engine, note = snapshot.engine(), cluster_refusal_note(self.cluster, str(cause))
             whys = [replace(decision.unplaced(engine.filter(request), note), note=note) for request in requests]
-            with short_transaction(store):
+
+            def save() -> None:
                 store.records.prefetch([(request.kind, request.id) for request in requests])
                 for request, why in zip(requests, whys, strict=True):
                     earlier = store.records.get(request.kind, request.id)
+                    if earlier and not earlier.binds(request.project):
+                        earlier = None
                     if earlier is None or (earlier.state, earlier.project) == (REFUSED, request.project):
                         refused = Record(request.kind, request.id, REFUSED, store.now, request.project, request.spec)
                         store.records.save(
                             replace(refused, generation=earlier.generation if earlier else 0, decision=why)
                         )
                         store.count(f"refused:{request.kind}:cluster")
+
+            in_transaction(store, save)
         return NoValidHost(f"No valid hosts for cluster {self.cluster}: {cause}")
 
 

@@ -9,6 +9,7 @@ class ShowCluster(OnCluster):
     """Show the placements of a cluster's members."""
 
     method = "show_cluster"
+    is_read_only = True
 
     def run(self, runtime: Runtime) -> ClusterPlacements:
         records = self.standing(runtime.store)

@@ -18,6 +18,7 @@ class ExplainRequest(Operation):
 
     method = "explain_request"
     rule = "place"
+    is_read_only = True
 
     kind: Kind = "instance"
     request_spec: SpecJson | None = None

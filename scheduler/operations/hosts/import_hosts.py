@@ -30,6 +30,9 @@ class ImportHosts(Operation, kw_only=True):
     def check(self, args: Json) -> None:
         self.registrations = [Registration(given, self.static) for given in self.hosts]
 
+    def changes_nothing(self) -> bool:
+        return self.dry_run
+
     def run(self, runtime: Runtime) -> HostsImported:
         fleet = runtime.store.fleet
         known = sum(fleet.find(one.host.host, one.host.topic) is not None for one in self.registrations)

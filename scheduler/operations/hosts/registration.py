@@ -46,13 +46,14 @@ def register(store: StateStore, registrations: list[Registration], dry_run: bool
         return
     if not store.fleet.size:
         store.fleet.reserve(len(registrations))
-    for registration in registrations:
-        host = replace(registration.host, **locations[registration.host.host])
-        known = store.fleet.find(host.host, host.topic)
-        if known:
-            kept = [name for name in KEPT_UNLESS_STATED if name not in registration.stated]
-            host = replace(host, **{name: getattr(known.host, name) for name in kept})
-        store.hosts.register(host, store.now if registration.up else NEVER)
+    with store.records.all_or_nothing():
+        for registration in store.keeping_alive(registrations):
+            host = replace(registration.host, **locations[registration.host.host])
+            known = store.fleet.find(host.host, host.topic)
+            if known:
+                kept = [name for name in KEPT_UNLESS_STATED if name not in registration.stated]
+                host = replace(host, **{name: getattr(known.host, name) for name in kept})
+            store.hosts.register(host, store.now if registration.up else NEVER)
 
 
 def _location(store: StateStore, name: str, topics: dict[str, Registration]) -> Json:

@@ -28,6 +28,9 @@ class RemoveHost(Operation):
     topic: Annotated[Topic | None, doc("By default all of the host's topics.")] = None
     dry_run: bool = False
 
+    def changes_nothing(self) -> bool:
+        return self.dry_run
+
     def run(self, runtime: Runtime) -> HostsRemoved:
         store = runtime.store
         services = [store.hosts.get(self.host, self.topic)] if self.topic else store.fleet.named(self.host)

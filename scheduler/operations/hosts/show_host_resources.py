@@ -17,6 +17,7 @@ class ShowHostResources(Operation):
 
     method = "show_host_resources"
     rule = "see_fleet"
+    is_read_only = True
 
     host: Name
     topic: Annotated[Topic | None, doc("By default compute, or else the first that the host has.")] = None

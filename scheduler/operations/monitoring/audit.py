@@ -27,6 +27,7 @@ class Audit(Operation):
 
     method = "audit"
     rule = "see_fleet"
+    is_read_only = True
     is_search = True
 
     def run(self, runtime: Runtime) -> AuditReport:

@@ -19,10 +19,8 @@ def recount(store: StateStore) -> tuple[int, int, list[Breach]]:
     found: list[Breach] = []
     members: Counter[tuple[object, ...]] = Counter()
     count = 0
-    hosts = store.empty_host_store()
-    fleet = hosts.fleet
     with store.database.reading() as connection:
-        hosts.read(connection, since=-1)
+        fleet = store.read_hosts(connection).fleet
         recorded = {host_state.row: dict(host_state.used) for host_state in fleet}
         for row in recorded:
             fleet.set_used(row, {})

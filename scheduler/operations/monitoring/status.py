@@ -75,6 +75,7 @@ class Status(Operation):
     method = "status"
     rule = "see_fleet"
     get_route = "/v1/status"
+    is_read_only = True
     is_search = True
     is_quick = True
 

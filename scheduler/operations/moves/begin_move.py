@@ -36,6 +36,9 @@ class BeginMove(OnPlacement):
         if self.dest:
             self.caller.require("force_host", "name the dest of a move")
 
+    def changes_nothing(self) -> bool:
+        return self.options.dry_run
+
     def run(self, runtime: Runtime) -> PlacementObject:
         store = runtime.store
         record, source = self.placed(store)

@@ -23,12 +23,12 @@ class ListMoves(Operation):
     method = "list_moves"
     rule = "see_fleet"
     get_route = "/v1/moves"
+    is_read_only = True
 
     older_than: Annotated[Amount, doc("In seconds.")] = 0
 
     def run(self, runtime: Runtime) -> OpenMoves:
         store = runtime.store
-        store.records.write()
         moves: list[OpenMove] = [
             {
                 "kind": record.kind,

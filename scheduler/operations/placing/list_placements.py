@@ -34,14 +34,13 @@ class ListPlacements(Listing):
     host: Name | None = None
 
     def run(self, runtime: Runtime) -> PlacementPage:
-        store, service_ids = runtime.store, None
+        store = runtime.store
         if self.host:
             with store.transaction():
-                service_ids = [host_state.row for host_state in store.fleet.named(self.host)]
-            if not service_ids:
-                raise NotFound(f"host {self.host!r} is not registered")
+                if not store.fleet.named(self.host):
+                    raise NotFound(f"host {self.host!r} is not registered")
         with store.database.reading() as connection:
-            rows = placements.page(connection, self.marker, self.limit + 1, self.kind, service_ids)
+            rows = placements.page(connection, self.marker, self.limit + 1, self.kind, self.host)
         listed: list[ListedPlacement] = []
         for _, body in rows[: self.limit]:
             record = decode_record(body)

@@ -1,11 +1,13 @@
 """Placing one instance, volume or network."""
 
+import logging
 from collections.abc import Iterable
 from typing import Annotated, ClassVar
 
 from msgspec import field
 from msgspec.structs import replace
 
+from scheduler.datastore import secret_arguments
 from scheduler.datastore.placement_store import GroupKey, RecordKey
 from scheduler.datastore.record import PLACED, REFUSED, Record, placement_of
 from scheduler.engine.decision import Choice
@@ -18,6 +20,8 @@ from scheduler.schema.placements import PlacementObject
 from scheduler.schema.reader import CHECKED_LATER
 from scheduler.schema.specs import SpecJson, Zone, parse_spec
 from scheduler.schema.types import Id, Topic, doc
+
+LOG = logging.getLogger(__name__)
 
 
 class Place(Operation, forbid_unknown_fields=False, kw_only=True):
@@ -39,6 +43,9 @@ class Place(Operation, forbid_unknown_fields=False, kw_only=True):
                 del self.extras[known]
         if "placement" in self.extras:
             raise InvalidRequest("placement cannot be given: the scheduler writes that argument of the onward cast")
+        self.secrets: Json = {}
+        if self.extras:
+            self._check_extras()
         zone = self.availability_zone
         self.spec = parse_spec(self._with_zone(zone) if zone not in (None, "") else self.request_spec, self.kind)
         if self.topic is not None and self.topic != TOPIC_OF[self.kind]:
@@ -51,6 +58,9 @@ class Place(Operation, forbid_unknown_fields=False, kw_only=True):
 
     def groups_needed(self) -> Iterable[GroupKey]:
         return [(self.caller.project, terms.name) for terms in self.spec.groups]
+
+    def changes_nothing(self) -> bool:
+        return self.options.dry_run
 
     def run(self, runtime: Runtime) -> PlacementObject:
         store, caller, spec = runtime.store, self.caller, self.spec
@@ -76,10 +86,22 @@ class Place(Operation, forbid_unknown_fields=False, kw_only=True):
             raise self._refusal(runtime, request, choice)
         record = Record(
             self.kind, self.id, PLACED, store.now, project, spec, choice.claim, generation + 1, choice.decision,
-            extras=self.extras,
+            extras=self.extras, has_secrets=bool(self.secrets),
         )  # fmt: skip
         store.records.save(record)
-        return deciding.forward(store, record, caller.context, self.request_spec or {})
+        if self.secrets:
+            deciding.keep_secrets_for_a_retry(runtime, record, self.secrets)
+        return deciding.forward(store, record, caller.context, self.request_spec or {}, self.secrets)
+
+    def _check_extras(self) -> None:
+        fields.encoded(self.extras, "args")
+        if self.extras.get("dry_run") and not self.options.dry_run:
+            LOG.warning(
+                "%s %r is really placed: a top-level dry_run only goes on to the host. Give options.dry_run instead",
+                self.kind,
+                self.id,
+            )
+        self.extras, self.secrets = secret_arguments.split(self.extras)
 
     def _with_zone(self, zone: object) -> object:
         """The request spec, with the zone that was given beside it."""

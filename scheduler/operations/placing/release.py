@@ -2,7 +2,7 @@
 
 from scheduler.datastore.record import RELEASED, Record
 from scheduler.operations import deciding
-from scheduler.operations.base import OnRecord, Runtime, own_record
+from scheduler.operations.base import OnRecord, Runtime, acts_for_all_projects, own_record
 
 
 class Release(OnRecord):
@@ -13,8 +13,13 @@ class Release(OnRecord):
     def run(self, runtime: Runtime) -> None:
         store = runtime.store
         record = own_record(store, self.caller, self.kind, self.id, self.method)
-        if record is None:
-            # Its request may still be on the way, and must then find the id gone.
-            store.records.save(Record(self.kind, self.id, RELEASED, store.now, self.caller.project))
+        if record is None or record.released_for:
+            # Its request may still be on the way, and must then find the id gone. Other projects may still use it.
+            earlier, project = store.records.get(self.kind, self.id), self.caller.project
+            projects = (
+                () if acts_for_all_projects(self.caller) else (*(earlier.released_for if earlier else ()), project)
+            )
+            if record is None or not projects:
+                store.records.save(Record(self.kind, self.id, RELEASED, store.now, project, released_for=projects))
         elif record.state != RELEASED:
             store.records.save(deciding.without_claims(record, RELEASED, store.now))

@@ -37,18 +37,22 @@ class ReportFailure(OnRecord):
         if record.claim.host != self.host:
             return record.placement()
         LOG.warning("%s failed to build %s %s: %r", self.host, self.kind, self.id, self.reason[:LONGEST_REASON])
-        store.hosts.count_failure(store.hosts.get(self.host, record.claim.topic).row, store.now)
+        store.hosts.count_failure(store.hosts.get(self.host, record.claim.topic).row, record.project, store.now)
         store.count("build_failures")
         return self._retry(runtime, replace(record, tried=(*record.tried, self.host)))
 
     def _retry(self, runtime: Runtime, record: Record) -> PlacementObject:
         store = runtime.store
         request = replace(deciding.request_again(store, record), avoid=frozenset(record.tried))
+        secrets = store.records.secrets_of(record)
         with store.records.all_or_nothing():
             store.records.save(deciding.without_claims(record, REFUSED, store.now))
             choice = deciding.decide(runtime, request)
         if len(record.tried) >= runtime.conf.max_attempts:
             note = f"the build failed on {len(record.tried)} hosts, which is max_attempts"
+            choice = Choice(None, replace(choice.decision, runners_up=(), note=note))
+        elif secrets is None:
+            note = "the build failed after secret_retention, so its secret arguments are gone; ask again"
             choice = Choice(None, replace(choice.decision, runners_up=(), note=note))
         deciding.count_decision(store, self.kind, choice)
         if choice.claim is None:
@@ -62,4 +66,6 @@ class ReportFailure(OnRecord):
             decided_at=store.now,
         )
         store.records.save(record)
-        return deciding.forward(store, record, self.caller.context)
+        if secrets:
+            deciding.keep_secrets_for_a_retry(runtime, record, secrets)
+        return deciding.forward(store, record, self.caller.context, secrets=secrets)

@@ -12,7 +12,6 @@ from scheduler.model import MAIN_RESOURCE, TOPIC_OF, Json, Request
 from scheduler.operations import deciding
 from scheduler.operations.base import Operation
 from scheduler.operations.moves.base import PlannedMove
-from scheduler.operations.snapshots import short_transaction
 from scheduler.planning.moves.plan import Step
 from scheduler.schema import fields
 from scheduler.schema.reader import CHECKED_LATER
@@ -26,6 +25,7 @@ SpecKind: TypeAlias = Annotated[
 
 class PlanningOperation(Operation):
     rule = "see_fleet"
+    is_read_only = True
     is_search = True
 
     def read_request(self, kind: str | None, given: Json | None, field: str) -> Request:
@@ -36,7 +36,7 @@ class PlanningOperation(Operation):
 
     def pointed(self, store: StateStore, request: Request) -> Request:
         """The request, with the host that its `near` points to."""
-        with short_transaction(store):
+        with store.transaction():
             return replace(request, near_host=deciding.find_near(store, self.caller, request.spec.near))
 
 

@@ -6,7 +6,7 @@ from scheduler.model import Json
 from scheduler.operations.base import Runtime
 from scheduler.operations.plans.base import SpecKind
 from scheduler.operations.plans.what_if import Displacement, WhatIf
-from scheduler.operations.snapshots import Snapshot, groups_of, search_budget, short_transaction, take_snapshot
+from scheduler.operations.snapshots import Snapshot, groups_of, search_budget, take_snapshot
 from scheduler.planning.capacity.count import count_room
 from scheduler.planning.moves.plan import Allocation
 from scheduler.schema.specs import SpecJson
@@ -39,7 +39,7 @@ class CountCapacity(WhatIf):
         if self.without:
             engine, allocations = take_snapshot(store, self.rows_without, [request])
         else:
-            with short_transaction(store):
+            with store.transaction():
                 snapshot = Snapshot(store, groups_of([request]))
             engine = snapshot.engine()
         _, supposed = self.suppose(engine, allocations, budget)

@@ -9,14 +9,17 @@ from scheduler.db import schema
 from scheduler.db.database import Database
 from scheduler.exception import InvalidRequest
 from scheduler.frontends.cli.output import format_time
-from scheduler.frontends.cli.terminal import counted
+from scheduler.frontends.cli.terminal import counted, note
 from scheduler.manager import SchedulerManager
 
 
 def sync(options: Namespace) -> None:
     with closing(Database(configuration.load(options.config_files))) as database:
         try:
-            (schema.require_latest if options.dry_run else schema.sync)(database)
+            if options.dry_run:
+                schema.require_latest(database)
+            else:
+                schema.sync(database, progress=note)
         except InvalidRequest as state:
             if not options.dry_run:
                 raise
