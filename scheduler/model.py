@@ -130,7 +130,7 @@ class Request(Struct, frozen=True, gc=False):
     stay_in_cell_of: str | None = None
     moving: bool = False
     dest: str | None = None  # The only host that a move may go to.
-    is_placed: bool = False  # It stands somewhere already, so it cannot be turned away as invalid.
+    tolerant: bool = False  # A source of rules that cannot read it refuses every host, and raises nothing.
 
     @property
     def topic(self) -> str:

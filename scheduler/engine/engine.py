@@ -22,7 +22,7 @@ MAX_CACHED_SPEC_BYTES = 2048  # A cache would keep a larger spec's values alive,
 
 
 class Unreadable(Rule, frozen=True):
-    """Stands in for the rules of a placement that a source cannot read, as when its hints are bad."""
+    """Stands in for the rules of a request that a source cannot read, as when its hints are bad."""
 
     error: str
     cause: ClassVar[str] = "invalid"
@@ -69,9 +69,9 @@ class Engine:
                     else:
                         preferences.append(criterion)
             except Exception as error:
-                if not request.is_placed:
+                if not request.tolerant:
                     raise
-                rules.append(Unreadable(str(error)))  # One such placement must not stop an audit or a plan.
+                rules.append(Unreadable(str(error)))  # One such request must not stop an audit or a plan.
         return rules, preferences
 
     def rules(self, request: Request) -> list[Rule]:

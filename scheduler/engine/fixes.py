@@ -64,7 +64,7 @@ def _fix_for(
     """Relax one rule after another, until none refuses the row. It may leave the host changed."""
     fleet = engine.fleet
     changes: list[Change] = []
-    while broken := engine.broken_rules(request, row):
+    while broken := engine.broken_rules(replace(request, tolerant=True), row):
         change = broken[0].relax(request.spec, fleet[row])
         if change is None or len(changes) == MAX_CHANGES:
             return None

@@ -98,7 +98,7 @@ def take_snapshot(
 
 def _allocation(record: Record) -> Allocation:
     assert record.claim
-    request = Request(record.kind, record.id, record.current_spec(), record.project, is_placed=True)
+    request = Request(record.kind, record.id, record.current_spec(), record.project, tolerant=True)
     return Allocation(request, record.claim, record.move.claim if record.move else None)
 
 

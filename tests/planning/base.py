@@ -30,9 +30,9 @@ class PlanningTestCase(ManagerTestCase):
         self.connection = "sqlite://"
         self.manager = self.new_manager()
 
-    def install(self, source):
-        """As if a package had registered this source of rules."""
-        with mock.patch.object(plugins, "load_sources", return_value=[source]):
+    def install(self, *sources):
+        """As if a package had registered these sources of rules."""
+        with mock.patch.object(plugins, "load_sources", return_value=list(sources)):
             self.manager = self.new_manager()
 
     def adopt(self, **by_host):

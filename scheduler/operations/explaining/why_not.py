@@ -34,7 +34,7 @@ def _as_decided(store: StateStore, record: Record) -> Request:
     """The request that the latest decision answered: the first one, a retry, or a move."""
     assert record.spec
     why, chosen = record.latest_decision, record.claims[-1] if record.claim else None
-    request = replace(deciding.request_again(store, record), is_placed=True)
+    request = replace(deciding.request_again(store, record), tolerant=True)
     spec = replace(record.spec, resources=chosen.resources if chosen else record.spec.resources, forced_host=None)
     if chosen and (terms := why.move):
         return replace(

@@ -52,7 +52,7 @@ def _is_on_known_hosts(fleet: Fleet, record: Record) -> bool:
 def _violations(engine: Engine, records: Iterable[Record]) -> Iterator[breaches.Violation]:
     for record in records:
         if _is_on_known_hosts(engine.fleet, record):
-            request = Request(record.kind, record.id, record.current_spec(), record.project, is_placed=True)
+            request = Request(record.kind, record.id, record.current_spec(), record.project, tolerant=True)
             yield from breaches.violations(engine, request, record.claims)
 
 
