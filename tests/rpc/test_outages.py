@@ -13,6 +13,7 @@ from scheduler.exception import InvalidRequest
 from tests.rpc import sabotage
 from tests.rpc.stock import ADMIN, MEMBER, Cloud, spec
 from tests.servers import PostgreSQL, RabbitMQ, Service, wait_until
+from tests.servers.proxy import Proxy
 from tests.servers.queues import envelope
 
 
@@ -39,6 +40,20 @@ class StalledDatabaseTest(unittest.TestCase):
             self.assertFalse(all(one.done() for one in placements))  # So the request threads were stuck meanwhile.
             service.process.terminate()
             self.assertEqual(0, service.process.wait(60))
+
+    def test_behind_a_proxy_that_stalls_it_says_so_and_reconnects(self):
+        database, cloud = PostgreSQL.shared(), Cloud(self.addCleanup)
+        proxy = self.enterContext(Proxy(database.port))
+        service = cloud.serve(database={"connection": proxy.before(database.fresh_url())})
+        cloud.register("h1")
+
+        proxy.stall()
+        cloud.cast("run_instance", **instance("vm"))
+
+        wait_for_readiness(service, 503)
+        wait_for_readiness(service, 200)
+        self.assertEqual((1, []), (cloud.used("h1"), cloud.call("list_set_aside")["messages"]))
+        self.assertRegex(service.log, "ERROR.*the database .* is unavailable")
 
     def test_sigterm_ends_workers_that_are_stuck_for_good(self):
         cloud = Cloud(self.addCleanup)
