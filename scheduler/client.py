@@ -15,6 +15,7 @@ from oslo_config import cfg
 from oslo_context.context import generate_request_id
 
 from scheduler.exception import Unavailable
+from scheduler.frontends.rpc.oslo_private import rpc_client
 
 __all__ = ["SchedulerClient"]
 
@@ -33,7 +34,7 @@ class SchedulerClient:
         target = oslo_messaging.Target(topic="scheduler", version="1.0")
         # oslo would reconnect for ever. By default it waits 1, 3, 5... seconds, so n tries take n * n.
         retries = math.ceil(math.sqrt(timeout)) if timeout else None
-        self._rpc = oslo_messaging.get_rpc_client(
+        self._rpc = rpc_client(
             transport,
             target,
             timeout=timeout,

@@ -9,6 +9,7 @@ from contextlib import closing
 import oslo_messaging
 from oslo_config import cfg
 
+from scheduler.frontends.rpc.oslo_private import rpc_client
 from tests.servers import RabbitMQ, Service
 from tests.servers.base import PATIENCE
 from tests.servers.queues import QUEUE_OPTIONS, Queues, full_context
@@ -69,7 +70,7 @@ class Cloud:
         self._stops = []
         cleanup(lambda: in_background(*self._stops, self._transport.cleanup))
         target = oslo_messaging.Target(topic="scheduler", version="1.0")
-        self.rpc = oslo_messaging.get_rpc_client(self._transport, target, timeout=PATIENCE)
+        self.rpc = rpc_client(self._transport, target, timeout=PATIENCE)
 
     def serve(self, **options):
         options = {"transport_url": self.url, "oslo_messaging_rabbit": QUEUE_OPTIONS[self._kind]} | options

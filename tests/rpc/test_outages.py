@@ -53,7 +53,7 @@ class StalledDatabaseTest(unittest.TestCase):
         wait_for_readiness(service, 503)
         wait_for_readiness(service, 200)
         self.assertEqual((1, []), (cloud.used("h1"), cloud.call("list_set_aside")["messages"]))
-        self.assertRegex(service.log, "ERROR.*the database .* is unavailable")
+        self.assertRegex(service.log, "(WARNING|ERROR).*the database postgresql")
 
     def test_sigterm_ends_workers_that_are_stuck_for_good(self):
         cloud = Cloud(self.addCleanup)

@@ -102,6 +102,7 @@ class Dispatcher:
         others_commit, failures.last_at = placed_at > failures.last_at, now
         failures.count += 1
         if failures.count == 1:
+            LOG.warning("A %.80r message failed, and is tried again: %s", message.method, error)
             return False
         if not isinstance(error, Unavailable) or (others_commit and failures.count >= _MAX_FAILURES):
             return True

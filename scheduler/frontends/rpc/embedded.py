@@ -22,7 +22,7 @@ from scheduler.datastore.outbox import Cast, OutboxBatch
 from scheduler.exception import NotFound, Unavailable
 from scheduler.frontends.rpc import wire
 from scheduler.frontends.rpc.bus import TICK, Bus
-from scheduler.frontends.rpc.oslo_private import EveryMethodDispatcher
+from scheduler.frontends.rpc.oslo_private import EveryMethodDispatcher, rpc_client
 from scheduler.frontends.rpc.timers import Backoff
 from scheduler.manager import SchedulerManager
 
@@ -100,7 +100,7 @@ class OsloBus(Bus):
             if stand_in := self.stand_ins.get((cast.topic, cast.host)):
                 stand_in(cast.method, args)
             return stand_in is not None
-        client = oslo_messaging.get_rpc_client(
+        client = rpc_client(
             self.transport,
             oslo_messaging.Target(topic=cast.topic, server=cast.host),
             retry=0,

@@ -1,7 +1,7 @@
 """The few AMQP 0-9-1 frames that every message costs: deliver, publish, acknowledge and confirm.
 
-py-amqp builds several objects and makes several system calls for each, which costs more than placing the request.
-It still opens the connection, and handles every other frame.
+py-amqp builds several objects and makes several system calls for each, which costs about half as much as placing the
+request; `benchmarks.amqp_clients` measures it. It still opens the connection, and handles every other frame.
 """
 
 import struct

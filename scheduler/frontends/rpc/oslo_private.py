@@ -12,6 +12,7 @@ import kombu
 import oslo_messaging
 from oslo_config import cfg
 from oslo_messaging._drivers import common, impl_rabbit
+from oslo_messaging._metrics import client as metrics
 from oslo_messaging.rpc.dispatcher import RPCDispatcher
 
 RABBIT_GROUP = "oslo_messaging_rabbit"
@@ -20,6 +21,12 @@ RABBIT_GROUP = "oslo_messaging_rabbit"
 def with_url_options(conf: cfg.ConfigOpts, url: oslo_messaging.TransportURL) -> Any:
     """The configuration, with the URL's query overriding `[oslo_messaging_rabbit]`."""
     return common.ConfigOptsProxy(conf, url, RABBIT_GROUP)
+
+
+def rpc_client(transport: oslo_messaging.Transport, target: oslo_messaging.Target, **options: Any) -> Any:
+    """As `get_rpc_client`, which before 18.4 reads options that only the global configuration has."""
+    transport.conf.register_opts(metrics.oslo_messaging_metrics, group="oslo_messaging_metrics")
+    return oslo_messaging.get_rpc_client(transport, target, **options)
 
 
 class DriverConnection(impl_rabbit.Connection):
