@@ -41,6 +41,7 @@ OPTS = [
         "search_threads",
         default=2,
         min=1,
-        help="Searches (clusters, plans, capacity, explanations) that a worker runs at once, beside its placements.",
+        help="Searches (clusters, plans, capacity, explanations) that a worker runs at once for one project, beside "
+        "its placements. It keeps one more thread for other projects.",
     ),
 ]
