@@ -141,3 +141,16 @@ dead_letters = sa.Table(
     sa.Index("dead_letters_by_created_at", "created_at"),
     **TABLE_OPTIONS,
 )
+
+# Tokens of the HTTP API. Revoking one deletes its row.
+tokens = sa.Table(
+    "tokens",
+    metadata,
+    sa.Column("name", Name(), primary_key=True),
+    sa.Column("role", Name(16), nullable=False),
+    sa.Column("project", Name()),
+    sa.Column("secret_hash", Name(64), nullable=False),
+    sa.Column("created_at", Seconds, nullable=False),
+    sa.Index("tokens_by_secret_hash", "secret_hash"),
+    **TABLE_OPTIONS,
+)

@@ -65,16 +65,16 @@ class Authority:
         """The rule that a method's rule follows, or the method's own once the operator has overridden it."""
         while self.is_method_rule(rule):
             default = self._default(rule)
-            if str(self._enforcer.rules.get(f"scheduler:{rule}", default)) != default:
+            if str(self._enforcer.rules.get(default.name, default.check)) != str(default.check):
                 break
-            rule = default.removeprefix(FOLLOWS)
+            rule = default.check_str.split()[0].removeprefix(FOLLOWS)
         return rule
 
     def is_method_rule(self, rule: str) -> bool:
-        return self._default(rule).startswith(FOLLOWS)
+        return bool(self._default(rule).check_str.startswith(FOLLOWS))
 
-    def _default(self, rule: str) -> str:
-        return str(self._enforcer.registered_rules[f"scheduler:{rule}"].check_str)
+    def _default(self, rule: str) -> policy.RuleDefault:
+        return self._enforcer.registered_rules[f"scheduler:{rule}"]
 
 
 class Caller:

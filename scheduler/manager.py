@@ -3,7 +3,7 @@
 import itertools
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, TypeAlias
 
 from msgspec import Struct
@@ -15,7 +15,7 @@ from scheduler.datastore import history
 from scheduler.datastore.outbox import Outbox, OutboxBatch
 from scheduler.datastore.record import PLACED, decode_record
 from scheduler.datastore.writable_store import WritableStore
-from scheduler.db import placements, schema
+from scheduler.db import placements, schema, tokens
 from scheduler.db.database import ERRORS as DATABASE_ERRORS
 from scheduler.db.database import Conflict, Database, retry_conflicts
 from scheduler.engine.engine import Engine
@@ -29,6 +29,7 @@ from scheduler.operations.placing.place import Place
 from scheduler.operations.registry import OPERATIONS
 from scheduler.policy import list_rules
 from scheduler.schema import fields
+from scheduler.schema.tokens import Token
 
 LOG = logging.getLogger(__name__)
 
@@ -144,6 +145,16 @@ class SchedulerManager:
         It waits as a placement would, so on a stalled server it raises only when the database's time limits run out.
         """
         self._store.check_writable()
+
+    def authorize(self, rule: str, doing: str, context: Json) -> None:
+        """Raise `Forbidden` unless a policy rule allows it. For what a front end serves without a method."""
+        Caller(context, self._authority).require(rule, doing)
+
+    def find_tokens(self, hashes: Collection[str]) -> dict[str, Token]:
+        """The API tokens that have these hashes, as committed now."""
+        with self.database.reading() as connection:
+            rows = tokens.with_hashes(connection, hashes)
+        return {secret_hash: Token(name, role, project) for secret_hash, name, role, project in rows}
 
     def purge(self) -> int:
         """Delete history past its retention, and say how many rows went."""

@@ -15,6 +15,7 @@ from scheduler.drivers import Driver
 from scheduler.exception import NotFound
 from scheduler.model import Json, RequestSpec
 from scheduler.schema.reader import read_arguments
+from scheduler.schema.specs import field_naming_hosts
 from scheduler.schema.types import Id, Kind, doc
 
 OWNER_RULE = "use_placement"
@@ -45,6 +46,7 @@ class Operation(Struct, forbid_unknown_fields=True, dict=True):
     rule: ClassVar[str]
     get_route: ClassVar[str | None] = None  # Where HTTP also serves it by GET, with the arguments in the query.
     is_read_only: ClassVar[bool] = False
+    is_for_agents: ClassVar[bool] = False  # `scheduler agent` calls it, so the host role may.
     is_search: ClassVar[bool] = False
     is_quick: ClassVar[bool] = False  # A search that is over at once, so HTTP need not queue it behind long ones.
     takes_files: ClassVar[bool] = False  # It may be as large as a file, and not only as a message.
@@ -52,6 +54,8 @@ class Operation(Struct, forbid_unknown_fields=True, dict=True):
     @classmethod
     def read(cls, args: Json, caller: Caller) -> Self:
         """Check the caller and the arguments. This needs no state, and so no transaction."""
+        if not (cls.is_for_agents and caller.may("act_as_host")):
+            caller.require("read" if cls.is_read_only else "write", f"call {cls.method}")
         if cls.rule != OWNER_RULE:
             caller.require(cls.method)
         operation = read_arguments(cls, args, cls.method)
@@ -73,6 +77,11 @@ class Operation(Struct, forbid_unknown_fields=True, dict=True):
     def authorize_forced_host(self, spec: RequestSpec) -> None:
         if spec.forced_host:
             self.caller.require("force_host", "force a host through availability_zone")
+        self.authorize_steering(spec)
+
+    def authorize_steering(self, spec: RequestSpec) -> None:
+        if field := field_naming_hosts(spec):
+            self.caller.require("steer_by_host", f"name a host in {field}")
 
     def changes_nothing(self) -> bool:
         """Whether this request only reads, as a dry run does."""

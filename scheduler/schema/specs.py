@@ -151,6 +151,17 @@ def spec_to_json(spec: RequestSpec) -> Json:
     return {name: item for name, item in converted.items() if item}
 
 
+def field_naming_hosts(spec: RequestSpec) -> str | None:
+    """The first field, other than the zone, that steers a request by hosts' names."""
+    if "host" in spec.require:
+        return "require"
+    if "host" in spec.forbid:
+        return "forbid"
+    if "host" in spec.prefer:
+        return "prefer"
+    return "near" if spec.near and spec.near.kind == "host" else None
+
+
 @functools.lru_cache(maxsize=4096)
 def _parse_text(text: bytes, kind: str, field: str) -> RequestSpec:
     return read_object(RequestSpecObject, msgspec.json.decode(text), field).to_spec(kind, field)

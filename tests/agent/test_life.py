@@ -17,8 +17,8 @@ MANUAL = (Path(__file__).parents[2] / "docs/agent.md").read_text()
 CALLER = {"project_id": "shop", "request_id": "req-shop"}
 
 
-def over_http(service):
-    return f"[api]\nurl = http://127.0.0.1:{service.port}\ntoken = {TOKEN}\n"
+def over_http(service, token=TOKEN):
+    return f"[api]\nurl = http://127.0.0.1:{service.port}\ntoken = {token}\n"
 
 
 class LifeTest(unittest.TestCase):
@@ -54,6 +54,7 @@ class LifeTest(unittest.TestCase):
         self.wait_for(lambda: ("run_instance", "b") in h3.work(), "the retry")
         self.assertEqual({"a": "h1", "b": "h3"}, self.hosts_by_id())
         self.assertIn("the disk is on fire", self.service.log)
+        self.assertEqual("shop", h3.casts()[0]["context"]["project_id"])
         self.wait_for(lambda: re.search(r"req-shop.*Done: run_instance of instance 'b'", h3.log), "the request id")
 
         self.call("begin_move", {"kind": "instance", "id": "a", "dest": "h2"})
@@ -82,9 +83,9 @@ class LifeTest(unittest.TestCase):
         self.start_service(transport_url=url)
         self.live(f"transport_url = {url}\n")
 
-    def test_over_http_with_no_broker(self):
+    def test_over_http_with_no_broker_and_a_host_s_token(self):
         self.start_service()
-        self.live(over_http(self.service))
+        self.live(over_http(self.service, self.call("create_token", {"name": "agents", "role": "host"})["token"]))
 
     def test_an_agent_outlives_the_service_and_its_own_death(self):
         self.start_service()

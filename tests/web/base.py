@@ -58,6 +58,10 @@ class ApiTestCase(ManagerTestCase):
             response = connection.getresponse()
             return Answer(response.status, response.headers, response.read())
 
+    def bearer(self, name, role, project=None):
+        """The header of a new token."""
+        return {"Authorization": f"Bearer {self.call('create_token', name=name, role=role, project=project)['token']}"}
+
     def park_casts(self):
         """What the bus does with casts that no queue takes."""
         batches = self.manager.outbox.due(1000, parked=False)

@@ -75,7 +75,17 @@ _outbox = _table(
     casts=Packed,
     optional=["topic", "host"],
 )
+_tokens = _table(
+    "tokens",
+    {"name": Name()},
+    role=Name(16),
+    project=Name(),
+    secret_hash=Name(64),
+    created_at=Seconds,
+    optional=["project"],
+)
 _INDEXES = [
+    ("tokens", "secret_hash", ["secret_hash"]),
     ("placements", "id", ["id", "kind"]),
     ("placements", "state", ["state", "decided_at"]),
     ("placements", "project", ["project", "serial", *_RESOURCES]),

@@ -59,6 +59,7 @@ def build() -> Parser:
     _add_moves(commands.group("move", "begin, list, confirm and revert moves"))
     _add_plans(commands)
     _add_replay(commands)
+    _add_tokens(commands.group("token", "create, list and revoke tokens of the HTTP API"))
     _add_administration(commands)
     for name, summary in _WITH_OWN_PARSER.items():
         commands.choices.add_parser(name, help=summary, add_help=False)
@@ -196,6 +197,17 @@ def _add_replay(commands: _Commands) -> None:
     replay.add_argument("--driver", help="constraint, simple, zone or your own (default: as configured)")
     replay.add_argument("--policy", choices=("spread", "pack"), help="of the constraint driver")
     replay.add_flag("--compare", "run every driver and policy, and put them side by side")
+
+
+def _add_tokens(commands: _Commands) -> None:
+    create = commands.add("create", "tokens:create", "create a token, and print it once")
+    create.add_argument("name", help="who or what will use it")
+    create.add_argument("--role", choices=("reader", "member", "host", "admin"), required=True)
+    create.add_argument(
+        "--project", dest="token_project", metavar="PROJECT", help="a member needs one; a reader without one sees all"
+    )
+    commands.add("list", "tokens:list_all", "list the tokens that work")
+    commands.add("revoke", "tokens:revoke", "make a token stop working, at once").add_argument("name")
 
 
 def _add_administration(commands: _Commands) -> None:

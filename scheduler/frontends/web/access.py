@@ -11,6 +11,7 @@ from oslo_config import cfg
 
 from scheduler.conf import state_path
 from scheduler.exception import InvalidRequest
+from scheduler.schema.tokens import SECRET_PATTERN
 
 _FITS_A_HEADER = re.compile(r"[!-~]+")
 _ANY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
@@ -39,11 +40,17 @@ def find_token(conf: cfg.ConfigOpts) -> str | None:
 
 
 def ensure_token(conf: cfg.ConfigOpts) -> str:
+    """The service's own token, generated if there is none."""
     while (token := find_token(conf)) is None:
         try:
             _generate(token_file(conf))
         except OSError as error:
             raise InvalidRequest(f"cannot store an API token; set state_path or [api] token: {error}") from None
+    if SECRET_PATTERN.fullmatch(token):
+        raise InvalidRequest(
+            "[api] token is one from `scheduler token create`. As the service's own it would be an admin's, and could "
+            "not be revoked; give it only to clients"
+        )
     return token
 
 

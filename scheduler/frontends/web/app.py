@@ -12,6 +12,7 @@ from falcon import Request, Response
 from scheduler.exception import InvalidRequest, NotFound, SchedulerError
 from scheduler.frontends.rpc.status import BusStatus
 from scheduler.frontends.web import errors, openapi
+from scheduler.frontends.web.authenticator import Authenticator
 from scheduler.frontends.web.casts import Casts
 from scheduler.frontends.web.database_check import DatabaseCheck
 from scheduler.frontends.web.gate import Gate
@@ -42,10 +43,9 @@ class _Description:
 
 
 def build(
-    manager: SchedulerManager, bus: BusStatus, database: DatabaseCheck, token: str
+    manager: SchedulerManager, bus: BusStatus, database: DatabaseCheck, authenticator: Authenticator
 ) -> falcon.App[Request, Response]:
-    dashboard = _dashboard_files()
-    app = falcon.App(middleware=[Gate(token, open_paths={"/healthz", "/readyz", *dashboard})])
+    app = falcon.App(middleware=[Gate(authenticator, open_paths(), lambda: database.is_stalled)])
     methods, casts, monitoring = MethodRoute(manager, bus.nudge), Casts(manager), Monitoring(manager, bus, database)
     app.add_route("/healthz", monitoring, suffix="health")
     app.add_route("/readyz", monitoring, suffix="readiness")
@@ -57,11 +57,16 @@ def build(
     for operation in OPERATIONS.values():
         if operation.get_route:
             app.add_route(operation.get_route, GetRoute(methods, operation))
-    for path, file in dashboard.items():
+    for path, file in _dashboard_files().items():
         app.add_route(path, file)
     for kind in (Exception, falcon.HTTPError):  # Falcon has a handler of its own for each.
         app.add_error_handler(kind, _answer_error)
     return app
+
+
+def open_paths() -> set[str]:
+    """The paths that need no token."""
+    return {"/healthz", "/readyz", *_dashboard_files()}
 
 
 def _dashboard_files() -> dict[str, _StaticFile]:

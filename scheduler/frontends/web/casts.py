@@ -7,8 +7,7 @@ from falcon import Request, Response
 from msgspec import Meta
 
 from scheduler import limits
-from scheduler.exception import Forbidden
-from scheduler.frontends.web.gate import caller_context
+from scheduler.frontends.web.contexts import caller_context
 from scheduler.frontends.web.methods import read_body
 from scheduler.manager import SchedulerManager
 from scheduler.model import Json
@@ -55,20 +54,21 @@ class Acknowledgement(CastsQuery, kw_only=True):
 
 class Casts:
     def __init__(self, manager: SchedulerManager) -> None:
+        self._manager = manager
         self._outbox = manager.outbox
 
     def on_get(self, request: Request, response: Response) -> None:
-        _require_admin(request)
+        self._authorize(request)
         query = read_arguments(CastsQuery, request.params, "the query")
         response.data = msgspec.json.encode({"parcels": self._outbox.waiting_for(query.topic, query.host)})
 
     def on_post_acknowledge(self, request: Request, response: Response) -> None:
-        _require_admin(request)
+        self._authorize(request)
         taken = read_arguments(Acknowledgement, read_body(request, limits.MESSAGE_BYTES), "the body")
         self._outbox.acknowledge(taken.topic, taken.host, taken.batch_ids)
         response.data = b"null"
 
-
-def _require_admin(request: Request) -> None:
-    if not caller_context(request)["is_admin"]:
-        raise Forbidden("casts hold every project's requests, so only an admin may take them")
+    def _authorize(self, request: Request) -> None:
+        self._manager.authorize(
+            "act_as_host", "take casts, which hold every project's requests", caller_context(request)
+        )

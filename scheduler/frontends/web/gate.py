@@ -1,17 +1,18 @@
 """What every request passes through: the token check, its request id, the log and the browser's safeguards."""
 
-import hmac
 import logging
 import re
 import time
-from collections.abc import Collection
-from urllib.parse import unquote
+from collections.abc import Callable, Collection
+from contextlib import suppress
 
 from falcon import Request, Response
 from oslo_context.context import RequestContext, generate_request_id
 
+from scheduler.exception import Unavailable
+from scheduler.frontends.web.authenticator import Authenticator
 from scheduler.frontends.web.errors import Unauthorized
-from scheduler.model import Json
+from scheduler.schema.tokens import Token
 
 LOG = logging.getLogger(__name__)
 
@@ -29,10 +30,13 @@ _HEADERS = {
 
 
 class Gate:
-    """Falcon middleware. A path needs the token unless it is listed as open, so a new route starts closed."""
+    """Falcon middleware. A path needs a token unless it is listed as open, so a new route starts closed."""
 
-    def __init__(self, token: str, open_paths: Collection[str]) -> None:
-        self._token = token
+    def __init__(
+        self, authenticator: Authenticator, open_paths: Collection[str], is_stalled: Callable[[], bool]
+    ) -> None:
+        self._is_stalled = is_stalled
+        self._authenticator = authenticator
         self._open_paths = open_paths
 
     def process_request(self, request: Request, response: Response) -> None:
@@ -41,9 +45,21 @@ class Gate:
         request.context.started = time.perf_counter()
         RequestContext(request_id=request.context.id)  # oslo.log puts this thread's latest into every line.
         response.set_headers({**_HEADERS, "X-Request-Id": request.context.id})
-        if request.path not in self._open_paths and not bears(request.auth, self._token):
+        if request.path in self._open_paths:
+            return
+        request.context.token = self._token_of(request)
+        if request.context.token is None:
             response.set_header("WWW-Authenticate", "Bearer")
             raise Unauthorized("the API token is missing or wrong; send the header Authorization: Bearer TOKEN")
+
+    def _token_of(self, request: Request) -> Token | None:
+        """Metrics must be able to say that the database is away, so for them a token that last worked is enough."""
+        if request.path != "/metrics":
+            return self._authenticator.confirm(request.auth)
+        if not self._is_stalled():
+            with suppress(Unavailable):
+                return self._authenticator.confirm(request.auth)
+        return self._authenticator.recall(request.auth)
 
     def process_response(self, request: Request, response: Response, _resource: object, succeeded: bool) -> None:
         routine = succeeded and (request.method != "POST" or request.path == "/v1/heartbeat")
@@ -56,20 +72,3 @@ class Gate:
             response.status_code,
             (time.perf_counter() - request.context.started) * 1000,
         )
-
-
-def bears(authorization: str | None, token: str) -> bool:
-    scheme, _, given = (authorization or "").partition(" ")
-    return scheme.lower() == "bearer" and hmac.compare_digest(given.strip().encode(), token.encode())
-
-
-def caller_context(request: Request) -> Json:
-    """The token's holder is an admin, unless it names a project or roles to act with."""
-    project, roles = request.get_header("X-Project-Id"), request.get_header("X-Roles")
-    role_names = [unquote(role.strip()) for role in (roles or "").split(",") if role.strip()]
-    return {
-        "request_id": request.context.id,
-        "project_id": unquote(project) if project else None,
-        "roles": role_names,
-        "is_admin": (project is None and roles is None) or "admin" in role_names,
-    }

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
@@ -9,14 +10,17 @@ from waitress.utilities import Error
 
 from scheduler.frontends.fair_pool import FairPool
 from scheduler.frontends.rpc.inbox import HEAVY_SPEC_BYTES
-from scheduler.frontends.web import gate
+from scheduler.frontends.web.app import open_paths
+from scheduler.frontends.web.authenticator import SERVICE_TOKEN, Authenticator
 from scheduler.manager import SchedulerManager
 from scheduler.operations.registry import OPERATIONS
+from scheduler.schema.tokens import Token
 
 _MAX_WAIT_SECONDS = 60
 _CROWDED_WAIT_SECONDS = 1
 _KEPT_WHEN_CROWDED = 50
 _CLOSING_SECONDS = 5
+_LOOKUP_SECONDS = 5
 
 
 class ServiceBusy(Error):
@@ -31,22 +35,53 @@ class _Waiting(NamedTuple):
 class Lanes:
     """A task dispatcher for waitress. `is_stalled` says whether the database keeps its callers waiting."""
 
-    def __init__(self, token: str, search_threads: int, is_stalled: Callable[[], bool]) -> None:
-        self._token = token
+    def __init__(self, authenticator: Authenticator, search_threads: int, is_stalled: Callable[[], bool]) -> None:
+        self._authenticator = authenticator
+        self._open_paths = open_paths()
         self._is_stalled = is_stalled
         self._no_database = FairPool("http-probe", _serve, threads=2, share=2)
         self._quick = FairPool("http", _serve, threads=10, share=8)
         self._heavy = FairPool("http-heavy", _serve, threads=3, share=1)
         self._searches = FairPool("http-search", _serve, threads=search_threads + 1, share=search_threads)
-        self._database_lanes = (self._quick, self._heavy, self._searches)
+        self._unknown_tokens = FairPool("http-token", self._await_lookup, threads=1, share=1)
+        # Apart from the probes, as the stall may have ended and begun again by the time that one runs.
+        self._metrics_in_a_stall = FairPool("http-metrics", _serve, threads=1, share=1)
+        self._database_lanes = (
+            self._unknown_tokens,
+            self._metrics_in_a_stall,
+            self._quick,
+            self._heavy,
+            self._searches,
+        )
 
     def add_task(self, channel: Any) -> None:
         request, task = channel.requests[0], _Waiting(channel, time.monotonic())
-        path = getattr(request, "path", "")  # A malformed request has none.
-        method, project = path.removeprefix("/v1/"), unquote(request.headers.get("X_PROJECT_ID", ""))
-        uses_database = path.startswith("/v1/") or (path == "/metrics" and not self._is_stalled())
-        if request.error or not uses_database or not gate.bears(request.headers.get("AUTHORIZATION"), self._token):
+        if request.error or request.path in self._open_paths:
             self._no_database.submit(None, task)
+        elif request.token_lookup is None:
+            self._route(task)
+        else:
+            self._unknown_tokens.submit(None, task)
+
+    def _await_lookup(self, task: _Waiting) -> None:
+        """Requests with unknown tokens share this one thread, and each waits a bounded time from its own arrival."""
+        with suppress(TimeoutError):
+            seconds = 0 if self._is_stalled() else task.since + _LOOKUP_SECONDS - time.monotonic()
+            if task.channel.requests[0].token_lookup.result(max(0, seconds)):
+                self._route(task)
+                return
+        self._refuse(task, "the token cannot be checked at the moment")
+
+    def _route(self, task: _Waiting) -> None:
+        request = task.channel.requests[0]
+        path, method = request.path, request.path.removeprefix("/v1/")
+        token = self._authenticator.recall(request.headers.get("AUTHORIZATION"))
+        if token is None or (token is SERVICE_TOKEN and not path.startswith(("/v1/", "/metrics"))):
+            self._no_database.submit(None, task)
+            return
+        project = _project_of(token, request)
+        if path == "/metrics" and self._is_stalled():
+            self._metrics_in_a_stall.submit(None, task)
         elif method == "status" and self._is_stalled():
             self._refuse(task, "the database does not answer")
         elif SchedulerManager.is_search(method) and not OPERATIONS[method].is_quick:
@@ -76,6 +111,13 @@ class Lanes:
                 self._refuse(task, "the scheduler is stopping")
         for lane in (*self._database_lanes, self._no_database):
             lane.close(deadline - time.monotonic())
+
+
+def _project_of(token: Token, request: Any) -> str:
+    """Whose share of a lane a request takes. Only an admin's token, such as a portal's, speaks for many projects."""
+    if token.project is None and token.role == "admin":
+        return unquote(request.headers.get("X_PROJECT_ID", ""))
+    return token.project or f"token {token.name}"
 
 
 def _serve(task: _Waiting) -> None:

@@ -11,8 +11,8 @@ from falcon import Request, Response
 
 from scheduler import limits
 from scheduler.exception import InvalidRequest, NotFound
+from scheduler.frontends.web.contexts import caller_context
 from scheduler.frontends.web.errors import TooLarge
-from scheduler.frontends.web.gate import caller_context
 from scheduler.manager import Message, SchedulerManager
 from scheduler.model import Json
 from scheduler.operations.base import Operation

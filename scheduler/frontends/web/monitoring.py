@@ -12,6 +12,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from scheduler.exception import Unavailable
 from scheduler.frontends.rpc.status import BusStatus
 from scheduler.frontends.web import errors
+from scheduler.frontends.web.contexts import token_context
 from scheduler.frontends.web.database_check import DatabaseCheck
 from scheduler.manager import SchedulerManager
 from scheduler.model import TOPIC_OF, Json
@@ -47,7 +48,8 @@ class Monitoring:
     def on_get_readiness(self, _request: Request, response: Response) -> None:
         response.status, response.data = _readiness(bus=self._bus.ready, database=self._database.is_writable)
 
-    def on_get_metrics(self, _request: Request, response: Response) -> None:
+    def on_get_metrics(self, request: Request, response: Response) -> None:
+        self._manager.authorize("see_metrics", "read the metrics", token_context(request.context.token))
         response.content_type = CONTENT_TYPE_PLAIN_0_0_4
         response.data = generate_latest(self._registry)
 

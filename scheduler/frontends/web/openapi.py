@@ -15,8 +15,8 @@ from scheduler.schema.specs import RequestSpecObject
 from scheduler.schema.types import OTHER_TYPES, SCHEMA_PATH, one_of, reference_to
 
 _HEADERS = {
-    "X-Project-Id": "Act as a member of this project, and not as an admin. Percent-encoded.",
-    "X-Roles": "Act with these roles, separated by commas.",
+    "X-Project-Id": "Act in this project, not as an admin. A project's token may name no other. Percent-encoded.",
+    "X-Roles": "Act with these roles, separated by commas. Only an admin's token can.",
     "X-Request-Id": "Logged, passed on to the host, and sent back. Letters, digits and `_.-`, 128 at most.",
 }
 

@@ -5,6 +5,7 @@ import logging
 import socket
 import threading
 import time
+from concurrent.futures import Future
 from http import HTTPStatus
 from typing import Any
 
@@ -19,7 +20,8 @@ from scheduler import limits
 from scheduler.exception import InvalidRequest, SchedulerError, Unavailable
 from scheduler.frontends.rpc.status import BusStatus
 from scheduler.frontends.rpc.timers import Timer
-from scheduler.frontends.web import access, app, errors, gate, monitoring
+from scheduler.frontends.web import access, app, errors, monitoring
+from scheduler.frontends.web.authenticator import Authenticator
 from scheduler.frontends.web.database_check import DatabaseCheck
 from scheduler.frontends.web.lanes import Lanes, ServiceBusy
 from scheduler.frontends.web.methods import FILE_BYTES
@@ -33,7 +35,7 @@ _SWEEP_SECONDS = 0.25
 _IDLE_SECONDS = 120
 _REQUEST_SECONDS = 10  # To send a request, with more for its body at the rate below.
 _MIN_BYTES_A_SECOND = 16 * 1024
-_CROWDED_SECONDS = 1  # For idle clients and those without the token, once every connection is taken.
+_CROWDED_SECONDS = 1  # For idle clients and those without a token, once every connection is taken.
 
 
 class _JsonErrorTask(ErrorTask):
@@ -42,7 +44,7 @@ class _JsonErrorTask(ErrorTask):
     def execute(self) -> None:
         refusal: Any = self.request.error
         if refusal.code == 413:
-            limit = f"{limits.MESSAGE_BYTES} bytes, or {FILE_BYTES} for an import with the right token"
+            limit = f"{limits.MESSAGE_BYTES} bytes, or {FILE_BYTES} for an import with an admin's token"
             status, body = errors.answer_to(errors.TooLarge(f"the body is past the limit of {limit}"))
         elif isinstance(refusal, ServiceBusy):
             status, body = errors.answer_to(Unavailable(refusal.body))
@@ -57,26 +59,44 @@ class _JsonErrorTask(ErrorTask):
         self.write(body)
 
 
-def _channel_class(token: str) -> type[HTTPChannel]:
+def _channel_class(authenticator: Authenticator) -> type[HTTPChannel]:
     class Parser(HTTPRequestParser):
-        """Waitress spools a body to disk before the application runs. A stranger must not get a large one there."""
+        """Waitress spools a body to disk before the application runs. Only an admin may get a large one there."""
 
         has_token = False
+        token_lookup: Future[bool] | None = None
 
         def __init__(self, adj: Any) -> None:
             super().__init__(adj)
             self.began = time.time()
+            self.is_token_pending = False
 
         def parse_header(self, header_plus: bytes) -> None:
             super().parse_header(header_plus)
-            self.has_token = gate.bears(self.headers.get("AUTHORIZATION"), token)
-            if not self.has_token:
+            self.token_lookup = authenticator.look_up(self.headers.get("AUTHORIZATION"))
+            self.is_token_pending = True
+            self.apply_token()
+
+        def apply_token(self) -> None:
+            """Limit the body by the token, unless that is still being looked up."""
+            if self.token_lookup and not self.token_lookup.done():
+                return
+            token = authenticator.recall(self.headers.get("AUTHORIZATION"))
+            self.has_token, self.is_token_pending = token is not None, False
+            if token is None or token.role != "admin":
                 self.adj: Any = copy.copy(self.adj)
                 self.adj.max_request_body_size = limits.MESSAGE_BYTES + 1
 
     class Channel(HTTPChannel):
         parser_class = Parser
         error_task_class = _JsonErrorTask
+
+        def readable(self) -> bool:
+            """A body is not read until its limit is known."""
+            request: Any = self.request
+            if request and request.is_token_pending:
+                request.apply_token()
+            return not (request and request.is_token_pending) and bool(super().readable())
 
     return Channel
 
@@ -97,10 +117,16 @@ class HttpServer:
     """`database` is None while the service waits to start."""
 
     def __init__(
-        self, application: Any, listener: socket.socket, token: str, search_threads: int, database: DatabaseCheck | None
+        self,
+        application: Any,
+        listener: socket.socket,
+        authenticator: Authenticator,
+        search_threads: int,
+        database: DatabaseCheck | None,
     ) -> None:
         self._database = database
-        self._lanes = Lanes(token, search_threads, lambda: database is not None and database.is_stalled)
+        self._authenticator = authenticator
+        self._lanes = Lanes(authenticator, search_threads, lambda: database is not None and database.is_stalled)
         self._sockets: dict[int, Any] = {}
         self._waitress: Any = create_server(
             application,
@@ -112,7 +138,7 @@ class HttpServer:
             max_request_header_size=_HEADER_BYTES,
             max_request_body_size=FILE_BYTES + 1,
         )
-        self._waitress.channel_class = _channel_class(token)
+        self._waitress.channel_class = _channel_class(authenticator)
         self._thread = threading.Thread(target=self._run, name="http", daemon=True)
         self._thread.start()
 
@@ -134,6 +160,7 @@ class HttpServer:
         self._lanes.shutdown()
         self._waitress.trigger.pull_trigger(lambda: wasyncore.close_all(self._sockets))
         self._thread.join()
+        self._authenticator.close()
         if self._database:
             self._database.close()
 
@@ -142,10 +169,11 @@ def start(conf: cfg.ConfigOpts, manager: SchedulerManager, status: BusStatus) ->
     """Raises `OSError` if the address cannot be had."""
     token = access.ensure_token(conf)
     database = DatabaseCheck(manager, status)
-    application = app.build(manager, status, database, token)
     listener = _listen(conf)
+    authenticator = Authenticator(token, manager.find_tokens)
+    application = app.build(manager, status, database, authenticator)
     database.start()
-    server = HttpServer(application, listener, token, conf.search_threads, database)
+    server = HttpServer(application, listener, authenticator, conf.search_threads, database)
     where = "[api] token" if conf.api.token else access.token_file(conf)
     LOG.info("The dashboard and the API are at %s, and their token is in %s", access.api_url(conf), where)
     return server
@@ -153,7 +181,8 @@ def start(conf: cfg.ConfigOpts, manager: SchedulerManager, status: BusStatus) ->
 
 def start_probes(conf: cfg.ConfigOpts) -> HttpServer:
     """Answer only the probes, while there is no database to start on. Raises `OSError` as `start` does."""
-    return HttpServer(monitoring.while_starting(), _listen(conf), access.ensure_token(conf), 1, None)
+    token, listener = access.ensure_token(conf), _listen(conf)
+    return HttpServer(monitoring.while_starting(), listener, Authenticator(token, lambda _: {}), 1, None)
 
 
 def _listen(conf: cfg.ConfigOpts) -> socket.socket:

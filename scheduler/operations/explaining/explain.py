@@ -16,6 +16,7 @@ class Explain(OnRecord):
     """Say why an id went where it did, or nowhere."""
 
     method = "explain"
+    is_for_agents = True
     is_read_only = True
 
     host: Annotated[Name | None, doc("Also say why not on this host.")] = None

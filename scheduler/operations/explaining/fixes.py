@@ -5,11 +5,12 @@ from msgspec.structs import replace
 from scheduler.authorization import Caller
 from scheduler.engine.fixes import find_fixes
 from scheduler.engine.fleet import Fleet
+from scheduler.engine.rules.labels import without
 from scheduler.exception import InvalidRequest
 from scheduler.model import Json, Request
 from scheduler.operations import deciding
 from scheduler.operations.base import Runtime
-from scheduler.schema.specs import spec_to_json
+from scheduler.schema.specs import field_naming_hosts, spec_to_json
 
 
 def offered_fixes(runtime: Runtime, caller: Caller, request: Request) -> list[Json]:
@@ -43,6 +44,11 @@ def _as_askable(fleet: Fleet, caller: Caller, request: Request) -> tuple[Request
     if spec.forced_host and not caller.may("force_host"):
         spec = replace(spec, forced_host=None)
         changes.append("do not force a host")
+    if field_naming_hosts(spec) and not caller.may("steer_by_host"):
+        matches = {field: without(getattr(spec, field), "host") for field in ("require", "forbid", "prefer")}
+        spec = replace(spec, near=None if spec.near and spec.near.kind == "host" else spec.near, **matches)
+        request = request if spec.near else replace(request, near_host=None)
+        changes.append("name no host")
     for terms in spec.groups:
         group = fleet.groups.get((request.project, terms.name))
         if group and (group.policy, group.scope) != (terms.policy, terms.scope):

@@ -8,6 +8,7 @@ class Heartbeat(OnHost):
     """Say that a host is up."""
 
     method = "heartbeat"
+    is_for_agents = True
 
     def run(self, runtime: Runtime) -> None:
         store = runtime.store

@@ -9,6 +9,7 @@ class RegisterHost(Operation):
     """Add or update a host."""
 
     method = "register_host"
+    is_for_agents = True
     rule = "change_hosts"
 
     host: RegistrationObject

@@ -15,6 +15,7 @@ class ConfirmMove(OnPlacement):
     """End a move at its destination. With no move under way it changes nothing."""
 
     method = "confirm_move"
+    is_for_agents = True
 
     generation: Annotated[Amount | None, doc("End only the move of this generation.")] = None
 

@@ -84,6 +84,7 @@ class ImportPlacements(Operation, kw_only=True):
             if index % ROWS_A_TRANSACTION == 0:
                 time.sleep(0)  # Nothing else lets other green threads run.
             entry = given.to_entry(f"placements[{index}]", self.caller.project)
+            self.authorize_steering(entry.request.spec)
             if (first := self.entries.setdefault((given.kind, given.id), entry)) is not entry:
                 raise InvalidRequest(f"{entry.field} names {given.kind} {given.id!r} again, after {first.field}")
 

@@ -21,6 +21,7 @@ class ReportFailure(OnRecord):
     """Say that a host could not build it, and try another."""
 
     method = "report_failure"
+    is_for_agents = True
 
     host: Name
     reason: Annotated[str, doc(f"For the log, which takes its first {LONGEST_REASON} characters.")] = "no reason given"

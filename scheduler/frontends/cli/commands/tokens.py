@@ -1,0 +1,30 @@
+"""`scheduler token`."""
+
+import sys
+from argparse import Namespace
+
+from scheduler.frontends.cli.connection import connect
+from scheduler.frontends.cli.output import Output, format_time
+
+
+def create(options: Namespace) -> None:
+    with connect(options) as scheduler:
+        created = scheduler.call("create_token", name=options.name, role=options.role, project=options.token_project)
+    Output(options.format).report(created, created["token"])
+    # Standard output holds the token alone, so that it can be sent straight to a file.
+    print("Keep this token now: it cannot be shown again.", file=sys.stderr)
+    if options.role == "admin" and options.token_project is not None:
+        print("It is an admin's in every project. For the rights of one project, use --role member.", file=sys.stderr)
+
+
+def list_all(options: Namespace) -> None:
+    with connect(options) as scheduler:
+        tokens = scheduler.call("list_tokens")["tokens"]
+    rows = (token | {"created_at": format_time(token["created_at"])} for token in tokens)
+    Output(options.format).show(tokens, rows, ("name", "role", "project", "created_at"), "No token has been created.")
+
+
+def revoke(options: Namespace) -> None:
+    with connect(options) as scheduler:
+        scheduler.call("revoke_token", name=options.name)
+    Output(options.format).report({"name": options.name, "revoked": True}, f"Revoked the token {options.name}.")

@@ -1,0 +1,1 @@
+"""Methods that create, list and revoke API tokens."""
