@@ -206,8 +206,13 @@ def _add_tokens(commands: _Commands) -> None:
     create.add_argument(
         "--project", dest="token_project", metavar="PROJECT", help="a member needs one; a reader without one sees all"
     )
+    create.add_dry_run()
+
     commands.add("list", "tokens:list_all", "list the tokens that work")
-    commands.add("revoke", "tokens:revoke", "make a token stop working, at once").add_argument("name")
+
+    revoke = commands.add("revoke", "tokens:revoke", "make a token stop working, at once")
+    revoke.add_argument("name")
+    revoke.add_dry_run()
 
 
 def _add_administration(commands: _Commands) -> None:

@@ -6,7 +6,7 @@ from scheduler.exception import SchedulerError
 
 
 class Unauthorized(SchedulerError):
-    """The bearer token is missing or wrong."""
+    """The bearer token is missing, wrong or revoked."""
 
 
 class MethodNotAllowed(SchedulerError):

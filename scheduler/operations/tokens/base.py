@@ -4,7 +4,7 @@ from typing import Annotated, TypeAlias, TypedDict
 
 from scheduler.exception import InvalidRequest
 from scheduler.model import Json
-from scheduler.operations.base import Operation
+from scheduler.operations.base import MethodOptions, Operation
 from scheduler.schema.tokens import ROLES, SECRET_PATTERN, SERVICE_TOKEN_NAME
 from scheduler.schema.types import Name, Time, doc, one_of
 
@@ -18,10 +18,14 @@ class TokenObject(TypedDict):
     created_at: Time
 
 
-class OnToken(Operation):
+class OnToken(Operation, kw_only=True):
     rule = "manage_tokens"
 
     name: Annotated[Name, doc("The user of every request that bears the token.")]
+    options: MethodOptions = MethodOptions()
+
+    def changes_nothing(self) -> bool:
+        return self.options.dry_run
 
     def check(self, args: Json) -> None:
         if SECRET_PATTERN.search(self.name):  # Any other error would quote it, perhaps into a log.

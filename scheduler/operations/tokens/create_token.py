@@ -12,10 +12,10 @@ from scheduler.schema.types import Id, doc
 
 
 class NewToken(TokenObject):
-    token: Annotated[str, doc("The secret. Only its hash is stored, so it cannot be shown again.")]
+    token: Annotated[str | None, doc("The secret, which cannot be shown again. Null in a dry run.")]
 
 
-class CreateToken(OnToken):
+class CreateToken(OnToken, kw_only=True):
     """Create a token for the HTTP API."""
 
     method = "create_token"
@@ -31,9 +31,11 @@ class CreateToken(OnToken):
             raise InvalidRequest("project cannot go with the role host, as a host builds for every project")
 
     def run(self, runtime: Runtime) -> NewToken:
-        store, secret = runtime.store, new_secret()
+        store, secret = runtime.store, None
         if tokens.named(store.connection, self.name):
             raise InvalidRequest(f"there is already a token named {self.name!r}; revoke it, or choose another name")
-        tokens.add(store.connection, self.name, self.role, self.project, hash_of(secret), store.now)
-        store.count("tokens_created")
+        if not self.options.dry_run:
+            secret = new_secret()
+            tokens.add(store.connection, self.name, self.role, self.project, hash_of(secret), store.now)
+            store.count("tokens_created")
         return {"token": secret, "name": self.name, "role": self.role, "project": self.project, "created_at": store.now}

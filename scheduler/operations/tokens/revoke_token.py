@@ -15,5 +15,6 @@ class RevokeToken(OnToken):
         store = runtime.store
         if not tokens.named(store.connection, self.name):
             raise NotFound(f"there is no token named {self.name!r}")
-        tokens.delete(store.connection, self.name)
-        store.count("tokens_revoked")
+        if not self.options.dry_run:
+            tokens.delete(store.connection, self.name)
+            store.count("tokens_revoked")

@@ -9,7 +9,16 @@ from scheduler.frontends.cli.output import Output, format_time
 
 def create(options: Namespace) -> None:
     with connect(options) as scheduler:
-        created = scheduler.call("create_token", name=options.name, role=options.role, project=options.token_project)
+        created = scheduler.call(
+            "create_token",
+            name=options.name,
+            role=options.role,
+            project=options.token_project,
+            options={"dry_run": options.dry_run},
+        )
+    if options.dry_run:
+        Output(options.format).report(created, f"Would create the token {options.name}.")
+        return
     Output(options.format).report(created, created["token"])
     # Standard output holds the token alone, so that it can be sent straight to a file.
     print("Keep this token now: it cannot be shown again.", file=sys.stderr)
@@ -26,5 +35,6 @@ def list_all(options: Namespace) -> None:
 
 def revoke(options: Namespace) -> None:
     with connect(options) as scheduler:
-        scheduler.call("revoke_token", name=options.name)
-    Output(options.format).report({"name": options.name, "revoked": True}, f"Revoked the token {options.name}.")
+        scheduler.call("revoke_token", name=options.name, options={"dry_run": options.dry_run})
+    sentence = f"{'Would revoke' if options.dry_run else 'Revoked'} the token {options.name}."
+    Output(options.format).report({"name": options.name, "revoked": not options.dry_run}, sentence)
