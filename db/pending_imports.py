@@ -11,9 +11,7 @@ _COLUMNS = pending_imports.c
 
 
 def add(connection: sa.Connection, import_id: int, now: float) -> None:
-    last = connection.scalar(sa.select(sa.func.max(placements.c.serial)))
-    # SQLite gives a deleted last row's number out again, so there the search for its rows starts at the beginning.
-    after = 0 if connection.dialect.name == "sqlite" else last or 0
+    after = connection.scalar(sa.select(sa.func.max(placements.c.serial))) or 0
     connection.execute(pending_imports.insert().values(id=import_id, after_serial=after, active_at=now))
 
 

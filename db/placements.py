@@ -9,10 +9,10 @@ from scheduler.db import bulk
 from scheduler.db.tables import group_members, placements
 
 _PAGE = 5000
-_IS_COMMITTED = "(import_id IS NULL OR import_id NOT IN (SELECT id FROM pending_imports))"
-_BODY = sa.select(placements.c.body).where(sa.text(_IS_COMMITTED))
+IS_COMMITTED = "(import_id IS NULL OR import_id NOT IN (SELECT id FROM pending_imports))"
+_BODY = sa.select(placements.c.body).where(sa.text(IS_COMMITTED))
 _NUMBERED = _BODY.with_only_columns(placements.c.serial, placements.c.body)
-_MEMBERS = f"SELECT id, kind, name, service_id, project, terms FROM group_members WHERE {_IS_COMMITTED}"
+_MEMBERS = f"SELECT id, kind, name, service_id, project, terms FROM group_members WHERE {IS_COMMITTED}"
 
 
 def look_up(connection: sa.Connection, ids: Sequence[str]) -> Iterator[tuple[str, str, int | None, str]]:
@@ -31,7 +31,7 @@ def on_hosts(connection: sa.Connection, hosts: Iterable[tuple[str, str]]) -> lis
     """The bodies with a claim on these (kind, host) pairs, standing or incoming, oldest first."""
     wanted, found = set(hosts), {}
     for column in ("host", "dest_host"):
-        query = f"SELECT serial, kind, {column}, body FROM placements WHERE {column} {{}} AND {_IS_COMMITTED}"
+        query = f"SELECT serial, kind, {column}, body FROM placements WHERE {column} {{}} AND {IS_COMMITTED}"
         for names in bulk.chunks(list({host for _, host in wanted})):
             rows = bulk.select_in(connection, query, names)
             found.update({serial: body for serial, kind, host, body in rows if (kind, host) in wanted})
@@ -70,7 +70,9 @@ def latest(connection: sa.Connection, state: str, limit: int) -> Sequence[str]:
 
 
 def add(connection: sa.Connection, rows: Sequence[tuple[Any, ...]]) -> None:
-    bulk.write(connection, placements, rows)
+    """Unlike those of `replace`, these rows begin with their serial numbers."""
+    if rows:
+        bulk.insert(connection, placements, tuple(placements.columns.keys()), rows)
 
 
 def replace(connection: sa.Connection, rows: Sequence[tuple[Any, ...]]) -> None:

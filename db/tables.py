@@ -7,6 +7,7 @@ from scheduler.db.types import TABLE_OPTIONS, Document, Name, Packed, Seconds, S
 metadata = sa.MetaData()
 
 RESOURCE_COLUMNS = ("vcpus", "memory_mb", "disk_gb", "gigabytes")
+EVENT_FILTERS = ("project", "other_project", "host", "other_host")
 
 # One row. A transaction that changes the fleet locks it first.
 fleet_metadata = sa.Table(
@@ -54,7 +55,7 @@ service_states = sa.Table(
 placements = sa.Table(
     "placements",
     metadata,
-    sa.Column("serial", Serial, primary_key=True),
+    sa.Column("serial", Serial, primary_key=True),  # That of its first event.
     sa.Column("kind", Name(16), nullable=False),
     sa.Column("id", Name(), nullable=False),
     sa.Column("state", Name(16), nullable=False),
@@ -65,6 +66,7 @@ placements = sa.Table(
     sa.Column("cluster", Name()),
     *(sa.Column(name, sa.BigInteger) for name in RESOURCE_COLUMNS),
     sa.Column("import_id", sa.BigInteger),
+    sa.Column("event", Document),  # The body of its first event, until the row changes.
     sa.Column("body", Document, nullable=False),
     sa.Index("placements_by_id", "id", "kind", unique=True),
     sa.Index("placements_by_state", "state", "decided_at"),
@@ -74,6 +76,34 @@ placements = sa.Table(
         for column in ("host", "dest_host", "cluster")
         for is_set in [sa.text(f"{column} IS NOT NULL")]
     ),
+    **TABLE_OPTIONS,
+)
+
+# The history of changes, but for the events that rows of `placements` still hold.
+events = sa.Table(
+    "events",
+    metadata,
+    sa.Column("serial", Serial, primary_key=True, autoincrement=False),
+    sa.Column("at", Seconds, nullable=False),
+    sa.Column("kind", Name(16), nullable=False),
+    sa.Column("id", Name(), nullable=False),
+    *(sa.Column(name, Name()) for name in EVENT_FILTERS),
+    sa.Column("body", Document, nullable=False),
+    sa.Index("events_by_id", "id", "serial"),
+    *(
+        sa.Index(f"events_by_{column}", column, "serial", sqlite_where=is_set, postgresql_where=is_set)
+        for column in EVENT_FILTERS
+        for is_set in [sa.text(f"{column} IS NOT NULL")]
+    ),
+    **TABLE_OPTIONS,
+)
+
+# Each pool's use and capacity, as the first transaction of an hour found them.
+pool_samples = sa.Table(
+    "pool_samples",
+    metadata,
+    sa.Column("hour", sa.BigInteger, primary_key=True, autoincrement=False),  # Since 1970.
+    sa.Column("body", Document, nullable=False),
     **TABLE_OPTIONS,
 )
 

@@ -6,6 +6,7 @@ from msgspec import Struct
 from oslo_config import cfg
 from oslo_policy import policy
 
+from scheduler import limits
 from scheduler.exception import Forbidden, InvalidRequest
 from scheduler.model import Json
 from scheduler.schema import fields
@@ -87,6 +88,11 @@ class Caller:
         self._credentials = Credentials.of(context)
         self._authority = authority
         self.project = self._credentials.project_id
+
+    @property
+    def actor(self) -> str:
+        """What the history calls it."""
+        return (self._credentials.user_id or str(self.context.get("user_name") or self.project))[: limits.NAME_LENGTH]
 
     def may(self, rule: str, project: str | None = None) -> bool:
         return self._authority.allows(rule, self._credentials, self.project if project is None else project)

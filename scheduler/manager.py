@@ -12,6 +12,7 @@ from oslo_config import cfg
 from scheduler import plugins
 from scheduler.authorization import Authority, Caller
 from scheduler.datastore import history
+from scheduler.datastore.event_log import ORIGIN
 from scheduler.datastore.outbox import Outbox, OutboxBatch
 from scheduler.datastore.record import PLACED, decode_record
 from scheduler.datastore.writable_store import WritableStore
@@ -158,7 +159,8 @@ class SchedulerManager:
 
     def purge(self) -> int:
         """Delete history past its retention, and say how many rows went."""
-        return history.purge(self._store, self.conf.history_retention, self.conf.secret_retention)
+        conf = self.conf
+        return history.purge(self._store, conf.history_retention, conf.secret_retention, conf.event_retention)
 
     def close(self) -> None:
         self.database.close()
@@ -229,6 +231,7 @@ class SchedulerManager:
         outcomes = []
         for message, operation in batch:
             assert isinstance(operation, Operation)
+            outer_origin = ORIGIN.set(operation.origin())
             try:
                 outcomes.append(Outcome(operation.run(self._reading if operation.changes_nothing() else self._writing)))
             except Unavailable:
@@ -236,6 +239,8 @@ class SchedulerManager:
             except Exception as raised:
                 error = raised if isinstance(raised, SchedulerError) else _unexpected(message, raised)
                 outcomes.append(Outcome(error=error.with_traceback(None)))
+            finally:
+                ORIGIN.reset(outer_origin)
         return outcomes
 
     def _keep_dead_letters(self, batch: list[_Parsed], outcomes: list[Outcome]) -> None:
@@ -278,6 +283,7 @@ def _run(runtime: Runtime, message: Message, operation: Operation | SchedulerErr
     records = runtime.store.records
     mark = records.mark()
     try:
+        runtime.store.events.origin = operation.origin()
         return Outcome(operation.run(runtime))
     except SchedulerError as error:
         return Outcome(error=error.with_traceback(None))

@@ -33,6 +33,12 @@ OPTS = [
         help="Seconds for which refusals, released ids, messages set aside and undelivered casts are kept.",
     ),
     cfg.IntOpt(
+        "event_retention",
+        default=90 * 24 * 3600,
+        min=1,
+        help="Seconds for which the events that `scheduler history` shows are kept.",
+    ),
+    cfg.IntOpt(
         "secret_retention",
         default=2 * 3600,
         min=1,

@@ -2,12 +2,12 @@
 
 import time
 
-from scheduler.datastore import staged_import
+from scheduler.datastore import pool_samples, staged_import
 from scheduler.datastore.outbox import decode_casts
 from scheduler.datastore.record import to_text
 from scheduler.datastore.state_store import StateStore
 from scheduler.datastore.writable_store import WritableStore
-from scheduler.db import dead_letters, outbox, placements, secret_arguments
+from scheduler.db import dead_letters, events, outbox, placements, secret_arguments
 from scheduler.db.database import retry_conflicts
 from scheduler.model import Json
 
@@ -30,7 +30,7 @@ def add_dead_letter(store: StateStore, method: object, args: object, context: ob
     store.count("set_aside")
 
 
-def purge(store: WritableStore, retention: float, secret_retention: float) -> int:
+def purge(store: WritableStore, retention: float, secret_retention: float, event_retention: float) -> int:
     """Delete in short transactions, so that placements go on meanwhile. Returns the number of rows."""
 
     def purge_some() -> int:
@@ -38,7 +38,8 @@ def purge(store: WritableStore, retention: float, secret_retention: float) -> in
             before = store.now - retention
             count = placements.purge(store.connection, before) + dead_letters.purge(store.connection, before)
             count += secret_arguments.purge(store.connection, store.now - secret_retention)
-            count += _expire_casts(store, before)
+            count += _expire_casts(store, before) + pool_samples.purge(store.connection, store.now)
+            count += _expire_events(store, store.now - event_retention)
             if count:
                 store.count("purged", count)
         return count
@@ -48,6 +49,19 @@ def purge(store: WritableStore, retention: float, secret_retention: float) -> in
         total += count
         time.sleep(_GIVE_WAY_SECONDS)
     return total
+
+
+def _expire_events(store: StateStore, before: float) -> int:
+    """Events go in the order of their numbers. One that a wrong clock put in the future holds up no other."""
+    start, count = store.metadata.events_start, 0
+    for position, (serial, at) in enumerate(events.times(store.connection, start), 1):
+        if at < before:
+            store.metadata.events_start, count = serial, position
+        elif at <= store.now:
+            break
+    if count:
+        events.delete(store.connection, start, store.metadata.events_start)
+    return count
 
 
 def _expire_casts(store: StateStore, before: float) -> int:

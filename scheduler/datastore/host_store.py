@@ -1,7 +1,7 @@
 """The cached hosts, with their usage and their health."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 import msgspec
 import numpy as np
@@ -39,6 +39,7 @@ class HostStore:
         self.fleet = Fleet(defaults=defaults)
         self.undo = UndoLog()
         self.changed: set[int] = set()  # The rows whose state this transaction must store.
+        self.on_change: Callable[[Host | None, Host | None], None]  # Each transaction sets it. It gets old and new.
         self._redefined: dict[int, Host] = {}
         self._half_life = failure_half_life
         self._seen_at = np.zeros(0)
@@ -74,6 +75,7 @@ class HostStore:
             self._put(row, host)
             self.undo.append((self._restore, row, known and known.host, self._redefined.get(row), is_new))
             self._redefined[row] = host
+            self.on_change(known.host if known else None, host)
         if seen_at is not None:
             self.saw(row, seen_at)
 
@@ -83,6 +85,7 @@ class HostStore:
         self.undo.append((self._restore, row, host, self._redefined.get(row), False))
         self._redefined[row] = host
         self._drop(row, host.host, host.topic)
+        self.on_change(host, None)
 
     def saw(self, row: int, seen_at: float) -> None:
         self.undo.append((self._set_seen, row, self._seen_at.item(row), self.fleet.up.item(row)))

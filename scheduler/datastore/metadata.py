@@ -1,6 +1,10 @@
 """What all workers share besides hosts and placements. Its JSON is a stored format."""
 
+import msgspec
 from msgspec import Struct
+
+from scheduler.db import fleet as queries
+from scheduler.db.database import Connection
 
 MAX_WRITERS = 64
 
@@ -15,6 +19,9 @@ class FleetMetadata(Struct, omit_defaults=True):
     writers: dict[str, int] = {}  # The revision of each one's last commit, oldest first.
     log_start: int = 0  # The change log has every commit after this revision.
     hosts_revision: int = 0  # That of the last change to a host's definition.
+    last_serial: int = 0  # Events and the rows of `placements` are numbered together.
+    events_start: int = 0  # The events up to this number are past their retention.
+    sampled_hour: int = 0  # That of the last sample of the pools.
     counters: dict[str, float] = {}
     listened_at: float = 0.0
     heartbeat_at: float = 0.0
@@ -59,3 +66,8 @@ class FleetMetadata(Struct, omit_defaults=True):
 
     def up_if_seen_after(self, now: float, down_time: float) -> float:
         return max(0.0, (self.outage_began if now < self.grace_until else now) - down_time)
+
+
+def read_metadata(connection: Connection) -> FleetMetadata:
+    """For a query that needs no cached fleet."""
+    return msgspec.json.decode(queries.read_metadata(connection, False)[1], type=FleetMetadata)

@@ -2,14 +2,15 @@
 
 import contextlib
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import msgspec
 
 from scheduler.datastore.change_log import Membership
+from scheduler.datastore.event_log import EventLog, NewRows
 from scheduler.datastore.fleet_cache import FleetCache, GroupKey
 from scheduler.datastore.outbox import Cast
-from scheduler.datastore.record import Record, decode_record, to_text
+from scheduler.datastore.record import Record, RecordKey, decode_record, to_text
 from scheduler.db import pending_imports, secret_arguments
 from scheduler.db import placements as queries
 from scheduler.db.database import Connection
@@ -17,22 +18,21 @@ from scheduler.db.tables import RESOURCE_COLUMNS
 from scheduler.engine.fleet import Fleet
 from scheduler.model import TOPIC_OF, Claim, Json
 
-RecordKey: TypeAlias = tuple[str, str]  # kind, id
-
 _KIND_OF = {topic: kind for kind, topic in TOPIC_OF.items()}
 _NO_RESOURCES = (None,) * len(RESOURCE_COLUMNS)
 
 
 class PlacementStore:
-    """`save` is the only way to change a claim: it keeps the fleet's usage and groups in step."""
+    """`save` is the only way to change a claim: it keeps the fleet's usage, the groups and the history in step."""
 
-    def __init__(self, connection: Connection, cache: FleetCache) -> None:
+    def __init__(self, connection: Connection, cache: FleetCache, events: EventLog) -> None:
         self.casts: list[Cast] = []
         self.rows_written = 0
         # What has been written about groups. None if it is too much for the change log.
         self.memberships: list[Membership] | None = []
         self._connection = connection
         self._cache = cache
+        self._events = events
         self._hosts = cache.hosts
         self._undo = cache.hosts.undo
         self._known: dict[RecordKey, Record | None] = {}
@@ -74,6 +74,7 @@ class PlacementStore:
         previous = self.get(*key)
         self._replace(key, record)
         self._undo.append((self._replace, key, previous))
+        self._events.placement_saved(previous, record)
 
     def send(self, cast: Cast) -> None:
         self.casts.append(cast)
@@ -112,7 +113,12 @@ class PlacementStore:
             self.undo_to(mark)
             raise
 
-    def write(self) -> None:
+    def unwritten(self) -> dict[RecordKey, Record]:
+        """The saved records that have no row yet."""
+        known = self._known
+        return {key: record for key, before in self._stored.items() if before is None and (record := known[key])}
+
+    def write(self, numbered: NewRows | None = None) -> None:
         """Send what has been saved to the database, so that this transaction's queries see it."""
         if not self._stored:
             return
@@ -120,7 +126,13 @@ class PlacementStore:
         self.rows_written += len(stored)
         changed = {key: record for key, before in stored.items() if (record := self._known[key]) is not before}
         self._displace_imports([key for key, record in changed.items() if record])
-        queries.add(connection, [row_of(record) for key, record in changed.items() if record and not stored[key]])
+        numbered, new_rows = numbered or {}, []
+        for key, record in changed.items():
+            if record and not stored[key]:
+                serial, event = numbered.get(key) or (self._events.next_serial(), None)
+                new_rows.append((serial, *row_of(record, None, event)))
+        queries.add(connection, new_rows)
+        self._events.take_from_placements([key for key in changed if (before := stored[key]) and before.claim])
         queries.replace(connection, [row_of(record) for key, record in changed.items() if record and stored[key]])
         queries.delete(connection, [key for key, record in changed.items() if record is None])
         self._write_groups([(key, stored[key], record) for key, record in changed.items()])
@@ -129,7 +141,7 @@ class PlacementStore:
     def write_staged(self, import_id: int, rows: dict[RecordKey, tuple[Any, ...]], members: list[Any]) -> None:
         """Write rows of a pending import, for ids that `get` has found to be free."""
         self._displace_imports(rows)
-        queries.add(self._connection, list(rows.values()))
+        queries.add(self._connection, [(self._events.next_serial(), *row) for row in rows.values()])
         queries.replace_members(self._connection, (), members, import_id)
 
     def _displace_imports(self, keys: Iterable[RecordKey]) -> None:
@@ -196,8 +208,8 @@ def bodies_on_rows(connection: Connection, fleet: Fleet, rows: Iterable[int]) ->
     return queries.on_hosts(connection, [(_KIND_OF[fleet[row].host.topic], fleet[row].name) for row in rows])
 
 
-def row_of(record: Record, import_id: int | None = None) -> tuple[Any, ...]:
-    """The record's row of the table `placements`."""
+def row_of(record: Record, import_id: int | None = None, event: str | None = None) -> tuple[Any, ...]:
+    """The record's row of the table `placements`, without its serial number."""
     claim = record.claim
     return (
         record.kind,
@@ -210,6 +222,7 @@ def row_of(record: Record, import_id: int | None = None) -> tuple[Any, ...]:
         record.cluster,
         *(map(claim.resources.get, RESOURCE_COLUMNS) if claim else _NO_RESOURCES),
         import_id,
+        event,
         to_text(record),
     )
 

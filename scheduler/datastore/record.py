@@ -1,5 +1,7 @@
 """What is stored for each id. Its JSON is a stored format: add fields with defaults, and rename none."""
 
+from typing import TypeAlias
+
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
@@ -8,7 +10,10 @@ from scheduler.engine.decision import Decision
 from scheduler.model import Claim, Json, RequestSpec
 from scheduler.schema.placements import PlacementObject
 
+RecordKey: TypeAlias = tuple[str, str]  # kind, id
+
 PLACED, REFUSED, RELEASED = STATES = ("placed", "refused", "released")
+IMPORTED = Decision(note="it was imported where it already ran")
 
 
 class Move(Struct, frozen=True, omit_defaults=True, gc=False):

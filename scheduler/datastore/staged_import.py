@@ -10,9 +10,11 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
+from scheduler.datastore import event
+from scheduler.datastore.event_log import ORIGIN
 from scheduler.datastore.fleet_cache import GroupWatch
 from scheduler.datastore.placement_store import RecordKey, member_rows, row_of
-from scheduler.datastore.record import Record
+from scheduler.datastore.record import Record, to_text
 from scheduler.datastore.writable_store import WritableStore
 from scheduler.db import bulk, pending_imports
 from scheduler.db.database import retry_conflicts
@@ -70,7 +72,8 @@ class StagedImport:
 
     def _stage(self, records: Sequence[Record], row_by_id: Mapping[RecordKey, int]) -> list[RecordKey]:
         store = self._store
-        rows = {(record.kind, record.id): row_of(record, self._id) for record in records}
+        imported = to_text(event.of_new_placement(ORIGIN.get(), records[0]))
+        rows = {(record.kind, record.id): row_of(record, self._id, imported) for record in records}
         members = {key: member_rows(record, [row_by_id[key]]) for key, record in zip(rows, records, strict=True)}
 
         def write() -> list[RecordKey]:

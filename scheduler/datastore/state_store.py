@@ -10,6 +10,7 @@ from typing import TypeAlias, TypeVar
 
 from oslo_config import cfg
 
+from scheduler.datastore.event_log import EventLog
 from scheduler.datastore.fleet_cache import FleetCache
 from scheduler.datastore.host_store import HostStore
 from scheduler.datastore.metadata import FleetMetadata
@@ -28,12 +29,13 @@ _ITEMS_A_SIGN_OF_LIFE = 1000
 
 
 class StateStore(abc.ABC):
-    """`hosts`, `fleet`, `engine`, `records`, `metadata`, `connection` and `now` are for use inside a transaction."""
+    """The attributes from `hosts` to `now` are for use inside a transaction."""
 
     hosts: HostStore
     fleet: Fleet
     engine: Engine
     records: PlacementStore
+    events: EventLog
     metadata: FleetMetadata
     connection: Connection
     now: float
@@ -117,7 +119,9 @@ class StateStore(abc.ABC):
         corrected = metadata.correct_clock(self.now, self._down_time, clock_skew)
         self._metadata_changed = (listening and metadata.listen(self.now, self._down_time, backlog)) or corrected
         self.hosts.judge_health(self.now, metadata.up_if_seen_after(self.now, self._down_time), clock_skew)
-        self.records, self._counts = PlacementStore(connection, self.cache), []
+        self.events = EventLog(connection, metadata, self.hosts.undo)
+        self.hosts.on_change = self.events.host_changed
+        self.records, self._counts = PlacementStore(connection, self.cache, self.events), []
         self._in_transaction = True
         try:
             yield

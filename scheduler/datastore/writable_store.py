@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator
 
 from oslo_config import cfg
 
-from scheduler.datastore import outbox
+from scheduler.datastore import outbox, pool_samples
 from scheduler.datastore.change_log import ChangeLog
 from scheduler.datastore.fleet_cache import UNREAD
 from scheduler.datastore.outbox import Cast, OutboxBatch
@@ -108,9 +108,10 @@ class WritableStore(StateStore):
             writer = None
             try:
                 with self.database.writing() as connection:
-                    self._had_to_catch_up, self._must_commit = cache.catch_up(connection, lock=True), False
+                    self._had_to_catch_up = cache.catch_up(connection, lock=True)
                     with self._working(connection, listening, backlog):
                         records = self.records
+                        self._must_commit = pool_samples.write_if_due(connection, self.metadata, self.fleet, self.now)
                         yield
                         log = self._write()
                         writer = self._sign()
@@ -132,10 +133,10 @@ class WritableStore(StateStore):
 
     def _write(self) -> ChangeLog:
         records, hosts, metadata, revision = self.records, self.hosts, self.metadata, self.cache.revision + 1
-        records.write()
+        records.write(self.events.write(self.now, records.unwritten()))
         if self._had_to_catch_up and records.rows_written:
             self.count("conflicts")
-        changed = records.rows_written or records.casts or self._counts or hosts.has_changes()
+        changed = records.rows_written or records.casts or self.events or self._counts or hosts.has_changes()
         if not (changed or self._metadata_changed or self._must_commit):
             raise _NothingToCommit  # Rolling back leaves the revision alone, so other workers have nothing to read.
         if definitions := hosts.changed_definitions(revision):

@@ -7,7 +7,9 @@ from typing import Annotated, Any, ClassVar, Self
 from msgspec import Struct
 from oslo_config import cfg
 
+from scheduler import limits
 from scheduler.authorization import Caller
+from scheduler.datastore.event import Origin
 from scheduler.datastore.placement_store import GroupKey, RecordKey
 from scheduler.datastore.record import RELEASED, Record
 from scheduler.datastore.state_store import StateStore
@@ -73,6 +75,15 @@ class Operation(Struct, forbid_unknown_fields=True, dict=True):
 
     def check(self, args: Json) -> None:
         """Check what concerns several arguments, or the caller. `args` holds the arguments as they were sent."""
+
+    def origin(self) -> Origin:
+        """Who asks and why, for the events of its changes. Any method's argument `reason` is the why."""
+        caller, reason = self.caller, getattr(self, "reason", None)
+        request_id = str(caller.context.get("request_id") or "")[: limits.NAME_LENGTH]
+        if not reason:
+            return Origin(caller.actor, caller.project, self.method, request_id)
+        reason = reason[: limits.REASON_LENGTH]
+        return Origin(caller.actor, caller.project, self.method, request_id, reason, caller.may("see_fleet"))
 
     def authorize_forced_host(self, spec: RequestSpec) -> None:
         if spec.forced_host:

@@ -43,6 +43,7 @@ Name: TypeAlias = Annotated[str, _NAME_LENGTH, read_by(fields.name), doc("Any te
 Id: TypeAlias = Annotated[
     str, _NAME_LENGTH, also_sent_as("integer"), read_by(fields.identifier), doc('An integer is its digits: 7 is "7".')
 ]
+Reason: TypeAlias = Annotated[str, Meta(max_length=limits.REASON_LENGTH), doc("Why, for the history.")]
 Kind: TypeAlias = Annotated[str, one_of(TOPIC_OF)]
 Topic: TypeAlias = Annotated[str, one_of(MAIN_RESOURCE)]
 Scope: TypeAlias = Annotated[str, one_of(SCOPES)]

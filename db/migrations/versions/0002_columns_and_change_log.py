@@ -1,4 +1,4 @@
-"""Columns for operators' queries, a change log, pending imports, and secrets kept apart.
+"""Columns for operators' queries, a change log, history, pending imports, and secrets kept apart.
 
 MariaDB commits each change of a table by itself, so every step looks at what is there and does what is left. The first
 step renames the table that workers of format 0001 lock. It waits for their transactions, and they can begin no more.
@@ -31,7 +31,8 @@ _metadata = sa.MetaData()
 
 
 def _table(name: str, keys: dict[str, Any], *, optional: Sequence[str] = (), **kinds: Any) -> sa.Table:
-    columns = [sa.Column(key, kind, primary_key=True, autoincrement=key == "serial") for key, kind in keys.items()]
+    counts_up = "serial" in keys and name != "events"
+    columns = [sa.Column(key, kind, primary_key=True, autoincrement=counts_up) for key, kind in keys.items()]
     columns += [sa.Column(column, kind, nullable=column in optional) for column, kind in kinds.items()]
     return sa.Table(name, _metadata, *columns, **TABLE_OPTIONS)
 
@@ -60,9 +61,22 @@ _placements = _table(
     cluster=Name(),
     **dict.fromkeys(_RESOURCES, sa.BigInteger),
     import_id=sa.BigInteger,
+    event=Document,
     body=Document,
-    optional=["host", "dest_host", "cluster", *_RESOURCES, "import_id"],
+    optional=["host", "dest_host", "cluster", *_RESOURCES, "import_id", "event"],
 )
+_EVENT_FILTERS = ("project", "other_project", "host", "other_host")
+_events = _table(
+    "events",
+    {"serial": Serial},
+    at=Seconds,
+    kind=Name(16),
+    id=Name(),
+    **dict.fromkeys(_EVENT_FILTERS, Name()),
+    body=Document,
+    optional=_EVENT_FILTERS,
+)
+_pool_samples = _table("pool_samples", {"hour": sa.BigInteger}, body=Document)
 _outbox = _table(
     "outbox",
     {"serial": Serial},
@@ -90,6 +104,7 @@ _INDEXES = [
     ("placements", "state", ["state", "decided_at"]),
     ("placements", "project", ["project", "serial", *_RESOURCES]),
     *(("placements", column, [column]) for column in ("host", "dest_host", "cluster")),
+    *(("events", column, [column, "serial"]) for column in ("id", *_EVENT_FILTERS)),
     ("outbox", "batch_id", ["batch_id"]),
     ("outbox", "host", ["host", "topic"]),
     ("outbox", "due_at", ["due_at"]),
@@ -138,9 +153,9 @@ def _copy_fleet(connection: sa.Connection) -> None:
     if connection.execute(sa.select(_fleet_metadata)).first():
         return
     last, body = connection.execute(sa.text("SELECT revision, body FROM fleet_0001")).one()
-    body = _text(
-        msgspec.json.decode(body) | {"writers": {uuid.uuid4().hex: last}, "log_start": last, "hosts_revision": last}
-    )
+    serial = connection.scalar(sa.text("SELECT coalesce(max(serial), 0) FROM placements_0001"))
+    added = {"writers": {uuid.uuid4().hex: last}, "log_start": last, "hosts_revision": last}
+    body = _text(msgspec.json.decode(body) | added | {"last_serial": serial, "events_start": serial})
     connection.execute(_fleet_metadata.insert().values(id=1, revision=last, body=body))
     # Whose builds failed was not recorded. They go to the callers that name no project, and fade within the hour.
     states = sa.table("service_states", sa.column("id"), sa.column("body"))
@@ -209,6 +224,7 @@ def _placement_rows(connection: sa.Connection, rows: Sequence[Any]) -> Iterator[
             record.get("cluster"),
             *(claim and claim["resources"].get(name) for name in _RESOURCES),
             None,
+            None,
             body,
         )
     bulk.write(connection, _secret_arguments, secret_rows)
@@ -226,8 +242,10 @@ def _create_indexes(connection: sa.Connection) -> None:
         name = f"{table}_by_{suffix}"
         if name not in _indexes(connection, table):
             _report(f"building the index {name}")
-            is_set = sa.text(f"{suffix} IS NOT NULL") if table == "placements" and len(columns) == 1 else None
-            op.create_index(name, table, columns, unique=suffix == "id", sqlite_where=is_set, postgresql_where=is_set)
+            is_partial = table in ("placements", "events") and _metadata.tables[table].c[suffix].nullable
+            is_set = sa.text(f"{suffix} IS NOT NULL") if is_partial else None
+            unique = name == "placements_by_id"
+            op.create_index(name, table, columns, unique=unique, sqlite_where=is_set, postgresql_where=is_set)
             connection.commit()
     if connection.dialect.name == "postgresql":
         connection.exec_driver_sql("ANALYZE placements")

@@ -8,7 +8,7 @@ from scheduler.model import Json
 from scheduler.operations import deciding
 from scheduler.operations.base import Runtime, own_record
 from scheduler.operations.clusters.base import MemberList, OnCluster
-from scheduler.schema.types import Kind
+from scheduler.schema.types import Kind, Reason
 
 
 class ReleasedMember(TypedDict):
@@ -26,6 +26,7 @@ class ReleaseCluster(OnCluster):
     method = "release_cluster"
 
     members: MemberList | None = None
+    reason: Reason | None = None
 
     def check(self, args: Json) -> None:
         self.named = None if self.members is None else dict.fromkeys((one.kind, one.id) for one in self.members)

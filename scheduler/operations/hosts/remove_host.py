@@ -4,7 +4,7 @@ from typing import Annotated, TypedDict
 
 from scheduler.exception import InvalidRequest, NotFound
 from scheduler.operations.base import Operation, Runtime
-from scheduler.schema.types import Name, Topic, doc
+from scheduler.schema.types import Name, Reason, Topic, doc
 
 MAX_NAMED = 20
 
@@ -27,6 +27,7 @@ class RemoveHost(Operation):
     host: Name
     topic: Annotated[Topic | None, doc("By default all of the host's topics.")] = None
     dry_run: bool = False
+    reason: Reason | None = None
 
     def changes_nothing(self) -> bool:
         return self.dry_run

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from scheduler.operations.base import Runtime
 from scheduler.operations.hosts.base import OnHost
+from scheduler.schema.types import Reason
 
 
 class SetHostEnabled(OnHost, kw_only=True):
@@ -12,6 +13,7 @@ class SetHostEnabled(OnHost, kw_only=True):
     method = "set_host_enabled"
 
     enabled: bool
+    reason: Reason | None = None
 
     def run(self, runtime: Runtime) -> None:
         services = runtime.store.hosts

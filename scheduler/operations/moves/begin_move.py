@@ -17,7 +17,7 @@ from scheduler.operations.moves.base import OnPlacement
 from scheduler.planning.moves.destination import as_move, claim_at
 from scheduler.schema.placements import PlacementObject
 from scheduler.schema.specs import parse_spec, spec_to_json
-from scheduler.schema.types import Name, Resources, doc
+from scheduler.schema.types import Name, Reason, Resources, doc
 
 
 class BeginMove(OnPlacement):
@@ -29,6 +29,7 @@ class BeginMove(OnPlacement):
     cross_cell: bool = field(default=False, name="allow_cross_cell_move")
     options: MethodOptions = MethodOptions()
     resources: Annotated[Resources | None, doc("For a resize, the amounts that change.")] = None
+    reason: Reason | None = None
 
     def check(self, args: Json) -> None:
         if self.resources == {}:

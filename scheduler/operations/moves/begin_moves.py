@@ -13,7 +13,7 @@ from scheduler.operations.moves.base import MAX_MOVES
 from scheduler.operations.moves.begin_move import BeginMove
 from scheduler.schema.placements import PlacementObject
 from scheduler.schema.reader import Input
-from scheduler.schema.types import Id, Kind, Name, doc, reference_to
+from scheduler.schema.types import Id, Kind, Name, Reason, doc, reference_to
 
 
 class MoveObject(Input, kw_only=True):
@@ -40,6 +40,7 @@ class BeginMoves(Operation):
 
     moves: Annotated[list[MoveObject], Meta(max_length=MAX_MOVES)]
     cross_cell: bool = field(default=False, name="allow_cross_cell_move")
+    reason: Reason | None = None
 
     def check(self, args: Json) -> None:
         self.as_sent = [{name: value for name, value in move.items() if value is not None} for move in args["moves"]]
@@ -58,7 +59,8 @@ class BeginMoves(Operation):
                     continue
                 if given.source not in (None, claim.host):
                     raise InvalidRequest(f"{move.kind} {move.id!r} is on {claim.host}, not on the move's source")
-                begun.append(move.run(runtime))
+                with runtime.store.events.because(given.reason):
+                    begun.append(move.run(runtime))
             except (InvalidRequest, NotFound, NoValidHost) as error:
                 return {"begun": begun, "waiting": self.as_sent[position:], "reason": str(error)}
         return {"begun": begun, "waiting": [], "reason": None}

@@ -8,7 +8,7 @@ from scheduler.datastore.record import Move, Record
 from scheduler.operations.base import Runtime
 from scheduler.operations.moves.base import OnPlacement
 from scheduler.schema.placements import PlacementObject
-from scheduler.schema.types import Amount, doc
+from scheduler.schema.types import Amount, Reason, doc
 
 
 class ConfirmMove(OnPlacement):
@@ -18,6 +18,7 @@ class ConfirmMove(OnPlacement):
     is_for_agents = True
 
     generation: Annotated[Amount | None, doc("End only the move of this generation.")] = None
+    reason: Reason | None = None
 
     def run(self, runtime: Runtime) -> PlacementObject:
         store = runtime.store

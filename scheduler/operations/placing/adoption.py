@@ -8,9 +8,8 @@ from msgspec.structs import replace
 
 from scheduler import limits
 from scheduler.datastore.placement_store import RecordKey
-from scheduler.datastore.record import PLACED, Record
+from scheduler.datastore.record import IMPORTED, PLACED, Record
 from scheduler.datastore.state_store import StateStore
-from scheduler.engine.decision import Decision
 from scheduler.engine.host_state import HostState
 from scheduler.engine.numa_fit import fit_to_host
 from scheduler.engine.policies import Spread
@@ -20,7 +19,6 @@ from scheduler.model import Amounts, Claim, Devices, Request
 from scheduler.operations import deciding
 
 MAX_USED = limits.AMOUNT * limits.RATIO  # Usage must stay within 64 bits.
-IMPORTED = Decision(note="it was imported where it already ran")
 
 
 class Entry(NamedTuple):

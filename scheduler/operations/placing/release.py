@@ -3,12 +3,15 @@
 from scheduler.datastore.record import RELEASED, Record
 from scheduler.operations import deciding
 from scheduler.operations.base import OnRecord, Runtime, acts_for_all_projects, own_record
+from scheduler.schema.types import Reason
 
 
 class Release(OnRecord):
     """Free what an id holds. Releasing twice is harmless."""
 
     method = "release"
+
+    reason: Reason | None = None
 
     def run(self, runtime: Runtime) -> None:
         store = runtime.store

@@ -24,7 +24,7 @@ class ReportFailure(OnRecord):
     is_for_agents = True
 
     host: Name
-    reason: Annotated[str, doc(f"For the log, which takes its first {LONGEST_REASON} characters.")] = "no reason given"
+    reason: Annotated[str, doc("For the log and the history, which keep its beginning.")] = "no reason given"
 
     def run(self, runtime: Runtime) -> PlacementObject | None:
         store = runtime.store
