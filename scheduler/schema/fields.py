@@ -74,9 +74,11 @@ def number(value: object, field: str, most: int, zero_allowed: bool) -> float:
     raise refuse(field, value, f"give a number {'from 0' if zero_allowed else 'above 0 and up'} to {most}")
 
 
-def text(value: object, field: str) -> str:
+def text(value: object, field: str, longest: int | None = None) -> str:
     if not isinstance(value, str):
         raise refuse(field, value, "give a string")
+    if longest is not None and len(value) > longest:
+        raise InvalidRequest(f"{field} has {len(value)} characters; the limit is {longest}")
     return value
 
 

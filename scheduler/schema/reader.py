@@ -78,6 +78,8 @@ def _reader(info: inspect.Type) -> Reader:
             return fields.flag
         case inspect.StrType(min_length=None, max_length=None, pattern=None):
             return fields.text
+        case inspect.StrType(min_length=None, max_length=int(most), pattern=None):
+            return lambda value, field: fields.text(value, field, most)
         case inspect.IntType(ge=0, le=limits.AMOUNT):
             return fields.amount
         case inspect.IntType(ge=int(least), le=int(most)):

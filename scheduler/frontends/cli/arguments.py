@@ -23,6 +23,9 @@ class Parser(argparse.ArgumentParser):
     def add_dry_run(self) -> None:
         self.add_flag("--dry-run", "say what would happen, and change nothing")
 
+    def add_reason(self) -> None:
+        self.add_argument("--reason", metavar="TEXT", help="why, for `scheduler history`")
+
     def add_kind_and_id(self) -> None:
         self.add_argument("kind", choices=KINDS)
         self.add_argument("id")
@@ -39,6 +42,7 @@ class Parser(argparse.ArgumentParser):
             metavar="SECONDS",
             help="with --apply, stay this long for hosts to confirm, beginning later moves as earlier ones end",
         )
+        self.add_reason()
 
     def add_request_spec(self, title: str = "the request") -> None:
         add = self.add_argument_group(title).add_argument

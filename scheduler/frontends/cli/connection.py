@@ -1,6 +1,8 @@
 """How a command reaches the manager: on the database itself, or through a running service."""
 
 import contextlib
+import getpass
+import os
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -38,7 +40,7 @@ class Scheduler:
 @contextlib.contextmanager
 def connect(options: Namespace) -> Iterator[Scheduler]:
     conf = configuration.load(options.config_files)
-    context = {"is_admin": True, "project_id": getattr(options, "project", None)}
+    context = {"is_admin": True, "project_id": getattr(options, "project", None), "user_name": _system_user()}
     if options.url is not None:
         client = HttpClient(options.url, _token(conf))
         yield Scheduler(lambda method, args: client.call(method, args, context))
@@ -47,6 +49,14 @@ def connect(options: Namespace) -> Iterator[Scheduler]:
 
     with contextlib.closing(SchedulerManager.from_config(conf)) as manager:
         yield Scheduler(lambda method, args: manager.call(method, args, context))
+
+
+def _system_user() -> str:
+    """Whoever runs the command, also through sudo."""
+    try:
+        return os.environ.get("SUDO_USER") or getpass.getuser()
+    except (KeyError, OSError):  # A container's user may have no name.
+        return f"uid {os.getuid()}"
 
 
 def _token(conf: cfg.ConfigOpts) -> str:

@@ -58,6 +58,7 @@ def build() -> Parser:
     _add_clusters(commands.group("cluster", "place many nodes together, all or nothing"))
     _add_moves(commands.group("move", "begin, list, confirm and revert moves"))
     _add_plans(commands)
+    _add_history(commands)
     _add_replay(commands)
     _add_tokens(commands.group("token", "create, list and revoke tokens of the HTTP API"))
     _add_administration(commands)
@@ -92,6 +93,7 @@ def _add_requests(commands: _Commands) -> None:
 
     release = commands.add("release", "requests:release", "free what an id holds")
     release.add_kind_and_id()
+    release.add_reason()
     release.add_dry_run()
 
     explain = commands.add("explain", "explaining:explain", "say why a request went where it did, or nowhere")
@@ -117,6 +119,7 @@ def _add_hosts(commands: _Commands) -> None:
         command = commands.add(name, "hosts:enable_or_disable", summary)
         command.add_argument("hosts", nargs="+", metavar="host")
         command.add_topic()
+        command.add_reason()
         command.add_dry_run()
 
     drain = commands.add("drain", "plans:drain", "plan the moves that empty hosts; --apply also disables them")
@@ -129,6 +132,7 @@ def _add_hosts(commands: _Commands) -> None:
     remove = commands.add("remove", "hosts:remove", "forget a host that holds nothing")
     remove.add_argument("host")
     remove.add_topic()
+    remove.add_reason()
     remove.add_flag("--apply", "remove it (default: only say whether it can be)")
 
 
@@ -154,6 +158,7 @@ def _add_clusters(commands: _Commands) -> None:
     release = commands.add("release", "clusters:release", "release a whole cluster, or some members")
     release.add_argument("cluster")
     release.add_argument("--member", action="append", metavar="ID", help="only this one; may be repeated")
+    release.add_reason()
     release.add_dry_run()
 
 
@@ -163,6 +168,7 @@ def _add_moves(commands: _Commands) -> None:
     begin.add_argument("--dest", metavar="HOST", help="default: the best other host")
     begin.add_argument("--resize", type=pair, action="append", metavar="NAME=N", help="a new amount; may be repeated")
     begin.add_flag("--cross-cell", "let it leave its cell")
+    begin.add_reason()
     begin.add_dry_run()
 
     listing = commands.add("list", "moves:list_all", "list the moves that are neither confirmed nor reverted")
@@ -171,6 +177,7 @@ def _add_moves(commands: _Commands) -> None:
     for name, summary in (("confirm", "end a move at its destination"), ("revert", "end a move at its source")):
         ending = commands.add(name, "moves:end", summary)
         ending.add_kind_and_id()
+        ending.add_reason()
         ending.add_dry_run()
 
 
@@ -188,6 +195,14 @@ def _add_plans(commands: _Commands) -> None:
     capacity.add_argument("--without", nargs="+", action="extend", metavar="HOST", help="as if these hosts were gone")
     capacity.add_file("--with", "as if the hosts in this file were added", dest="with_file", metavar="FILE")
     capacity.add_request_spec()
+
+
+def _add_history(commands: _Commands) -> None:
+    history = commands.add("history", "history:run", "show what has changed, with who and why")
+    history.add_argument("kind", nargs="?", choices=(*KINDS, "host", "project", "pool", "token"), help="default: all")
+    history.add_argument("id", nargs="?")
+    history.add_argument("--host", help="only what happened to this host, or on it")
+    history.add_argument("--project", dest="of_project", metavar="PROJECT", help="only this project's")
 
 
 def _add_replay(commands: _Commands) -> None:

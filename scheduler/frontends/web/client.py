@@ -49,7 +49,7 @@ class HttpClient:
         return cls(access.api_url(conf), token, timeout)
 
     def call(self, method: str, args: Json | None = None, context: Json | None = None) -> Any:
-        """As `SchedulerManager.call`. Of `context`, only the project, the roles and the request id are sent."""
+        """As `SchedulerManager.call`. Of `context`, only the project, roles, user name and request id are sent."""
         return self._request("POST", f"/v1/{quote(method, safe='')}", args or {}, _context_headers(context))
 
     def fetch_casts(self, topic: str, host: str) -> list[Json]:
@@ -89,6 +89,7 @@ def _context_headers(context: Json | None) -> dict[str, str]:
     headers = {
         "X-Project-Id": context.get("project_id") or context.get("project") or context.get("tenant"),
         "X-Roles": ",".join(map(str, roles)) or "member",
+        "X-User-Name": context.get("user_name"),
         "X-Request-Id": context.get("request_id"),
     }
     return {name: quote(str(value), safe=",") for name, value in headers.items() if value}

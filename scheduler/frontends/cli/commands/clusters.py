@@ -34,7 +34,12 @@ def release(options: Namespace) -> None:
             raise NotFound(f"{unknown[0]!r} is not a member of cluster {options.cluster!r}")
         released = [{"kind": one["kind"], "id": one["id"]} for one in members if not named or one["id"] in named]
         if not options.dry_run:
-            result = scheduler.call("release_cluster", cluster_id=options.cluster, members=released if named else None)
+            result = scheduler.call(
+                "release_cluster",
+                cluster_id=options.cluster,
+                members=released if named else None,
+                reason=options.reason,
+            )
             released = result["released"]
     output, done = Output(options.format), "Would release" if options.dry_run else "Released"
     if options.format != "table":

@@ -70,7 +70,7 @@ def enable_or_disable(options: Namespace) -> None:
     with connect(options) as scheduler:
         services = services_named(scheduler, options.hosts, options.topic)
         if not options.dry_run:
-            set_enabled(scheduler, services, enabled)
+            set_enabled(scheduler, services, enabled, options.reason)
     change = f"would be {options.subcommand}d" if options.dry_run else f"{options.subcommand}d"
     rows = [
         {"host": one["host"], "topic": one["topic"], "change": "none" if one["enabled"] == enabled else change}
@@ -83,7 +83,9 @@ def remove(options: Namespace) -> int:
     with connect(options) as scheduler:
         services_named(scheduler, [options.host], options.topic)
         try:
-            result = scheduler.call("remove_host", host=options.host, topic=options.topic, dry_run=not options.apply)
+            result = scheduler.call(
+                "remove_host", host=options.host, topic=options.topic, dry_run=not options.apply, reason=options.reason
+            )
         except InvalidRequest as refusal:
             note(f"{refusal}; `scheduler host drain` plans the moves")
             return exits.REFUSED
@@ -102,9 +104,9 @@ def services_named(scheduler: Scheduler, names: list[str], topic: str | None) ->
     return services
 
 
-def set_enabled(scheduler: Scheduler, services: list[Json], enabled: bool) -> None:
+def set_enabled(scheduler: Scheduler, services: list[Json], enabled: bool, reason: str | None) -> None:
     for service in services:
-        scheduler.call("set_host_enabled", host=service["host"], topic=service["topic"], enabled=enabled)
+        scheduler.call("set_host_enabled", host=service["host"], topic=service["topic"], enabled=enabled, reason=reason)
 
 
 def _state(host: Json) -> str:

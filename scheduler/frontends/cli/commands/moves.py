@@ -18,6 +18,7 @@ def begin(options: Namespace) -> None:
             dest=options.dest,
             resources=options.resize and amounts(options.resize, "--resize"),
             allow_cross_cell_move=options.cross_cell,
+            reason=options.reason,
             options={"dry_run": True} if options.dry_run else None,
         )
     move = f"{options.kind} {options.id} to {describe_placement(placement)}"
@@ -38,7 +39,8 @@ def end(options: Namespace) -> None:
         if "placement" not in before:
             raise NotFound(f"{subject} is not placed")
         if not options.dry_run:
-            placement = scheduler.call(f"{options.subcommand}_move", kind=options.kind, id=options.id)
+            method = f"{options.subcommand}_move"
+            placement = scheduler.call(method, kind=options.kind, id=options.id, reason=options.reason)
         else:
             placement = (options.subcommand == "confirm" and before.get("moving_to")) or before["placement"]
     state = "is not moving, and stays" if "moving_to" not in before else "would be" if options.dry_run else "is now"

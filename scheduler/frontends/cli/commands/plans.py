@@ -25,7 +25,8 @@ def drain(options: Namespace) -> int:
         names = options.hosts + (_hosts_of_rack(scheduler, options.rack, options.topic) if options.rack else [])
         services = services_named(scheduler, names, options.topic)
         if options.apply:  # First, or new requests could land there behind the plan.
-            set_enabled(scheduler, services, False)
+            options.reason = options.reason or "host drain"
+            set_enabled(scheduler, services, False, options.reason)
         plan = scheduler.call(
             "plan_evacuation", hosts=names, topic=options.topic or "all", allow_cross_cell_move=options.cross_cell
         )
@@ -95,9 +96,9 @@ def _show_and_apply(
 def _apply(scheduler: Scheduler, options: Namespace, moves: list[Json]) -> Json:
     deadline, waiting = time.monotonic() + options.wait, moves
     planned = {(move["kind"], move["id"]) for move in moves}
-    in_flight = False
+    in_flight, cross_cell = False, getattr(options, "cross_cell", None)
     while True:
-        step = scheduler.call("begin_moves", moves=waiting, allow_cross_cell_move=getattr(options, "cross_cell", None))
+        step = scheduler.call("begin_moves", moves=waiting, allow_cross_cell_move=cross_cell, reason=options.reason)
         stalled = not in_flight and step["waiting"] == waiting  # No confirmation is left that could make room.
         unconfirmed = [one for one in scheduler.call("list_moves")["moves"] if (one["kind"], one["id"]) in planned]
         waiting, in_flight = step["waiting"], bool(unconfirmed)

@@ -32,7 +32,7 @@ def release(options: Namespace) -> None:
     with connect(options) as scheduler:
         host = _host_of(scheduler, options.kind, options.id)
         if not options.dry_run:
-            scheduler.call("release", kind=options.kind, id=options.id)
+            scheduler.call("release", kind=options.kind, id=options.id, reason=options.reason)
     done = "Would release" if options.dry_run else "Released"
     sentence = f"{done} {options.kind} {options.id}" + (f" from {host}" if host else ", which held nothing")
     Output(options.format).report({"kind": options.kind, "id": options.id, "host": host}, sentence)
