@@ -13,11 +13,10 @@ import time
 from pathlib import Path
 from typing import Any
 
-from tests.servers import MariaDB, PostgreSQL
+from benchmarks.store import SERVERS
 
 ROOT = Path(__file__).parents[1]
 FIRST_RELEASE = "fac214c"
-SERVERS = {"sqlite": None, "mariadb": MariaDB, "postgresql": PostgreSQL}
 
 
 def extract_release(folder: Path) -> bool:
@@ -41,7 +40,7 @@ class Upgrade:
         _result(self._worker(self._release, "fill"))
         before = _result(self._worker(self._release, "summarise"))
         _require("placements written", self._placements, before["placements"][0])
-        old_worker = self._worker(self._release, "outlast_the_upgrade")
+        old_worker = self._worker(self._release, "outlast_the_upgrade", subprocess.DEVNULL)  # It logs its refusals.
         assert old_worker.stdout
         old_worker.stdout.readline()
 
@@ -58,8 +57,10 @@ class Upgrade:
         _finish(self._command("audit"))
         return seconds
 
-    def _worker(self, code: Path, step: str) -> subprocess.Popen[str]:
-        return self._python(code, ROOT / "benchmarks/upgrade_worker.py", step, self._config, str(self._placements))
+    def _worker(self, code: Path, step: str, stderr: int | None = None) -> subprocess.Popen[str]:
+        return self._python(
+            code, ROOT / "benchmarks/upgrade_worker.py", step, self._config, str(self._placements), stderr=stderr
+        )
 
     def _command(self, *words: str) -> subprocess.Popen[str]:
         main = "import sys; from scheduler.cmd.main import main; sys.exit(main())"

@@ -14,6 +14,7 @@ import sqlalchemy as sa
 Item = TypeVar("Item")
 
 ROWS_A_STATEMENT = 500
+_MYSQL_BYTES_A_STATEMENT = 1024 * 1024
 
 
 def chunks(items: Sequence[Item], size: int = ROWS_A_STATEMENT) -> Iterator[Sequence[Item]]:
@@ -35,12 +36,22 @@ def insert(
     rows: Sequence[tuple[Any, ...]],
     replacing: tuple[str, ...] = (),
 ) -> None:
-    statement, takes_json = _statement(connection.dialect, table, columns, replacing)
-    if takes_json:
+    dialect = connection.dialect
+    start, end = _statement(dialect, table, columns, replacing)
+    types = [table.c[name].type for name in columns]
+    if dialect.name == "mysql":
+        for values in _mysql_values(types, rows):
+            connection.exec_driver_sql(f"{start} VALUES {values}{end}", execution_options={"no_parameters": True})
+    elif dialect.name == "postgresql" and not any(isinstance(kind, sa.LargeBinary) for kind in types):
+        # Its drivers would make a round trip for each row, and it reads JSON twice as fast as a list of VALUES.
+        casts = ["::float8" if isinstance(t, sa.Double) else "::int8" * isinstance(t, sa.Integer) for t in types]
+        items = ", ".join(f"(item ->> {position}){cast}" for position, cast in enumerate(casts))
+        statement = f"{start} SELECT {items} FROM jsonb_array_elements(%s) AS item{end}"
         for chunk in chunks(rows):
             connection.exec_driver_sql(statement, (msgspec.json.encode(chunk).decode(),))
     else:
-        connection.exec_driver_sql(statement, list(rows))
+        placeholders = ", ".join([_placeholder(dialect)] * len(columns))
+        connection.exec_driver_sql(f"{start} VALUES ({placeholders}){end}", list(rows))
 
 
 def select_in(connection: sa.Connection, query: str, *lists: Sequence[str]) -> Sequence[Any]:
@@ -79,23 +90,39 @@ def _placeholder(dialect: sa.Dialect) -> str:
 @functools.lru_cache(maxsize=256)
 def _statement(
     dialect: sa.Dialect, table: sa.Table, names: tuple[str, ...], replacing: tuple[str, ...]
-) -> tuple[str, bool]:
-    """The statement, and whether its one parameter is all the rows as JSON."""
+) -> tuple[str, str]:
+    """What stands before the rows in an INSERT, and what after."""
     quote = dialect.identifier_preparer.quote
-    columns, types = [quote(name) for name in names], [table.c[name].type for name in names]
-    # PostgreSQL's drivers would make a round trip for each row, and it reads JSON twice as fast as a list of VALUES.
-    takes_json = dialect.name == "postgresql" and not any(isinstance(kind, sa.LargeBinary) for kind in types)
-    if takes_json:
-        casts = ["::float8" if isinstance(t, sa.Double) else "::int8" * isinstance(t, sa.Integer) for t in types]
-        values = ", ".join(f"(item ->> {position}){cast}" for position, cast in enumerate(casts))
-        source = f"SELECT {values} FROM jsonb_array_elements(%s) AS item"
-    else:
-        source = f"VALUES ({', '.join([_placeholder(dialect)] * len(columns))})"
-    statement = f"INSERT INTO {quote(table.name)} ({', '.join(columns)}) {source}"
+    columns = [quote(name) for name in names]
+    start = f"INSERT INTO {quote(table.name)} ({', '.join(columns)})"
     changed = [column for column in columns if column not in replacing]
-    if replacing and dialect.name == "mysql":
-        statement += f" ON DUPLICATE KEY UPDATE {', '.join(f'{name} = VALUES({name})' for name in changed)}"
-    elif replacing:
-        updates = ", ".join(f"{name} = excluded.{name}" for name in changed)
-        statement += f" ON CONFLICT ({', '.join(replacing)}) DO UPDATE SET {updates}"
-    return statement, takes_json
+    if not replacing:
+        return start, ""
+    if dialect.name == "mysql":
+        return start, f" ON DUPLICATE KEY UPDATE {', '.join(f'{name} = VALUES({name})' for name in changed)}"
+    updates = ", ".join(f"{name} = excluded.{name}" for name in changed)
+    return start, f" ON CONFLICT ({', '.join(replacing)}) DO UPDATE SET {updates}"
+
+
+def _mysql_values(types: Sequence[sa.types.TypeEngine[Any]], rows: Sequence[tuple[Any, ...]]) -> Iterator[str]:
+    """The rows as lists of literals, each list small enough for a packet.
+
+    PyMySQL would take a tenth of a placement's time to escape them. Text in hexadecimal needs no escaping in any mode.
+    """
+    columns = []
+    for kind, values in zip(types, zip(*rows, strict=True), strict=True):
+        if isinstance(kind, sa.Integer | sa.Double):
+            columns.append(msgspec.json.encode(values)[1:-1].decode().split(","))
+        elif isinstance(kind, sa.LargeBinary):
+            columns.append([f"X'{value.hex()}'" for value in values])
+        else:
+            columns.append(["NULL" if value is None else f"X'{value.encode().hex()}'" for value in values])
+    pending: list[str] = []
+    size = 0
+    for row in map(",".join, zip(*columns, strict=True)):
+        if pending and size + len(row) > _MYSQL_BYTES_A_STATEMENT:
+            yield f"({'),('.join(pending)})"
+            pending, size = [], 0
+        pending.append(row)
+        size += len(row)
+    yield f"({'),('.join(pending)})"

@@ -40,7 +40,15 @@ def create(conf: cfg.ConfigOpts, timeouts: Timeouts) -> sa.Engine:
         raise InvalidRequest(f"[database] connection: {error}; install the mysql or postgresql extra") from None
     sa.event.listen(engine, "do_connect", functools.partial(_bound_the_driver, timeouts))
     sa.event.listen(engine, "connect", functools.partial(_set_up_session, engine.dialect, timeouts))
+    if engine.dialect.name == "sqlite":
+        sa.event.listen(engine, "handle_error", _survive_interrupts)
     return engine
+
+
+def _survive_interrupts(context: sa.engine.ExceptionContext) -> None:
+    """SQLAlchemy would discard the connection on Ctrl-C, and oslo.db then fails to roll it back."""
+    if not isinstance(context.original_exception, Exception):
+        context.is_disconnect = False
 
 
 def _bound_the_driver(timeouts: Timeouts, dialect: sa.Dialect, _: object, __: object, options: dict[str, Any]) -> None:

@@ -66,7 +66,8 @@ def standing(connection: sa.Connection) -> Iterator[str]:
 
 def latest(connection: sa.Connection, state: str, limit: int) -> Sequence[str]:
     query = _BODY.where(placements.c.state == state)
-    return connection.scalars(query.order_by(placements.c.decided_at.desc()).limit(limit)).all()
+    newest_first = query.order_by(placements.c.decided_at.desc(), placements.c.serial.desc())
+    return connection.scalars(newest_first.limit(limit)).all()
 
 
 def add(connection: sa.Connection, rows: Sequence[tuple[Any, ...]]) -> None:

@@ -47,7 +47,7 @@ class FleetMetadata(Struct, omit_defaults=True):
             return False
         self.listened_at, self.heartbeat_at = now, min(self.heartbeat_at, now)
         if self.grace_until > now + down_time + clock_skew:  # Its jump forward was taken for an outage.
-            self.listened_at, self.grace_until = min(self.outage_began, now), 0.0
+            self.grace_until = 0.0
         return True
 
     def listen(self, now: float, down_time: float, backlog: bool) -> bool:

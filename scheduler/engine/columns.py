@@ -156,7 +156,10 @@ class Columns:
     def set_used(self, row: int, amounts: Amounts) -> None:
         used = self[row].used
         if amounts != used:
-            self.add_used(row, {key: amounts.get(key, 0) - used.get(key, 0) for key in (*used, *amounts)})
+            changes = {key: change for key, amount in amounts.items() if (change := amount - used.get(key, 0))}
+            if not used.keys() <= amounts.keys():
+                changes.update({key: -amount for key, amount in used.items() if key not in amounts})
+            self.add_used(row, changes)
 
     def _log(self, row: int) -> None:
         self.version += 1

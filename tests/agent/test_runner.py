@@ -1,7 +1,9 @@
 """Duplicate, stale and failing casts, against a real manager."""
 
+import sqlite3
 import sys
 import threading
+from contextlib import closing
 from unittest import mock
 
 import psutil
@@ -11,11 +13,12 @@ from scheduler.frontends.agent.journal import Job, Journal
 from scheduler.frontends.agent.runner import JobRunner
 from tests.base import ALICE, ManagerTestCase, host
 from tests.servers import wait_until
+from tests.store.base import StoreTestCase
 
 KEY = {"kind": "instance", "id": "a"}
 
 
-class JobRunnerTest(ManagerTestCase):
+class JobRunnerTest(StoreTestCase):
     def setUp(self):
         super().setUp()
         self.add_hosts(host("h1"), host("h2"))
@@ -38,6 +41,36 @@ class JobRunnerTest(ManagerTestCase):
         self.deliver("h1", cast, cast)
         self.deliver("h1", cast)
         self.assertEqual(1, self.hook.run.call_count)
+
+    def test_a_move_that_is_begun_again_after_a_restore_runs_but_its_duplicate_does_not(self):
+        self.place("a")
+        self.casts()
+        backup = self.back_up()
+        for runs in (1, 2):
+            self.restore(backup)
+            self.call("begin_move", **KEY)
+            [cast] = self.casts()
+            self.deliver("h2", cast)
+            self.deliver("h2", cast)
+            self.assertEqual((runs, []), (self.hook.run.call_count, self.call("list_moves")["moves"]))
+
+    def test_an_id_that_is_placed_again_after_a_restore_is_built_again(self):
+        backup = self.back_up()
+        for runs in (1, 2):
+            self.restore(backup)
+            self.clock.now += 1
+            self.place("a")
+            self.deliver("h1", *self.casts() * 2)
+            self.assertEqual(runs, self.hook.run.call_count)
+
+    def test_the_first_releases_journal_still_tells_a_duplicate(self):
+        with closing(sqlite3.connect(self.path)) as journal, journal:
+            columns = "kind TEXT, id TEXT, generation INTEGER, taken_at REAL, job BLOB"
+            journal.execute(f"CREATE TABLE casts ({columns}, PRIMARY KEY (kind, id, generation))")
+            journal.execute("INSERT INTO casts VALUES ('instance', 'a', 1, unixepoch(), NULL)")
+        self.place("a")
+        self.deliver("h1", *self.casts())
+        self.hook.run.assert_not_called()
 
     def test_what_was_released_meanwhile_is_not_built(self):
         self.place("a")

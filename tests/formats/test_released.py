@@ -1,29 +1,29 @@
 """What each release stored opens whole, and can be worked with."""
 
 import json
-import sqlite3
-from contextlib import closing
 
 import testscenarios
 
 from scheduler.db import schema
 from scheduler.exception import NoValidHost, WillNotSchedule
-from tests.base import ALICE, ManagerTestCase
+from tests.base import ALICE
+from tests.formats.released import load_released
 from tests.formats.write import HERE
+from tests.store.base import DATABASES, StoreTestCase
 
 load_tests = testscenarios.load_tests_apply_scenarios
 
 
-class ReleasedFormatTest(ManagerTestCase):
-    scenarios = [
-        (version, {"version": version})
-        for version in sorted({schema.LATEST, *(one.stem for one in HERE.glob("*.sql"))})
-    ]
+VERSIONS = sorted({schema.LATEST, *(one.stem for one in HERE.glob("*.sql"))})
+
+
+class ReleasedFormatTest(StoreTestCase):
+    scenarios = testscenarios.multiply_scenarios([(version, {"version": version}) for version in VERSIONS], DATABASES)
 
     def fresh_database(self):
-        with closing(sqlite3.connect(self.folder / "scheduler.sqlite")) as connection:
-            connection.executescript((HERE / f"{self.version}.sql").read_text())
-        return super().fresh_database()
+        url = super().fresh_database()
+        load_released(url, self.version)
+        return url
 
     def assert_holds(self, expected, found):
         """A later release may add fields."""

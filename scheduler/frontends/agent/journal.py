@@ -21,6 +21,7 @@ CREATE TABLE IF NOT EXISTS casts (
 CREATE INDEX IF NOT EXISTS casts_by_age ON casts (taken_at);
 COMMIT;
 """
+_NOT_BUILT = 0.0
 
 
 class Job(Struct):
@@ -34,6 +35,7 @@ class Job(Struct):
     context: Json
     has_run: bool = False
     failure: str | None = None
+    built_for: float = _NOT_BUILT  # The `decided_at` of the placement for which this cast's command has succeeded.
 
     def __str__(self) -> str:
         return f"{self.method} of {self.kind} {self.id!r} (generation {self.generation})"
@@ -50,18 +52,35 @@ class Journal:
             path.touch(mode=0o600)
             self._database = sqlite3.connect(path, timeout=0, isolation_level=None, check_same_thread=False)
             self._database.executescript(_SCHEMA)
+            if not self._database.execute(
+                "SELECT 1 FROM pragma_table_info('casts') WHERE name = 'built_for'"
+            ).fetchone():
+                self._database.execute("ALTER TABLE casts ADD COLUMN built_for REAL")
         except (OSError, sqlite3.Error) as error:
             busy = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
             cause = "another agent for this host and topic is running" if busy else error
             raise InvalidRequest(f"cannot use {path}: {cause}") from None
 
     def add(self, job: Job) -> bool:
-        """Store a new job. Returns False if this cast has come before."""
+        """Store a job, unless its cast is certainly a duplicate. Returns whether it was stored.
+
+        After a restore of its database, the scheduler gives out generations again. So a cast that repeats a finished
+        one is stored, and the scheduler's answer then tells whether it is new work.
+        """
         now = time.time()
         # The scheduler lets an id start afresh after the same retention.
         self._run("DELETE FROM casts WHERE taken_at < ? AND job IS NULL", now - self._retention)
-        values = (job.kind, job.id, job.generation, now, msgspec.json.encode(job))
-        return self._run("INSERT OR IGNORE INTO casts VALUES (?, ?, ?, ?, ?)", *values) > 0
+        key = (job.kind, job.id, job.generation)
+        with self._lock:
+            query = "SELECT job IS NULL, built_for FROM casts WHERE kind = ? AND id = ? AND generation = ?"
+            is_finished, built_for = self._database.execute(query, key).fetchone() or (True, _NOT_BUILT)
+            # The first release did not record what it had built.
+            if not is_finished or (built_for is None and job.method != "move"):
+                return False
+            job.built_for = built_for or _NOT_BUILT
+            values = (*key, now, msgspec.json.encode(job), job.built_for)
+            self._database.execute("INSERT OR REPLACE INTO casts VALUES (?, ?, ?, ?, ?, ?)", values)
+        return True
 
     def save(self, job: Job) -> None:
         self._set(job, msgspec.json.encode(job))
@@ -79,8 +98,8 @@ class Journal:
         self._database.close()
 
     def _set(self, job: Job, text: bytes | None) -> None:
-        statement = "UPDATE casts SET job = ? WHERE kind = ? AND id = ? AND generation = ?"
-        self._run(statement, text, job.kind, job.id, job.generation)
+        statement = "UPDATE casts SET job = ?, built_for = ? WHERE kind = ? AND id = ? AND generation = ?"
+        self._run(statement, text, job.built_for, job.kind, job.id, job.generation)
 
     def _run(self, statement: str, *values: object) -> int:
         with self._lock:

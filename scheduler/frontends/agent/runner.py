@@ -86,36 +86,44 @@ class JobRunner:
 
     def _run_and_report(self, job: Job) -> None:
         if not job.has_run:
-            if not self._with_retries(self._is_current, job):
+            decided_at = self._with_retries(self._decided_at, job)
+            if decided_at is None:
                 LOG.info("Ignored what has since been released, moved or reverted: %s", job)
                 return
-            self._run(job)
+            if job.method != "move" and decided_at == job.built_for:  # A move that has been made stands no longer.
+                LOG.info("Ignored a duplicate: %s", job)
+                return
+            self._run(job, decided_at)
         if job.failure or job.method == "move":
             self._with_retries(self._report, job)
 
-    def _run(self, job: Job) -> None:
+    def _run(self, job: Job, decided_at: float) -> None:
         with self._commands:
             if self._stopping.is_set():
                 raise _Stopping
             job.failure = self._hook.run({"method": job.method, "args": job.args, "context": job.context})
             job.has_run = True
+            if not job.failure:
+                job.built_for = decided_at
             self._journal.save(job)
         if job.failure:
             LOG.warning("Failed: %s: %r", job, job.failure)
         else:
             LOG.info("Done: %s", job)
 
-    def _is_current(self, job: Job) -> bool:
+    def _decided_at(self, job: Job) -> float | None:
+        """When the id was last placed, or None if what the cast asks for no longer stands."""
         try:
             explanation = self._connection.call("explain", {"kind": job.kind, "id": job.id}, ADMIN)
         except NotFound:
-            return False
+            return None
         current = explanation.get("moving_to" if job.method == "move" else "placement") or {}
-        return (current.get("host"), current.get("generation")) == (self._host, job.generation)
+        stands = (current.get("host"), current.get("generation")) == (self._host, job.generation)
+        return float(explanation["decided_at"]) if stands else None
 
     def _report(self, job: Job) -> None:
         """Send the job's result, in the caller's context, which the scheduler passes on to the next host."""
-        if not self._is_current(job):
+        if self._decided_at(job) is None:
             LOG.warning("Released, moved or reverted while the command ran: %s", job)
             return
         args: dict[str, Any] = {"kind": job.kind, "id": job.id}
