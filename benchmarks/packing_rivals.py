@@ -9,6 +9,7 @@ from scheduler.engine.fleet import Fleet, Scores
 from scheduler.engine.host_state import HostState
 from scheduler.engine.hosts import Hosts
 from scheduler.engine.policies import Policy, Spread
+from scheduler.engine.pool_policies import Policies
 from scheduler.engine.registry import POLICIES
 from scheduler.model import Claim, Host, Request
 
@@ -60,7 +61,7 @@ CONTENDERS: dict[str, Callable[[], Policy]] = {
 
 def place(engine: Engine, request: Request) -> Claim | None:
     """What the manager does with a new request."""
-    engine.policy.observe(request)
+    engine.observe(request)
     claim = engine.choose(request).claim
     if claim:
         engine.fleet.take(claim)
@@ -68,7 +69,7 @@ def place(engine: Engine, request: Request) -> Claim | None:
 
 
 def placed_before_refusal(policy: Policy, hosts: Sequence[Host], requests: Iterable[Request]) -> int:
-    engine = Engine(Fleet(hosts), policy)
+    engine = Engine(Fleet(hosts), Policies(policy))
     placed = 0
     for request in requests:
         if not place(engine, request):
@@ -78,5 +79,5 @@ def placed_before_refusal(policy: Policy, hosts: Sequence[Host], requests: Itera
 
 
 def refusals(policy: Policy, hosts: Sequence[Host], requests: Iterable[Request]) -> int:
-    engine = Engine(Fleet(hosts), policy)
+    engine = Engine(Fleet(hosts), Policies(policy))
     return sum(not place(engine, request) for request in requests)

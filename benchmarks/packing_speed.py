@@ -9,6 +9,7 @@ from benchmarks.packing_mixes import FAMILIES, workload
 from benchmarks.packing_rivals import place
 from scheduler.engine.engine import Engine
 from scheduler.engine.fleet import Fleet
+from scheduler.engine.pool_policies import Policies
 from scheduler.engine.registry import POLICIES
 from scheduler.model import Claim
 
@@ -18,7 +19,7 @@ HELD_PER_HOST = 3  # Past this many, a placement chosen at random leaves for eac
 def microseconds(policy: str, family: str, count: int, decisions: int) -> float:
     hosts, endless = workload(family, count, seed=0)
     requests = list(itertools.islice(endless, decisions))
-    engine, rng = Engine(Fleet(hosts), POLICIES[policy]()), Random(0)
+    engine, rng = Engine(Fleet(hosts), Policies(POLICIES[policy]())), Random(0)
     held: list[Claim] = []
     start = time.process_time()
     for request in requests:

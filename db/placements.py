@@ -47,13 +47,20 @@ def moving(connection: sa.Connection) -> Sequence[str]:
 
 
 def page(
-    connection: sa.Connection, after: int, limit: int, kind: str | None = None, host: str | None = None
+    connection: sa.Connection,
+    after: int,
+    limit: int,
+    kind: str | None = None,
+    host: str | None = None,
+    project: str | None = None,
 ) -> Sequence[tuple[int, str]]:
     """Standing placements with their serial numbers, oldest first."""
     columns = placements.c
     query = _NUMBERED.where(columns.serial > after, columns.host.is_not(None) if host is None else columns.host == host)
     if kind:
         query = query.where(columns.kind == kind)
+    if project:
+        query = query.where(columns.project == project)
     return connection.execute(query.order_by(columns.serial).limit(limit)).all()
 
 

@@ -144,6 +144,26 @@ group_members = sa.Table(
     **TABLE_OPTIONS,
 )
 
+# Only pools with settings have a row.
+pools = sa.Table(
+    "pools",
+    metadata,
+    sa.Column("name", Name(), primary_key=True),
+    sa.Column("body", Document, nullable=False),
+    **TABLE_OPTIONS,
+)
+
+# Each project with settings or placements. `quota` and `used` map names to amounts.
+projects = sa.Table(
+    "projects",
+    metadata,
+    sa.Column("name", Name(), primary_key=True),
+    sa.Column("pool", Name()),
+    sa.Column("quota", Document, nullable=False),
+    sa.Column("used", Document, nullable=False),
+    **TABLE_OPTIONS,
+)
+
 # A batch's casts share a row. Those that no queue took are parked in a row for their host.
 outbox = sa.Table(
     "outbox",

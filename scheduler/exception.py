@@ -4,11 +4,11 @@
 class SchedulerError(Exception):
     """The base of every error that the scheduler raises on purpose."""
 
+    cause = ""  # For a refusal that is stored as a decision, the word that it counts under. It does not cross the bus.
+
 
 class NoValidHost(SchedulerError):
     """No host satisfies the request's hard rules."""
-
-    cause = ""  # The word that stopped the hosts that came closest. It does not cross the bus.
 
 
 class WillNotSchedule(SchedulerError):
@@ -25,6 +25,10 @@ class NotFound(SchedulerError):
 
 class Forbidden(SchedulerError):
     """Policy does not let the caller do this."""
+
+
+class OverQuota(SchedulerError):
+    """The project would use more than its quota."""
 
 
 class Undecided(SchedulerError):

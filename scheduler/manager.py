@@ -13,6 +13,7 @@ from scheduler import plugins
 from scheduler.authorization import Authority, Caller
 from scheduler.datastore import history
 from scheduler.datastore.event_log import ORIGIN
+from scheduler.datastore.fleet_cache import read_pools
 from scheduler.datastore.outbox import Outbox, OutboxBatch
 from scheduler.datastore.record import PLACED, decode_record
 from scheduler.datastore.writable_store import WritableStore
@@ -20,7 +21,7 @@ from scheduler.db import placements, schema, tokens
 from scheduler.db.database import ERRORS as DATABASE_ERRORS
 from scheduler.db.database import Conflict, Database, retry_conflicts
 from scheduler.engine.engine import Engine
-from scheduler.engine.policies import Policy
+from scheduler.engine.pool_policies import Policies
 from scheduler.engine.registry import POLICIES, check_weights
 from scheduler.exception import InvalidRequest, NoValidHost, SchedulerError, Unavailable
 from scheduler.model import TOPIC_OF, Json, Request
@@ -74,9 +75,9 @@ class SchedulerManager:
         self.database = database
         self.outbox = Outbox(database, clock)
         self._authority = Authority(conf, list_rules())
-        self._policy: Policy = POLICIES[conf.constraint.policy]()
+        self._policies = Policies(POLICIES[conf.constraint.policy]())
         self._store = WritableStore(
-            conf, database, lambda fleet, policy: Engine(fleet, policy, weights, sources), self._policy, clock
+            conf, database, lambda fleet, policies: Engine(fleet, policies, weights, sources), self._policies, clock
         )
         self._writing = Runtime(conf, self._store, driver)
         self._reading = Runtime(conf, self._store.reader, driver)
@@ -255,14 +256,16 @@ class SchedulerManager:
 
     def _relearn(self) -> None:
         """Show the policy the latest requests again, so that a restart does not forget their mix."""
-        if self.conf.constraint.policy == "spread":
-            return
         with self.database.reading() as connection:
+            pools = read_pools(connection)
+            if {self.conf.constraint.policy, *(pool.policy or "spread" for pool in pools.values())} == {"spread"}:
+                return
             bodies = placements.latest(connection, PLACED, REQUESTS_RELEARNT)
         for record in map(decode_record, reversed(bodies)):
             if record.spec and record.kind in TOPIC_OF:
-                self._policy.observe(Request(record.kind, record.id, record.spec, record.project))
-        self._store.reader.policy = self._policy.fork()
+                request = Request(record.kind, record.id, record.spec, record.project, pool=record.pool)
+                self._policies.of(pools.get(record.pool)).observe(request)
+        self._store.reader.policies = self._policies.fork()
 
 
 def _step_for(operation: Operation | SchedulerError) -> str:
@@ -275,6 +278,7 @@ def _prefetch(runtime: Runtime, batch: list[_Parsed]) -> None:
     operations = [operation for _, operation in batch if isinstance(operation, Operation)]
     runtime.store.records.prefetch([key for operation in operations for key in operation.records_needed()])
     runtime.store.records.load_groups([key for operation in operations for key in operation.groups_needed()])
+    runtime.store.records.projects.prefetch([name for operation in operations for name in operation.projects_needed()])
 
 
 def _run(runtime: Runtime, message: Message, operation: Operation | SchedulerError) -> Outcome:
@@ -296,7 +300,7 @@ def _run(runtime: Runtime, message: Message, operation: Operation | SchedulerErr
 
 def _is_dead_letter(message: Message, error: SchedulerError) -> bool:
     """A cast has no caller to tell, so its error is kept. A refusal is kept already, as a decision."""
-    return bool(message.fault or not message.is_call) and not isinstance(error, NoValidHost)
+    return bool(message.fault or not message.is_call) and not (error.cause or isinstance(error, NoValidHost))
 
 
 def _unexpected(message: Message, error: Exception) -> SchedulerError:

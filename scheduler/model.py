@@ -77,6 +77,14 @@ class Host(Struct, frozen=True, omit_defaults=True, gc=False):
         return (self.host,)
 
 
+class Pool(Struct, frozen=True, omit_defaults=True, gc=False):
+    """A pool's settings. A pool needs none: it exists as soon as a host names it."""
+
+    projects: frozenset[str] | None = None  # Those that may ask for it. None lets any.
+    policy: str | None = None
+    spare_hosts: int = 0
+
+
 class GroupSpec(Struct, frozen=True, omit_defaults=True, gc=False):
     name: str
     policy: str
@@ -111,6 +119,7 @@ class RequestSpec(Struct, frozen=True, omit_defaults=True, gc=False):
     numa_nodes: int = 0
     pci: tuple[DeviceSpec, ...] = ()
     hints: dict[str, str] = {}
+    pool: str | None = None
 
     def numa_share(self) -> tuple[int, int]:
         """The vCPUs and memory that each of its NUMA nodes gives."""
@@ -131,6 +140,7 @@ class Request(Struct, frozen=True, gc=False):
     moving: bool = False
     dest: str | None = None  # The only host that a move may go to.
     tolerant: bool = False  # A source of rules that cannot read it refuses every host, and raises nothing.
+    pool: str = DEFAULT_POOL  # The spec's, or else the one that it was given when first asked for.
 
     @property
     def topic(self) -> str:

@@ -10,9 +10,9 @@ from scheduler.datastore.change_log import ChangeLog, Changes, Membership
 from scheduler.datastore.host_store import HostStore, ServiceState
 from scheduler.datastore.metadata import FleetMetadata
 from scheduler.db import fleet as queries
-from scheduler.db import placements
+from scheduler.db import placements, sharing
 from scheduler.db.database import Connection
-from scheduler.model import GroupSpec
+from scheduler.model import GroupSpec, Pool
 
 GroupKey: TypeAlias = tuple[str, str]  # project, name
 
@@ -22,6 +22,10 @@ MAX_LOADED_GROUPS = 20_000
 _decode_metadata = msgspec.json.Decoder(FleetMetadata).decode
 _decode_state = msgspec.json.Decoder(ServiceState).decode
 _decode_terms = msgspec.json.Decoder(GroupSpec).decode
+
+
+def read_pools(connection: Connection) -> dict[str, Pool]:
+    return {name: msgspec.json.decode(body, type=Pool) for name, body in sharing.all_pools(connection)}
 
 
 class GroupWatch:
@@ -62,12 +66,14 @@ class FleetCache:
         # All is read before any is applied, so a lost connection leaves the cache at one commit.
         since, is_behind_log = self.revision, self.revision < metadata.log_start
         definitions = queries.services_since(connection, since) if since < metadata.hosts_revision else ()
+        pools = read_pools(connection) if since < metadata.pools_revision else self.hosts.fleet.pools
         states = queries.states_since(connection, since) if is_behind_log else ()
         log, changes = self.log.with_stored(metadata.log_start, queries.changes_since(connection, since))
         try:
             if is_behind_log or any(definition is None for *_, definition in definitions):
                 self._lose_track_of_groups()
             self.hosts.load_definitions(definitions)
+            self.hosts.fleet.pools = pools
             self._apply(states, changes)
         except BaseException:
             self.clear()

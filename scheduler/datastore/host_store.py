@@ -1,4 +1,4 @@
-"""The cached hosts, with their usage and their health."""
+"""The cached hosts, with their usage, their health and their pools' settings."""
 
 import logging
 from collections.abc import Callable, Iterable, Mapping
@@ -14,7 +14,7 @@ from scheduler.datastore.undo_log import UndoLog
 from scheduler.engine.fleet import Fleet
 from scheduler.engine.host_state import HostState
 from scheduler.exception import NotFound
-from scheduler.model import Host, Key
+from scheduler.model import Host, Key, Pool
 
 LOG = logging.getLogger(__name__)
 
@@ -41,6 +41,7 @@ class HostStore:
         self.changed: set[int] = set()  # The rows whose state this transaction must store.
         self.on_change: Callable[[Host | None, Host | None], None]  # Each transaction sets it. It gets old and new.
         self._redefined: dict[int, Host] = {}
+        self.changed_pools: set[str] = set()
         self._half_life = failure_half_life
         self._seen_at = np.zeros(0)
         self._monitored = np.zeros(0, bool)
@@ -100,6 +101,13 @@ class HostStore:
         self._count_failures(now)
         self.changed.add(row)
 
+    def set_pool(self, name: str, pool: Pool) -> None:
+        before = self.fleet.pools
+        if pool != before.get(name, Pool()):
+            self.undo.append((setattr, self.fleet, "pools", before))
+            self.fleet.pools = {other: one for other, one in {**before, name: pool}.items() if one != Pool()}
+            self.changed_pools.add(name)
+
     def add_used(self, row: int, amounts: Mapping[Key, int]) -> None:
         """For claims that are not saved one by one."""
         self.fleet.add_used(row, amounts)
@@ -141,12 +149,12 @@ class HostStore:
         ]
 
     def has_changes(self) -> bool:
-        return bool(self.changed or self._redefined)
+        return bool(self.changed or self._redefined or self.changed_pools)
 
     def end_transaction(self) -> None:
         """What has not been undone by now is in the database."""
         self.undo.clear()
-        self.changed, self._redefined = set(), {}
+        self.changed, self._redefined, self.changed_pools = set(), {}, set()
 
     def load_definitions(self, rows: Iterable[tuple[int, str, str, str | None]]) -> None:
         rows = sorted(rows)

@@ -19,6 +19,7 @@ class FleetMetadata(Struct, omit_defaults=True):
     writers: dict[str, int] = {}  # The revision of each one's last commit, oldest first.
     log_start: int = 0  # The change log has every commit after this revision.
     hosts_revision: int = 0  # That of the last change to a host's definition.
+    pools_revision: int = 0  # And to a pool's settings.
     last_serial: int = 0  # Events and the rows of `placements` are numbered together.
     events_start: int = 0  # The events up to this number are past their retention.
     sampled_hour: int = 0  # That of the last sample of the pools.

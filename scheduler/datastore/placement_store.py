@@ -10,6 +10,7 @@ from scheduler.datastore.change_log import Membership
 from scheduler.datastore.event_log import EventLog, NewRows
 from scheduler.datastore.fleet_cache import FleetCache, GroupKey
 from scheduler.datastore.outbox import Cast
+from scheduler.datastore.project_store import ProjectStore, quota_usage
 from scheduler.datastore.record import Record, RecordKey, decode_record, to_text
 from scheduler.db import pending_imports, secret_arguments
 from scheduler.db import placements as queries
@@ -23,13 +24,14 @@ _NO_RESOURCES = (None,) * len(RESOURCE_COLUMNS)
 
 
 class PlacementStore:
-    """`save` is the only way to change a claim: it keeps the fleet's usage, the groups and the history in step."""
+    """`save` is the only way to change a claim: it keeps usage, groups, projects and the history in step."""
 
     def __init__(self, connection: Connection, cache: FleetCache, events: EventLog) -> None:
         self.casts: list[Cast] = []
-        self.rows_written = 0
+        self.rows_written = self.projects_written = 0
         # What has been written about groups. None if it is too much for the change log.
         self.memberships: list[Membership] | None = []
+        self.projects = ProjectStore(connection, cache.hosts.undo)
         self._connection = connection
         self._cache = cache
         self._events = events
@@ -120,6 +122,7 @@ class PlacementStore:
 
     def write(self, numbered: NewRows | None = None) -> None:
         """Send what has been saved to the database, so that this transaction's queries see it."""
+        self.projects_written += self.projects.write()
         if not self._stored:
             return
         connection, stored, self._stored = self._connection, self._stored, {}
@@ -189,8 +192,10 @@ class PlacementStore:
                     self.load_groups([(claim.project, terms.name) for terms in claim.groups])
             if old:
                 self._hosts.fleet.give_back(*old)
+                self.projects.add_usage(old[0].project, quota_usage(old), -1)
             if new:
                 self._hosts.fleet.take(*new)
+                self.projects.add_usage(new[0].project, quota_usage(new))
         self._stored.setdefault(key, previous)
         self._known[key] = record
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from scheduler.engine.decision import Decision
-from scheduler.model import Claim, Json, RequestSpec
+from scheduler.model import DEFAULT_POOL, Claim, Json, Request, RequestSpec
 from scheduler.schema.placements import PlacementObject
 
 RecordKey: TypeAlias = tuple[str, str]  # kind, id
@@ -41,6 +41,7 @@ class Record(Struct, frozen=True, omit_defaults=True, gc=False):
     extras: Json = {}  # The caller's other arguments, forwarded again on a retry.
     has_secrets: bool = False  # Some of them are not in `extras`, as they are kept apart and for less long.
     released_for: tuple[str, ...] = ()  # Never placed, and released for only these projects.
+    pool: str = DEFAULT_POOL
 
     @property
     def claims(self) -> tuple[Claim, ...]:
@@ -61,6 +62,10 @@ class Record(Struct, frozen=True, omit_defaults=True, gc=False):
         """The rules that bind it from now on: its present size, and no forced host."""
         assert self.spec and self.claim
         return replace(self.spec, resources=self.claim.resources, forced_host=None)
+
+    def standing_request(self) -> Request:
+        """What binds it where it stands, but for `near`."""
+        return Request(self.kind, self.id, self.current_spec(), self.project, tolerant=True, pool=self.pool)
 
     def placement(self) -> PlacementObject:
         assert self.claim

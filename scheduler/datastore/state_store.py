@@ -19,10 +19,10 @@ from scheduler.db.database import Connection, Database, holding
 from scheduler.db.timeouts import READING
 from scheduler.engine.engine import Engine
 from scheduler.engine.fleet import Fleet
-from scheduler.engine.policies import Policy
+from scheduler.engine.pool_policies import Policies
 from scheduler.exception import SchedulerError, Unavailable
 
-EngineFactory: TypeAlias = Callable[[Fleet, Policy], Engine]
+EngineFactory: TypeAlias = Callable[[Fleet, Policies], Engine]
 Item = TypeVar("Item")
 
 _ITEMS_A_SIGN_OF_LIFE = 1000
@@ -46,14 +46,14 @@ class StateStore(abc.ABC):
         conf: cfg.ConfigOpts,
         database: Database,
         make_engine: EngineFactory,
-        policy: Policy,
+        policies: Policies,
         clock: Callable[[], float],
     ) -> None:
         self.database = database
         self.clock = clock
-        self.policy = policy
+        self.policies = policies
         self.cache = FleetCache(conf)
-        self.engine = make_engine(self.cache.hosts.fleet, policy)
+        self.engine = make_engine(self.cache.hosts.fleet, policies)
         self._metadata_changed = False
         self._conf = conf
         self._down_time: int = conf.service_down_time
@@ -100,7 +100,7 @@ class StateStore(abc.ABC):
 
     def private_reader(self) -> "ReadOnlyStore":
         """A reader with a cache of its own, for work so long that it would hold up other reads."""
-        return ReadOnlyStore(self._conf, self.database, self._make_engine, self.reader.policy.fork(), self.clock)
+        return ReadOnlyStore(self._conf, self.database, self._make_engine, self.reader.policies.fork(), self.clock)
 
     @abc.abstractmethod
     def _transaction(self, listening: bool, backlog: bool) -> contextlib.AbstractContextManager[None]: ...
@@ -112,8 +112,8 @@ class StateStore(abc.ABC):
         self.connection, self.now = connection, self.clock()
         self.hosts, self.fleet = self.cache.hosts, self.cache.hosts.fleet
         if self.engine.fleet is not self.fleet:
-            self.engine = self._make_engine(self.fleet, self.policy)
-        self.engine.policy = self.policy
+            self.engine = self._make_engine(self.fleet, self.policies)
+        self.engine.policies = self.policies
         self.metadata = metadata = copy.copy(self.cache.metadata)
         clock_skew = self._down_time / 2
         corrected = metadata.correct_clock(self.now, self._down_time, clock_skew)
@@ -154,10 +154,10 @@ class ReadOnlyStore(StateStore):
         conf: cfg.ConfigOpts,
         database: Database,
         make_engine: EngineFactory,
-        policy: Policy,
+        policies: Policies,
         clock: Callable[[], float],
     ) -> None:
-        super().__init__(conf, database, make_engine, policy, clock)
+        super().__init__(conf, database, make_engine, policies, clock)
         self.reader = self
         self._lock = threading.RLock()
 

@@ -20,11 +20,11 @@ from scheduler.datastore.fleet_cache import UNREAD
 from scheduler.datastore.outbox import Cast, OutboxBatch
 from scheduler.datastore.record import REFUSED, Record, to_text
 from scheduler.datastore.state_store import EngineFactory, ReadOnlyStore, StateStore
-from scheduler.db import bulk
+from scheduler.db import bulk, sharing
 from scheduler.db import fleet as queries
 from scheduler.db import outbox as outbox_queries
 from scheduler.db.database import Conflict, Database, retry_conflicts
-from scheduler.engine.policies import Policy
+from scheduler.engine.pool_policies import Policies
 from scheduler.exception import Unavailable
 
 _PROBE_BYTES_A_ROW = 512
@@ -46,11 +46,11 @@ class WritableStore(StateStore):
         conf: cfg.ConfigOpts,
         database: Database,
         make_engine: EngineFactory,
-        policy: Policy,
+        policies: Policies,
         clock: Callable[[], float],
     ) -> None:
-        super().__init__(conf, database, make_engine, policy, clock)
-        self.reader = ReadOnlyStore(conf, database, make_engine, policy.fork(), clock)
+        super().__init__(conf, database, make_engine, policies, clock)
+        self.reader = ReadOnlyStore(conf, database, make_engine, policies.fork(), clock)
         self._sender = _Sender()
         self._last_commit: tuple[str, int] | None = None  # This writer's name and the revision, if they are certain.
         self._must_commit = self._had_to_catch_up = False
@@ -127,7 +127,7 @@ class WritableStore(StateStore):
             cache.advance(self.metadata, log, records.memberships)
             self._last_commit = (writer, cache.revision)
             self._rows_refused = max(0, self._rows_refused - records.rows_written)
-            self.reader.policy = self.policy.fork() if records.rows_written else self.reader.policy
+            self.reader.policies = self.policies.fork() if records.rows_written else self.reader.policies
             if self._sender.outbox_batch:
                 self._sender.outbox_batch.casts += records.casts
 
@@ -136,12 +136,18 @@ class WritableStore(StateStore):
         records.write(self.events.write(self.now, records.unwritten()))
         if self._had_to_catch_up and records.rows_written:
             self.count("conflicts")
-        changed = records.rows_written or records.casts or self.events or self._counts or hosts.has_changes()
+        has_rows = records.rows_written or records.projects_written or records.casts
+        changed = has_rows or self.events or self._counts or hosts.has_changes()
         if not (changed or self._metadata_changed or self._must_commit):
             raise _NothingToCommit  # Rolling back leaves the revision alone, so other workers have nothing to read.
         if definitions := hosts.changed_definitions(revision):
             queries.write_services(self.connection, definitions)
             metadata.hosts_revision = revision
+        if names := sorted(hosts.changed_pools):
+            pools = self.fleet.pools
+            rows = [(name, to_text(pools[name])) for name in names if name in pools]
+            sharing.write_pools(self.connection, rows, [name for name in names if name not in pools])
+            metadata.pools_revision = revision
         log = self.cache.log.write(self.connection, revision, hosts, records.memberships)
         metadata.log_start = log.start
         if records.casts:

@@ -34,6 +34,7 @@ class Columns:
         # Those that any host has had. Requests choose names freely, and no column is built for another.
         self.label_names = set(SCOPES)
         self.resource_names: set[Key] = set()
+        self.pool_names: set[str] = set()
         self._journal: list[int] = []
         self._codes: defaultdict[tuple[str, str], dict[Hashable, int]] = defaultdict(dict)
         self._derived: dict[Hashable, tuple[NDArray[Any], Callable[[HostState], Any], Any]] = {}
@@ -182,6 +183,7 @@ class Columns:
         if host_state:
             self.label_names.update(host_state.host.labels)
             self.resource_names.update(host_state.total)
+            self.pool_names.add(host_state.host.pool)
         for values, value in derived:
             values[row] = value
         for key, free in self._free.items():

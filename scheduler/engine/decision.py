@@ -36,11 +36,12 @@ class Decision(Struct, frozen=True, omit_defaults=True, gc=False):
     refused_by_field: dict[str, int] = {}  # For a refusal, its causes in detail, such as `require.ssd`.
     hint: str = ""
     move: MoveTerms | None = None
+    over_quota: bool = False  # No host was asked, and the note says which quota.
 
     @property
     def cause(self) -> str:
         """What stopped the hosts that passed most rules."""
-        return next(reversed(self.refused_by), "no_hosts")
+        return "quota" if self.over_quota else next(reversed(self.refused_by), "no_hosts")
 
     @property
     def refused_its_cluster(self) -> bool:

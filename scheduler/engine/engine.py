@@ -14,7 +14,8 @@ from scheduler.engine.host_state import HostState
 from scheduler.engine.hosts import Hosts
 from scheduler.engine.numa_fit import fit_to_host
 from scheduler.engine.pipeline import Evaluation, FilterPipeline
-from scheduler.engine.policies import Policy, Spread
+from scheduler.engine.policies import Policy
+from scheduler.engine.pool_policies import Policies
 from scheduler.model import Claim, Request
 
 RUNNERS_UP = 2
@@ -41,20 +42,28 @@ class Engine:
     def __init__(
         self,
         fleet: Fleet,
-        policy: Policy | None = None,
+        policies: Policies | None = None,
         weights: Mapping[str, float] | None = None,
         more_sources: Sequence[Source] = (),
     ) -> None:
         self.fleet = fleet
-        self.policy = policy or Spread()
+        self.policies = policies or Policies()
         self.pipeline = FilterPipeline(fleet, weights)
         self._sources = (*registry.SOURCES, *more_sources)
 
-    def on(self, fleet: Fleet, policy: Policy | None = None) -> "Engine":
-        """The same weights and rules on another fleet. A policy learns, so threads must not share one."""
-        engine = Engine(fleet, policy, self.pipeline.weights)
+    def on(self, fleet: Fleet, policies: Policies | None = None) -> "Engine":
+        """The same weights and rules on another fleet."""
+        engine = Engine(fleet, policies, self.pipeline.weights)
         engine._sources = self._sources
         return engine
+
+    def policy_for(self, request: Request) -> Policy:
+        return self.policies.of(self.fleet.pools.get(request.pool))
+
+    def observe(self, request: Request) -> None:
+        """Show a new request to its pool's policy, before it is decided."""
+        if request.pool in self.fleet.pool_names:
+            self.policy_for(request).observe(request)
 
     def criteria(self, request: Request) -> tuple[list[Rule], list[Preference]]:
         """The request's own rules and preferences, without the policy's."""
@@ -85,7 +94,7 @@ class Engine:
         """Judge every host by the hard rules, and score it."""
         rules, preferences = self.criteria(request)
         rules += more_rules
-        preferences[:0] = self.policy.preferences(request, self.fleet)
+        preferences[:0] = self.policy_for(request).preferences(request, self.fleet)
         return self.pipeline.evaluate(rules, preferences, _is_small(request))
 
     def choose(self, request: Request) -> Choice:
@@ -114,7 +123,9 @@ class Engine:
         spec, host_state = request.spec, self.fleet[row]
         if not spec.numa_nodes and not spec.pci:
             return Claim(request.kind, request.id, host_state.name, spec.resources, request.project, groups=spec.groups)
-        found = fit_to_host(host_state, spec, self.policy.node_order(request, host_state) if spec.numa_nodes else ())
+        found = fit_to_host(
+            host_state, spec, self.policy_for(request).node_order(request, host_state) if spec.numa_nodes else ()
+        )
         if found is None:
             raise ValueError(f"{host_state.name} lacks the NUMA nodes or devices for {request.kind} {request.id}")
         return Claim(request.kind, request.id, host_state.name, spec.resources, request.project, *found, spec.groups)

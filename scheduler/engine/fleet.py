@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scheduler.engine.columns import Columns, Ints, Mask, Scores
 from scheduler.engine.group import Group, Member
 from scheduler.engine.host_state import HostState
-from scheduler.model import Claim, GroupSpec, Host, held_by_host
+from scheduler.model import Claim, GroupSpec, Host, Pool, held_by_host
 
 __all__ = ["Fleet", "Ints", "Mask", "Scores"]
 
@@ -23,6 +23,7 @@ class Fleet(Columns):
         super().__init__()
         self.defaults = defaults or {}
         self.groups: dict[tuple[str, str], Group] = {}  # By project and name.
+        self.pools: Mapping[str, Pool] = {}  # Those with settings. It is replaced, never changed, so copies share it.
         self.up: Mask = np.zeros(0, bool)
         self.penalty: Ints = np.zeros(0, np.int64)  # For failed builds.
         self.penalised = False
@@ -53,6 +54,7 @@ class Fleet(Columns):
     def copy(self) -> "Fleet":
         """An independent fleet with the same rows, usage and groups."""
         twin = Fleet(defaults=self.defaults)
+        twin.pools = self.pools
         twin.reserve(self.size)
         for host_state in self:
             twin.put(host_state.host, host_state.row).used.update(host_state.used)

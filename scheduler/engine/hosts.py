@@ -62,6 +62,11 @@ class Hosts:
         wanted = [codes[value] for value in values if value in codes]
         return _look_up(self.fleet.label(label)[self.rows], len(codes), wanted, True, bool)
 
+    def in_pool(self, pool: str) -> Mask:
+        if pool not in self.fleet.pool_names:
+            return self.constant(False)
+        return self.column(("in pool", pool), lambda host_state: host_state.host.pool == pool, bool)
+
     def domain(self, scope: str) -> Ints:
         return self.fleet.domain(scope)[self.rows]
 

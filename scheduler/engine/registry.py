@@ -10,6 +10,7 @@ from scheduler.exception import InvalidRequest
 
 # A refused host is counted under the first rule, in this order, that it fails.
 MODULES = (
+    "rules.pools",
     "rules.availability",
     "rules.moving",
     "rules.labels",

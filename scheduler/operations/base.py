@@ -58,12 +58,17 @@ class Operation(Struct, forbid_unknown_fields=True, dict=True):
         """Check the caller and the arguments. This needs no state, and so no transaction."""
         if not (cls.is_for_agents and caller.may("act_as_host")):
             caller.require("read" if cls.is_read_only else "write", f"call {cls.method}")
-        if cls.rule != OWNER_RULE:
-            caller.require(cls.method)
+        cls.authorize(args, caller)
         operation = read_arguments(cls, args, cls.method)
         operation.bind(caller)
         operation.check(args)
         return operation
+
+    @classmethod
+    def authorize(cls, args: Json, caller: Caller) -> None:
+        """Check the caller, before the arguments have been checked."""
+        if cls.rule != OWNER_RULE:
+            caller.require(cls.method)
 
     @classmethod
     def summary(cls) -> str:
@@ -105,6 +110,9 @@ class Operation(Struct, forbid_unknown_fields=True, dict=True):
     def groups_needed(self) -> Iterable[GroupKey]:
         return ()
 
+    def projects_needed(self) -> Iterable[str]:
+        return ()
+
     def run(self, runtime: Runtime) -> Any:
         raise NotImplementedError
 
@@ -124,8 +132,13 @@ class OnRecord(Operation):
     def records_needed(self) -> Iterable[RecordKey]:
         return ((self.kind, self.id),)
 
+    @property
+    def owner_rule(self) -> str:
+        """A method that follows another rule has passed that already, and now needs only the right to the id."""
+        return self.method if self.rule == OWNER_RULE else OWNER_RULE
+
     def own_record(self, store: StateStore) -> Record:
-        record = own_record(store, self.caller, self.kind, self.id, self.method)
+        record = own_record(store, self.caller, self.kind, self.id, self.owner_rule)
         if record is None:
             raise NotFound(f"{self.kind} {self.id!r} is unknown")
         return record
@@ -142,6 +155,11 @@ def own_record(store: StateStore, caller: Caller, kind: str, id_: str, rule: str
     if record and not record.binds(caller.project) and not (rule == "explain" and acts_for_all_projects(caller)):
         return None
     return record
+
+
+def may_see_own_project(caller: Caller, project: object) -> bool:
+    """Whether `project` is the caller's own, and policy lets the caller see what it has."""
+    return bool(caller.project) and project == caller.project and caller.may("see_project")
 
 
 def acts_for_all_projects(caller: Caller) -> bool:

@@ -8,9 +8,10 @@ from scheduler.datastore.outbox import Cast
 from scheduler.datastore.record import RELEASED, Record
 from scheduler.datastore.state_store import StateStore
 from scheduler.engine.decision import Choice, Decision
-from scheduler.exception import InvalidRequest, NotFound, NoValidHost, SchedulerError, WillNotSchedule
+from scheduler.exception import InvalidRequest, NotFound, NoValidHost, OverQuota, SchedulerError, WillNotSchedule
 from scheduler.model import Json, Near, Request, RequestSpec
 from scheduler.operations.base import Runtime, own_record
+from scheduler.operations.sharing import admission
 from scheduler.schema.placements import PlacementObject
 from scheduler.schema.specs import spec_to_json
 
@@ -29,6 +30,22 @@ def decide(runtime: Runtime, request: Request) -> Choice:
     if data_store.staged is None:
         raise SchedulerError("the driver returned without recording a host or raising NoValidHost")
     return data_store.staged
+
+
+def new_request(store: StateStore, caller: Caller, kind: str, id_: str, spec: RequestSpec, project: str) -> Request:
+    """A request as it binds when first asked: with its pool, and the host that its `near` points to."""
+    pool = admission.pool_for(store, caller, kind, spec, project)
+    return Request(kind, id_, spec, project, find_near(store, caller, spec.near), pool=pool)
+
+
+def decide_new(runtime: Runtime, request: Request) -> Choice:
+    """As `decide`, for a request that is not placed yet, and so must also fit its project's quota."""
+    store = runtime.store
+    try:
+        admission.check_quota(store, (request,))
+    except OverQuota as error:
+        return Choice(None, Decision(note=str(error), over_quota=True))
+    return decide(runtime, request)
 
 
 def prepare_for(store: StateStore, request: Request) -> None:
@@ -77,7 +94,8 @@ def request_again(store: StateStore, record: Record) -> Request:
     """A stored request as it binds today, with its groups loaded."""
     assert record.spec
     spec = record.current_spec() if record.claim else record.spec
-    request = Request(record.kind, record.id, spec, record.project, where_near_points(store, spec.near))
+    near_host = where_near_points(store, spec.near)
+    request = Request(record.kind, record.id, spec, record.project, near_host, pool=record.pool)
     prepare_for(store, request)
     return request
 
@@ -122,8 +140,9 @@ def count_decision(store: StateStore, kind: str, choice: Choice) -> None:
     store.count(f"placed:{kind}" if choice.claim else f"refused:{kind}:{_known_cause(store, choice.decision)}")
 
 
-def refusal(request: Request, why: Decision) -> NoValidHost:
-    error = NoValidHost(f"No valid host for {request.kind} {request.id}: {why.summary()}")
+def refusal(request: Request, why: Decision) -> NoValidHost | OverQuota:
+    no_host = f"No valid host for {request.kind} {request.id}: {why.summary()}"
+    error = OverQuota(why.note) if why.over_quota else NoValidHost(no_host)
     error.cause = why.cause
     return error
 

@@ -52,34 +52,36 @@ class Snapshot:
     def __init__(self, store: StateStore, groups: Collection[GroupKey]) -> None:
         store.records.load_groups(groups)
         fleet = store.fleet
-        self._engine, self._policy = store.engine, store.engine.policy.fork()
-        self._services = [(host_state.row, host_state.host, dict(host_state.used)) for host_state in fleet]
+        self._engine, self._policies = store.engine, store.engine.policies.fork()
+        self._hosts = [(host_state.row, host_state.host, dict(host_state.used)) for host_state in fleet]
+        self._pools = fleet.pools
         self._up, self._penalty = fleet.up.copy(), fleet.penalty.copy()
         self._seats = [(key[0], fleet.groups[key].seats()) for key in groups if key in fleet.groups]
 
     def engine(self) -> Engine:
         fleet = Fleet(defaults=self._engine.fleet.defaults)
+        fleet.pools = self._pools
         fleet.reserve(len(self._up))
-        for row, host, used in Budget(0, pause=_pause).paced(self._services, 8):
+        for row, host, used in Budget(0, pause=_pause).paced(self._hosts, 8):
             fleet.put(host, row).used.update(used)
         fleet.set_up(self._up)
         fleet.set_penalties(self._penalty)
         for project, seats in self._seats:
             for seat in seats:
                 fleet.seat(project, *seat)
-        return self._engine.on(fleet, self._policy)
+        return self._engine.on(fleet, self._policies)
 
 
 def take_snapshot(
     store: StateStore, rows_wanted: Callable[[Fleet], list[int]] | None = None, newcomers: Iterable[Request] = ()
 ) -> tuple[Engine, list[Allocation]]:
-    """The fleet with the residents of some rows, or of all, from one consistent read that holds up no writer."""
+    """The fleet with the allocations of some rows, or of all, from one consistent read that holds up no writer."""
     newcomers = list(newcomers)
     with store.transaction():
         if newcomers:
             store.hosts.penalise_for(newcomers[0].project)
         live, up, penalty = store.engine, store.fleet.up.copy(), store.fleet.penalty.copy()
-        policy = live.policy.fork()
+        policies = live.policies.fork()
     with store.database.reading() as connection:
         fleet = store.read_hosts(connection).fleet
         bodies = (
@@ -93,13 +95,12 @@ def take_snapshot(
     known = min(fleet.size, len(up))
     fleet.up[:known], fleet.penalty[:known] = up[:known], penalty[:known]
     fleet.set_penalties(fleet.penalty)
-    return live.on(fleet, policy), allocations
+    return live.on(fleet, policies), allocations
 
 
 def _allocation(record: Record) -> Allocation:
     assert record.claim
-    request = Request(record.kind, record.id, record.current_spec(), record.project, tolerant=True)
-    return Allocation(request, record.claim, record.move.claim if record.move else None)
+    return Allocation(record.standing_request(), record.claim, record.move.claim if record.move else None)
 
 
 def _pointed(connection: Connection, fleet: Fleet, allocations: list[Allocation]) -> list[Allocation]:

@@ -88,6 +88,7 @@ class RequestSpecObject(Input):
     pci: Annotated[list[DevicesWanted], Meta(max_length=limits.PCI_REQUESTS)] | None = None
     hints: Annotated[Labels, doc("For plug-ins.")] | None = None
     numa_nodes: Annotated[int, Meta(ge=1, le=limits.NUMA_NODES)] | None = None
+    pool: Annotated[Id | None, doc("By default a forced host's, an instance's project's, or default.")] = None
 
     def to_spec(self, kind: str, field: str) -> RequestSpec:
         resources = _resources(self.resources, f"{field}.resources", kind)
@@ -111,6 +112,8 @@ class RequestSpecObject(Input):
                 found["numa_nodes"] = 1
         if self.hints:
             found["hints"] = self.hints
+        if self.pool:
+            found["pool"] = self.pool
         if self.numa_nodes:
             found["numa_nodes"] = _numa_nodes(self.numa_nodes, f"{field}.numa_nodes", resources)
         return RequestSpec(**found)
@@ -147,6 +150,7 @@ def spec_to_json(spec: RequestSpec) -> Json:
         "numa_nodes": spec.numa_nodes,
         "pci": msgspec.to_builtins(list(spec.pci)),
         "hints": dict(spec.hints),
+        "pool": spec.pool,
     }
     return {name: item for name, item in converted.items() if item}
 

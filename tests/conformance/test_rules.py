@@ -7,6 +7,7 @@ import unittest
 from collections import Counter
 
 import testscenarios
+from msgspec.structs import replace
 
 from scheduler.engine import registry
 from scheduler.exception import InvalidRequest, NoValidHost, WillNotSchedule
@@ -71,7 +72,8 @@ class Conformance(PlanningTestCase):
 
     def request_for(self, given, project):
         spec = parse_spec(given)
-        return Request("instance", f"i{next(self.ids)}", spec, project, spec.near and spec.near.id)
+        pool = spec.pool or self.world.hosts.get(spec.forced_host, {}).get("pool", "default")
+        return Request("instance", f"i{next(self.ids)}", spec, project, spec.near and spec.near.id, pool=pool)
 
     def ask(self, method, project, **args):
         return self.call(method, {"is_admin": True, "project_id": project}, **args)
@@ -106,6 +108,7 @@ class Conformance(PlanningTestCase):
             entry = {"id": request.id, "host": self.rng.choice(list(self.world.hosts)), "request_spec": given}
             self.ask("import_placements", request.project, placements=[entry])
             placement = self.call("explain", kind="instance", id=request.id)["placement"]
+            request = replace(request, pool=given.get("pool") or self.world.hosts[entry["host"]].get("pool", "default"))
             self.placed[request.id] = (request, claim_of(request, placement))
         self.redefine_a_host()
 

@@ -17,6 +17,7 @@ from scheduler.engine.packing.policy import Pack
 from scheduler.engine.packing.reference_flavors import ReferenceFlavors, copies_by_row
 from scheduler.engine.packing.scorer import ShapeScorer
 from scheduler.engine.packing.shadow_prices import compute_prices
+from scheduler.engine.pool_policies import Policies
 from scheduler.model import Request
 from scheduler.schema.hosts import parse_host
 from scheduler.schema.specs import parse_spec
@@ -120,7 +121,7 @@ class AgainstPlainCounting(testtools.TestCase):
         for seed in range(6):
             rng = Random(seed)
             fleet, names, held = Fleet(), (f"h{index}" for index in itertools.count()), []
-            engine = Engine(fleet, Pack())
+            engine = Engine(fleet, Policies(Pack()))
             for step in range(250):
                 if rng.random() < 0.15:
                     fleet.put(random_host(rng, next(names)))
@@ -129,7 +130,7 @@ class AgainstPlainCounting(testtools.TestCase):
                 if idle := [host_state.row for host_state in fleet if not host_state.used and rng.random() < 0.02]:
                     fleet.remove(idle[0])
                 request = random_request(rng, str(step))
-                engine.policy.observe(request)
+                engine.observe(request)
                 claim = engine.choose(request).claim
                 self.assertEqual(any(copies_by_trial(fleet, one.row, request) for one in fleet), bool(claim))
                 if claim:

@@ -11,6 +11,7 @@ from benchmarks.packing_rivals import place
 from scheduler.engine.engine import Engine
 from scheduler.engine.fleet import Fleet
 from scheduler.engine.packing.policy import Pack
+from scheduler.engine.pool_policies import Policies
 from scheduler.model import Request, RequestSpec
 from scheduler.schema.hosts import parse_host
 from scheduler.schema.specs import parse_spec
@@ -21,7 +22,7 @@ IDS = map(str, itertools.count())
 
 
 def engine_of(*hosts):
-    return Engine(Fleet([parse_host(one) for one in hosts]), Pack())
+    return Engine(Fleet([parse_host(one) for one in hosts]), Policies(Pack()))
 
 
 def request(vcpus=1, memory_mb=GB, more=None, near_host=None, **spec):
@@ -36,7 +37,7 @@ def numa_host(name, *nodes, **more):
 
 def teach(engine, *requests, times=20):
     for one in requests * times:
-        engine.policy.observe(one)
+        engine.observe(one)
 
 
 class Choices(testscenarios.WithScenarios, testtools.TestCase):
@@ -191,7 +192,7 @@ class Behaviour(testtools.TestCase):
     def test_a_fork_knows_the_mix_and_learns_alone(self):
         engine = engine_of(host("eight", 8), host("eleven", 11))
         teach(engine, request(8))
-        clone = engine.on(engine.fleet.copy(), engine.policy.fork())
+        clone = engine.on(engine.fleet.copy(), engine.policies.fork())
         teach(engine, request(11), times=200)
         self.assertEqual("eleven", clone.choose(request(3)).claim.host)
 
@@ -202,7 +203,7 @@ class Behaviour(testtools.TestCase):
 
     def test_dry_runs_foretell_and_change_nothing(self):
         hosts, endless = workload("numa", 20, seed=1)
-        plain, probed = Engine(Fleet(hosts), Pack()), Engine(Fleet(hosts), Pack())
+        plain, probed = Engine(Fleet(hosts), Policies(Pack())), Engine(Fleet(hosts), Policies(Pack()))
         for one in itertools.islice(endless, 200):
             probed.choose(request(5))
             foretold = probed.choose(one).claim

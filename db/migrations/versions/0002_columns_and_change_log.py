@@ -8,6 +8,7 @@ import re
 import time
 import uuid
 import zlib
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -40,6 +41,8 @@ def _table(name: str, keys: dict[str, Any], *, optional: Sequence[str] = (), **k
 _fleet_metadata = _table("fleet_metadata", {"id": sa.Integer}, revision=sa.BigInteger, body=Document)
 _change_log = _table("change_log", {"revision": Serial}, changes=Packed)
 _secret_arguments = _table("secret_arguments", {"id": Name(), "kind": Name(16)}, stored_at=Seconds, body=Document)
+_pools = _table("pools", {"name": Name()}, body=Document)
+_projects = _table("projects", {"name": Name()}, pool=Name(), quota=Document, used=Document, optional=["pool"])
 _pending_imports = _table(
     "pending_imports",
     {"id": sa.BigInteger},
@@ -204,6 +207,7 @@ def _outbox_rows(_: sa.Connection, rows: Sequence[Any]) -> Iterator[tuple[Any, .
 
 def _placement_rows(connection: sa.Connection, rows: Sequence[Any]) -> Iterator[tuple[Any, ...]]:
     secret_rows = []
+    used: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for serial, body in rows:
         record = msgspec.json.decode(body)
         extras, project = record.get("extras", {}), record.get("project", "")
@@ -214,7 +218,8 @@ def _placement_rows(connection: sa.Connection, rows: Sequence[Any]) -> Iterator[
             body = _text(record | {"extras": kept, "has_secrets": True})
         elif record["state"] == "released" and "spec" not in record and project:
             body = _text(record | {"released_for": [project]})
-        claim = record.get("claim")
+        if claim := record.get("claim"):
+            used[project] += _quota_usage(claim) | _quota_usage(record.get("move", record)["claim"])
         yield (
             serial,
             *(record[name] for name in ("kind", "id", "state", "decided_at")),
@@ -228,6 +233,21 @@ def _placement_rows(connection: sa.Connection, rows: Sequence[Any]) -> Iterator[
             body,
         )
     bulk.write(connection, _secret_arguments, secret_rows)
+    for names in bulk.chunks(list(used)):  # In the commit that copies these rows, so none is counted twice.
+        for name, text in connection.execute(
+            sa.select(_projects.c.name, _projects.c.used).where(_projects.c.name.in_(names))
+        ):
+            used[name].update(msgspec.json.decode(text))
+    bulk.write(
+        connection, _projects, [(name, None, "{}", _text(dict(used[name]))) for name in used], replacing=("name",)
+    )
+
+
+def _quota_usage(claim: dict[str, Any]) -> Counter[str]:
+    usage = Counter[str](claim["resources"])
+    for devices in claim.get("pci", ()):
+        usage[devices["kind"]] += devices["count"]
+    return usage | Counter(instances=int(claim["kind"] == "instance"))
 
 
 def _drop_old_tables(connection: sa.Connection) -> None:

@@ -1,7 +1,8 @@
-"""Keeps one topic's shadow prices current as its requests and hosts change, and scores hosts by them."""
+"""Keeps the shadow prices of one topic and pool current, and scores hosts by them."""
 
 from collections import Counter
 from collections.abc import Mapping
+from typing import TypeAlias
 
 import numpy as np
 
@@ -18,17 +19,20 @@ from scheduler.engine.packing.shadow_prices import (
     choose_reference_flavors,
     compute_prices,
 )
-from scheduler.engine.rules.availability import IsEnabled, IsUp, OnTopic
+from scheduler.engine.rules.availability import IsEnabled, IsUp
+from scheduler.engine.rules.pools import OnTopic
 
 MIN_PRICE_CHANGE = 0.15  # New prices cost a pass over the fleet for every shape, so smaller changes are ignored.
 MAX_SCARCE = 16
 MAX_CACHED_SCORES = 2_000_000
 
+TopicAndPool: TypeAlias = tuple[str, str]
+
 
 class Packer:
-    def __init__(self, fleet: Fleet, topic: str, mix: RequestMix) -> None:
+    def __init__(self, fleet: Fleet, part: TopicAndPool, mix: RequestMix) -> None:
         self.fleet = fleet
-        self.topic = topic
+        self.part = part
         self.mix = mix
         self.revision = 0  # Rises when scores given earlier no longer hold.
         self.scarce: list[str] = []  # Resources that only some hosts have.
@@ -45,7 +49,7 @@ class Packer:
             interval = 1 + min(mix.count // 4, 16 + fleet.size // 4)
             self._due_count, self._due_version = mix.count + interval, fleet.version + 4 * interval
             self._shapes_known = len(mix)
-            self.scarce = scarce_resources(fleet, self.topic)
+            self.scarce = scarce_resources(fleet, self.part)
             self._reprice(mix.shares())
 
     def scores(self, shape: Shape, hosts: Hosts) -> Floats | None:
@@ -74,7 +78,7 @@ class Packer:
         return found
 
     def _reprice(self, shares: Mapping[Shape, float]) -> None:
-        usable = schedulable(self.fleet, self.topic)
+        usable = schedulable(self.fleet, self.part)
         dimensions = {dim for shape in shares for dim, _ in shape.amounts}
         largest, average = {}, {}
         for dim in dimensions:
@@ -106,15 +110,16 @@ class Packer:
         return HostClasses(self.fleet, schema)
 
 
-def schedulable(fleet: Fleet, topic: str) -> Mask:
-    """Which hosts are on the topic, enabled and up."""
+def schedulable(fleet: Fleet, part: TopicAndPool) -> Mask:
+    """Which hosts are on the topic and in the pool, enabled and up."""
     hosts = Hosts(fleet)
-    return OnTopic(topic).admits(hosts) & IsEnabled().admits(hosts) & IsUp().admits(hosts)
+    topic, pool = part
+    return OnTopic(topic).admits(hosts) & hosts.in_pool(pool) & IsEnabled().admits(hosts) & IsUp().admits(hosts)
 
 
-def scarce_resources(fleet: Fleet, topic: str) -> list[str]:
-    """The resources that some of the topic's hosts have and others lack, rarest first."""
-    rows = schedulable(fleet, topic)
+def scarce_resources(fleet: Fleet, part: TopicAndPool) -> list[str]:
+    """The resources that some of these hosts have and others lack, rarest first."""
+    rows = schedulable(fleet, part)
     # Hosts of one model share one `total`, so one host of each model is enough to read.
     models = fleet.column("model", lambda host_state: id(host_state.total))[rows]
     _, first, counts = np.unique(models, return_index=True, return_counts=True)

@@ -7,7 +7,7 @@ from scheduler.engine.criteria import Preference
 from scheduler.engine.fleet import Fleet
 from scheduler.engine.host_state import HostState
 from scheduler.engine.packing.mix import RequestMix, shape_of, size_of
-from scheduler.engine.packing.packer import Packer
+from scheduler.engine.packing.packer import Packer, TopicAndPool
 from scheduler.engine.packing.preferences import AvoidsScarceResources, LeastFragmentation, RoomToGrow
 from scheduler.model import Request
 
@@ -18,8 +18,8 @@ class Pack:
     """Prefers the host, and the NUMA nodes, that leave the most room for the flavors that will run out first."""
 
     def __init__(self) -> None:
-        self._mixes: defaultdict[str, RequestMix] = defaultdict(RequestMix)
-        self._packers: dict[str, Packer] = {}
+        self._mixes: defaultdict[TopicAndPool, RequestMix] = defaultdict(RequestMix)
+        self._packers: dict[TopicAndPool, Packer] = {}
         self._pending: Request | None = None
 
     def observe(self, request: Request) -> None:
@@ -30,17 +30,19 @@ class Pack:
     def fork(self) -> "Pack":
         """An independent copy, with the same request mix."""
         clone = Pack()
-        clone._mixes.update((topic, mix.copy()) for topic, mix in self._mixes.items())
+        clone._mixes.update((part, mix.copy()) for part, mix in self._mixes.items())
         clone._pending = self._pending
         return clone
 
     def preferences(self, request: Request, fleet: Fleet) -> Iterable[Preference]:
         if self._pending and (self._pending.id, self._pending.spec) != (request.id, request.spec):
             self._record_pending()
-        spec, topic = request.spec, request.topic
-        packer = self._packers.get(topic)
+        spec, part = request.spec, (request.topic, request.pool)
+        if request.pool not in fleet.pool_names:  # It has no hosts, and callers choose such names freely.
+            return ()
+        packer = self._packers.get(part)
         if packer is None or packer.fleet is not fleet:
-            packer = self._packers[topic] = Packer(fleet, topic, self._mixes[topic])
+            packer = self._packers[part] = Packer(fleet, part, self._mixes[part])
         packer.refresh_prices()
         size = size_of(spec)
         preferences: list[Preference] = [LeastFragmentation(packer, size, packer.revision)]
@@ -48,11 +50,11 @@ class Pack:
             preferences.append(AvoidsScarceResources(tuple(spared)))
         for group in spec.groups:
             if group.policy in AFFINITY_POLICIES and size.amounts and (request.project, group.name) not in fleet.groups:
-                preferences.append(RoomToGrow(group.scope, shape_of(spec), topic))
+                preferences.append(RoomToGrow(group.scope, shape_of(spec), part))
         return preferences
 
     def node_order(self, request: Request, host_state: HostState) -> Iterable[int]:
-        packer = self._packers.get(request.topic)
+        packer = self._packers.get((request.topic, request.pool))
         chosen: list[bool] = []
         if packer and packer.fleet.find(host_state.name, request.topic) is host_state:
             chosen = packer.nodes(size_of(request.spec), host_state.row)
@@ -70,5 +72,5 @@ class Pack:
 
     def _record_pending(self) -> None:
         if self._pending:
-            self._mixes[self._pending.topic].add(shape_of(self._pending.spec))
+            self._mixes[self._pending.topic, self._pending.pool].add(shape_of(self._pending.spec))
             self._pending = None

@@ -12,7 +12,7 @@ from scheduler.engine.criteria import SCALE, Preference, Reads
 from scheduler.engine.fleet import Scores
 from scheduler.engine.hosts import Hosts
 from scheduler.engine.packing.mix import Shape
-from scheduler.engine.packing.packer import Packer, schedulable
+from scheduler.engine.packing.packer import Packer, TopicAndPool, schedulable
 from scheduler.engine.packing.reference_flavors import copies_by_row
 
 
@@ -51,13 +51,13 @@ class RoomToGrow(Preference, frozen=True):
 
     scope: str
     shape: Shape
-    topic: str
+    part: TopicAndPool
     name: ClassVar[str] = "room_to_grow"
     weight: ClassVar[float] = 0.5
 
     def score(self, hosts: Hosts) -> Scores:
         fleet = hosts.fleet
-        usable = schedulable(fleet, self.topic)
+        usable = schedulable(fleet, self.part)
         copies = copies_by_row(fleet, self.shape)[usable]
         room = np.bincount(fleet.domain(self.scope)[usable], copies, fleet.domain_count(self.scope) + 1)
         scores: Scores = room[hosts.domain(self.scope)] * (SCALE / max(room.max(), 1))

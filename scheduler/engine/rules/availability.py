@@ -1,4 +1,4 @@
-"""Which hosts take work at all: those of the right topic and zone that are enabled and up."""
+"""Which hosts take work at all: those of the right zone that are enabled and up."""
 
 from typing import ClassVar
 
@@ -8,7 +8,6 @@ from scheduler.engine.criteria import NOT_ASKED_FOR_GAP, Breach, Change, Reads, 
 from scheduler.engine.fleet import Fleet, Mask, Scores
 from scheduler.engine.host_state import HostState
 from scheduler.engine.hosts import Hosts
-from scheduler.engine.pipeline import OTHER_TOPIC
 from scheduler.model import Claim, Request, RequestSpec
 
 EXAMPLES = {
@@ -17,19 +16,6 @@ EXAMPLES = {
 }
 # A host that needs only to be enabled or started is nearer to passing than one that is of the wrong kind.
 UNAVAILABLE_GAP = 0.9
-
-
-class OnTopic(Rule, frozen=True):
-    topic: str
-    cause: ClassVar[str] = OTHER_TOPIC
-    reads: ClassVar[Reads] = Reads.HOST
-    admission_only: ClassVar[bool] = True
-
-    def admits(self, hosts: Hosts) -> Mask:
-        return hosts.column(self, lambda host_state: host_state.host.topic == self.topic, bool)
-
-    def why_not(self, host_state: HostState) -> str:
-        return f"serves {host_state.host.topic}, not {self.topic}"
 
 
 class InZone(Rule, frozen=True):
@@ -116,5 +102,5 @@ def for_request(request: Request, fleet: Fleet) -> list[Rule]:
     spec = request.spec
     enabled = IsForcedHost(spec.forced_host) if spec.forced_host else IsEnabled()
     if spec.zone:
-        return [OnTopic(request.topic), InZone(spec.zone), enabled, IsUp()]
-    return [OnTopic(request.topic), enabled, IsUp()]
+        return [InZone(spec.zone), enabled, IsUp()]
+    return [enabled, IsUp()]

@@ -17,7 +17,7 @@ from nova.context import RequestContext
 from nova.scheduler import utils as nova_utils
 
 from scheduler.engine.criteria import Rule
-from scheduler.engine.rules.availability import OnTopic
+from scheduler.engine.rules.pools import OnTopic
 from scheduler.frontends.nova.candidates import CandidateSource
 from scheduler.frontends.nova.cells import find_instances
 from scheduler.frontends.nova.cloud import Cloud

@@ -26,6 +26,7 @@ STATUS_OF = {
     "NoValidHost": 409,
     "WillNotSchedule": 409,
     "TooLarge": 413,
+    "OverQuota": 409,
     "Undecided": 422,
     "SchedulerError": 500,
     "Unavailable": 503,

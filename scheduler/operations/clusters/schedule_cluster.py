@@ -17,6 +17,7 @@ from scheduler.model import Claim, Json, Request, RequestSpec
 from scheduler.operations import deciding
 from scheduler.operations.base import MethodOptions, Runtime, own_record
 from scheduler.operations.clusters.base import ClusterPlacements, MemberList, OnCluster
+from scheduler.operations.sharing import admission
 from scheduler.operations.snapshots import Snapshot, groups_of, in_transaction, search_budget
 from scheduler.planning.budget import Budget
 from scheduler.planning.clusters.greedy import Greedy
@@ -109,7 +110,13 @@ class ScheduleCluster(OnCluster, kw_only=True):
                 projects[key] = earlier.project if earlier else project
             elif earlier and earlier.cluster not in (None, self.cluster):
                 raise InvalidRequest(f"{member.field}: {key[0]} {key[1]!r} belongs to cluster {earlier.cluster!r}")
-        requests = [Request(*key, self.members[key].spec, owner) for key, owner in projects.items()]
+        requests = []
+        for (kind, id_), owner in projects.items():
+            spec = self.members[kind, id_].spec
+            requests.append(
+                Request(kind, id_, spec, owner, pool=admission.pool_for(store, self.caller, kind, spec, owner))
+            )
+        admission.check_quota(store, requests)
         store.records.load_groups(groups_of(requests))
         store.hosts.penalise_for(project)
         for position, request in enumerate(requests):
@@ -143,9 +150,10 @@ class ScheduleCluster(OnCluster, kw_only=True):
                 generation,
                 why,
                 cluster=self.cluster,
+                pool=request.pool,
             )
             records.save(record)
-            store.engine.policy.observe(request)
+            store.engine.observe(request)
             store.count(f"placed:{kind}")
             placements[key] = deciding.forward(store, record, self.caller.context, self.members[key].given_spec)
         for key in self.members:
@@ -174,7 +182,12 @@ class ScheduleCluster(OnCluster, kw_only=True):
                     if earlier is None or (earlier.state, earlier.project) == (REFUSED, request.project):
                         refused = Record(request.kind, request.id, REFUSED, store.now, request.project, request.spec)
                         store.records.save(
-                            replace(refused, generation=earlier.generation if earlier else 0, decision=why)
+                            replace(
+                                refused,
+                                generation=earlier.generation if earlier else 0,
+                                decision=why,
+                                pool=request.pool,
+                            )
                         )
                         store.count(f"refused:{request.kind}:cluster")
 

@@ -3,7 +3,7 @@
 from typing import cast
 
 from scheduler.datastore.record import PLACED, REFUSED, Record
-from scheduler.model import Json, Request
+from scheduler.model import Json
 from scheduler.operations import deciding
 from scheduler.operations.base import Operation, Runtime
 from scheduler.operations.explaining.explanation import explain_record
@@ -29,10 +29,21 @@ class ExplainRequest(Operation):
 
     def run(self, runtime: Runtime) -> Explanation:
         store, caller = runtime.store, self.caller
-        request = Request(self.kind, "", self.spec, caller.project, deciding.find_near(store, caller, self.spec.near))
-        choice = deciding.decide(runtime, request)
+        request = deciding.new_request(store, caller, self.kind, "", self.spec, caller.project)
+        choice = deciding.decide_new(runtime, request)
         state = PLACED if choice.claim else REFUSED
-        record = Record(self.kind, "", state, store.now, caller.project, self.spec, choice.claim, 1, choice.decision)
+        record = Record(
+            self.kind,
+            "",
+            state,
+            store.now,
+            caller.project,
+            self.spec,
+            choice.claim,
+            1,
+            choice.decision,
+            pool=request.pool,
+        )
         explanation = explain_record(record, caller.may("see_fleet"))
         if choice.claim is None:
             explanation["fixes"] = offered_fixes(runtime, caller, request)

@@ -22,6 +22,7 @@ def explain_record(record: Record, with_names: bool) -> Json:
         "hosts": why.hosts,
         "refused_by": dict(why.refused_by),
         "fixes": [],
+        "pool": record.pool,
     }
     if record.claim:
         explanation |= {"host": record.claim.host, "placement": record.placement()}

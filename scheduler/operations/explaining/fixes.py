@@ -6,7 +6,7 @@ from scheduler.authorization import Caller
 from scheduler.engine.fixes import find_fixes
 from scheduler.engine.fleet import Fleet
 from scheduler.engine.rules.labels import without
-from scheduler.exception import InvalidRequest
+from scheduler.exception import Forbidden, InvalidRequest
 from scheduler.model import Json, Request
 from scheduler.operations import deciding
 from scheduler.operations.base import Runtime
@@ -18,8 +18,9 @@ def offered_fixes(runtime: Runtime, caller: Caller, request: Request) -> list[Js
 
     def places(fixed: Request) -> bool:
         try:
-            return deciding.decide(runtime, fixed).claim is not None
-        except InvalidRequest:
+            asked = deciding.new_request(runtime.store, caller, fixed.kind, fixed.id, fixed.spec, fixed.project)
+            return deciding.decide_new(runtime, asked).claim is not None
+        except (Forbidden, InvalidRequest):
             return False
 
     request, changes = _as_askable(runtime.store.fleet, caller, request)

@@ -59,6 +59,7 @@ class Explanation(TypedDict):
         dict[str, Count], doc("Each refused host once, under its first cause, in the order of the rules.")
     ]
     fixes: list[FixObject]
+    pool: str
     host: NotRequired[str]
     placement: NotRequired[PlacementObject]
     runners_up: NotRequired[list[RunnerUp]]

@@ -57,6 +57,8 @@ def _other_refusals(record: Record, request: Request) -> list[tuple[str, str]]:
     why = record.latest_decision
     if why.refused_its_cluster:
         return [("cluster", f"cannot take it alone, and {why.note}")]
+    if why.over_quota:
+        return [("quota", f"was not asked, as {why.note}")]
     if record.claim is None and request.spec.near and request.near_host is None:
         return [("near", "cannot be near a target that is gone")]
     return []

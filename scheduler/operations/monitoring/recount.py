@@ -1,9 +1,10 @@
 """Recounting everything from the stored placements, trusting no cache."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from scheduler.datastore.placement_store import member_rows
+from scheduler.datastore.project_store import Project, all_projects, quota_usage
 from scheduler.datastore.record import Record, decode_record
 from scheduler.datastore.state_store import StateStore
 from scheduler.db import placements
@@ -11,13 +12,14 @@ from scheduler.engine import breaches
 from scheduler.engine.criteria import Breach
 from scheduler.engine.engine import Engine
 from scheduler.engine.fleet import Fleet
-from scheduler.model import Amounts, Request, describe
+from scheduler.model import Amounts, describe
 
 
 def recount(store: StateStore) -> tuple[int, int, list[Breach]]:
     """The number of hosts, the number of placements, and every breach."""
     found: list[Breach] = []
     members: Counter[tuple[object, ...]] = Counter()
+    held: defaultdict[str, Counter[str]] = defaultdict(Counter)
     count = 0
     with store.database.reading() as connection:
         fleet = store.read_hosts(connection).fleet
@@ -26,11 +28,13 @@ def recount(store: StateStore) -> tuple[int, int, list[Breach]]:
             fleet.set_used(row, {})
         for record in map(decode_record, placements.standing(connection)):
             count += 1
+            held[record.project].update(quota_usage(record.claims))
             if _is_on_known_hosts(fleet, record):
                 fleet.take(*record.claims)
                 members.update(member_rows(record, {fleet.state_of(claim).row for claim in record.claims}))
             else:
                 found.append(Breach("usage", f"{record.kind} {record.id}", "is on a host that is not registered"))
+        found += _miscounted_projects(all_projects(connection), held)
         members.subtract(map(tuple, placements.all_members(connection)))
         # Rules may read any placement, so they are asked only now. Reading again spares holding every record.
         records = map(decode_record, placements.standing(connection))
@@ -52,8 +56,16 @@ def _is_on_known_hosts(fleet: Fleet, record: Record) -> bool:
 def _violations(engine: Engine, records: Iterable[Record]) -> Iterator[breaches.Violation]:
     for record in records:
         if _is_on_known_hosts(engine.fleet, record):
-            request = Request(record.kind, record.id, record.current_spec(), record.project, tolerant=True)
-            yield from breaches.violations(engine, request, record.claims)
+            yield from breaches.violations(engine, record.standing_request(), record.claims)
+
+
+def _miscounted_projects(recorded: dict[str, Project], held: dict[str, Counter[str]]) -> Iterator[Breach]:
+    for project in sorted({*recorded, *held}):
+        stored, actual = recorded.get(project, Project()).used, held.get(project, Counter())
+        for name in {**stored, **actual}:
+            if stored.get(name, 0) != actual[name]:
+                detail = f"records {stored.get(name, 0)} {name}; its placements hold {actual[name]}"
+                yield Breach("usage", f"project {project!r}", detail)
 
 
 def _miscounted(fleet: Fleet, recorded: dict[int, Amounts]) -> Iterator[Breach]:

@@ -10,7 +10,8 @@ from scheduler.datastore.state_store import StateStore
 from scheduler.db import dead_letters, outbox
 from scheduler.engine.fleet import Fleet
 from scheduler.engine.hosts import Hosts
-from scheduler.engine.rules.availability import IsEnabled, OnTopic
+from scheduler.engine.rules.availability import IsEnabled
+from scheduler.engine.rules.pools import OnTopic
 from scheduler.model import MAIN_RESOURCE
 from scheduler.operations.base import Operation, Runtime
 from scheduler.schema.types import Count, Kind, doc, one_of

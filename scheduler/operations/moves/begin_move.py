@@ -14,6 +14,7 @@ from scheduler.model import Claim, Json, Request, RequestSpec
 from scheduler.operations import deciding
 from scheduler.operations.base import MethodOptions, Runtime
 from scheduler.operations.moves.base import OnPlacement
+from scheduler.operations.sharing import admission
 from scheduler.planning.moves.destination import as_move, claim_at
 from scheduler.schema.placements import PlacementObject
 from scheduler.schema.specs import parse_spec, spec_to_json
@@ -53,6 +54,9 @@ class BeginMove(OnPlacement):
             return placement_of(move.claim, move.generation)
         if self.dest == source.host and not self.resources:
             raise InvalidRequest(f"{self.kind} {self.id!r} is already on {source.host}; name another dest")
+        if self.resources:
+            growth = {name: amount - source.resources.get(name, 0) for name, amount in request.spec.resources.items()}
+            admission.check_growth(store, record.project, growth)
         with store.fleet.without(source):
             choice = self._choose(runtime, as_move(request, source.host, self.cross_cell, bool(self.resources)), source)
         if choice.claim is None:

@@ -15,7 +15,7 @@ from scheduler.engine.numa_fit import fit_to_host
 from scheduler.engine.policies import Spread
 from scheduler.engine.rules.groups import check_terms
 from scheduler.exception import InvalidRequest, NotFound, WillNotSchedule
-from scheduler.model import Amounts, Claim, Devices, Request
+from scheduler.model import Amounts, Claim, Devices, Request, RequestSpec
 from scheduler.operations import deciding
 
 MAX_USED = limits.AMOUNT * limits.RATIO  # Usage must stay within 64 bits.
@@ -34,9 +34,12 @@ class Entry(NamedTuple):
 
     @property
     def needs_guess(self) -> bool:
-        """Whether it has NUMA nodes or devices that were not stated."""
-        spec, claim = self.request.spec, self.claim
-        return bool((spec.numa_nodes and not claim.numa_nodes) or (spec.pci and not claim.pci))
+        return needs_guess(self.request.spec, self.claim)
+
+
+def needs_guess(spec: RequestSpec, claim: Claim) -> bool:
+    """Whether the spec asks for NUMA nodes or devices that the claim does not state."""
+    return bool((spec.numa_nodes and not claim.numa_nodes) or (spec.pci and not claim.pci))
 
 
 def take_in(store: StateStore, entries: Sequence[Entry]) -> list[Entry]:
@@ -80,15 +83,15 @@ def _take_in(store: StateStore, entry: Entry) -> bool:
     if claim.numa_nodes and claim.numa_nodes[-1] >= len(host_state.host.numa):
         raise InvalidRequest(f"numa_nodes names node {claim.numa_nodes[-1]}, which {claim.host} does not list")
     if entry.needs_guess:
-        claim = _with_guesses(host_state, request, claim)
+        claim = with_guesses(host_state, request, claim)
     check_usage(host_state, claim.amounts())
     generation = max(entry.generation, earlier.generation + 1 if earlier else 1)
     record = Record(claim.kind, claim.id, PLACED, store.now, claim.project, request.spec, claim, generation, IMPORTED)
-    store.records.save(replace(record, cluster=entry.cluster) if entry.cluster else record)
+    store.records.save(replace(record, cluster=entry.cluster, pool=request.spec.pool or host_state.host.pool))
     return True
 
 
-def _with_guesses(host_state: HostState, request: Request, claim: Claim) -> Claim:
+def with_guesses(host_state: HostState, request: Request, claim: Claim) -> Claim:
     """What the engine would take. Failing that, the emptiest nodes and the first pools, which the audit will report."""
     spec = request.spec
     order = list(claim.numa_nodes or Spread().node_order(request, host_state))

@@ -2,17 +2,20 @@
 
 from typing import Annotated, TypedDict
 
+from scheduler.authorization import Caller
 from scheduler.datastore.record import decode_record
 from scheduler.db import placements
 from scheduler.exception import NotFound
-from scheduler.operations.base import Runtime
+from scheduler.model import Json
+from scheduler.operations.base import Runtime, may_see_own_project
 from scheduler.operations.paging import Listing, Marker, Next
 from scheduler.schema.placements import PlacementObject
-from scheduler.schema.types import Count, Kind, Name, doc
+from scheduler.schema.types import Count, Id, Kind, Name, doc
 
 
 class ListedPlacement(PlacementObject):
     project: str
+    pool: str
     resources: dict[str, Count]
     cluster: str | None
     moving_to: Annotated[str | None, doc("The host at the far end of its move.")]
@@ -32,6 +35,12 @@ class ListPlacements(Listing):
     marker: Marker = 0
     kind: Kind | None = None
     host: Name | None = None
+    project: Annotated[Id | None, doc("A member may list their own.")] = None
+
+    @classmethod
+    def authorize(cls, args: Json, caller: Caller) -> None:
+        if args.get("host") is not None or not may_see_own_project(caller, args.get("project")):
+            super().authorize(args, caller)
 
     def run(self, runtime: Runtime) -> PlacementPage:
         store = runtime.store
@@ -40,7 +49,7 @@ class ListPlacements(Listing):
                 if not store.fleet.named(self.host):
                     raise NotFound(f"host {self.host!r} is not registered")
         with store.database.reading() as connection:
-            rows = placements.page(connection, self.marker, self.limit + 1, self.kind, self.host)
+            rows = placements.page(connection, self.marker, self.limit + 1, self.kind, self.host, self.project)
         listed: list[ListedPlacement] = []
         for _, body in rows[: self.limit]:
             record = decode_record(body)
@@ -49,6 +58,7 @@ class ListPlacements(Listing):
                 {
                     **record.placement(),
                     "project": record.project,
+                    "pool": record.pool,
                     "resources": record.claim.resources,
                     "cluster": record.cluster,
                     "moving_to": record.move.claim.host if record.move else None,

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from scheduler.datastore.placement_store import GroupKey, RecordKey
+from scheduler.datastore.project_store import quota_usage
 from scheduler.datastore.record import Record
 from scheduler.datastore.staged_import import StagedImport
 from scheduler.datastore.state_store import StateStore
@@ -38,7 +39,14 @@ class Plan:
             self.added = {
                 row: _difference(reader.fleet[row].used, self.hosts_before[row].used) for row in self.ids_by_row
             }
+            self.project_usage = self.usage_by_project(reader.keeping_alive(self.records))
             reader.cache.clear()  # Quicker than undoing each save.
+
+    def usage_by_project(self, keys: Iterable[RecordKey]) -> dict[str, Counter[str]]:
+        totals: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        for key in keys:
+            totals[self.records[key].project].update(quota_usage(self.records[key].claims))
+        return totals
 
     def usage_of(self, keys: Iterable[RecordKey]) -> Amounts:
         total: Counter[Key] = Counter()
@@ -80,6 +88,10 @@ def _commit(store: WritableStore, staged: StagedImport, plan: Plan, left_out: li
         check_usage(host_state, amounts)
         store.hosts.add_used(row, amounts)
     keys = [key for row in afresh for key in plan.ids_by_row[row] if key in afresh[row]]
+    for totals, sign in ((plan.project_usage, 1), (plan.usage_by_project(keys), -1)):
+        for project, usage in totals.items():
+            store.records.projects.add_usage(project, usage, sign)
+            store.hosts.undo.append((store.records.projects.add_usage, project, usage, -sign))
     staged.withdraw(keys)
     taken_afresh = take_in(store, [plan.entries[key] for key in keys])
     staged.commit()

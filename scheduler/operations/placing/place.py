@@ -59,6 +59,9 @@ class Place(Operation, forbid_unknown_fields=False, kw_only=True):
     def groups_needed(self) -> Iterable[GroupKey]:
         return [(self.caller.project, terms.name) for terms in self.spec.groups]
 
+    def projects_needed(self) -> Iterable[str]:
+        return (self.caller.project,)
+
     def changes_nothing(self) -> bool:
         return self.options.dry_run
 
@@ -69,10 +72,10 @@ class Place(Operation, forbid_unknown_fields=False, kw_only=True):
             return earlier.placement()
         # An admin who asks again for a project's refused id, to apply a fix, does not take it over.
         project = earlier.project if earlier else caller.project
-        request = Request(self.kind, self.id, spec, project, deciding.find_near(store, caller, spec.near))
+        request = deciding.new_request(store, caller, self.kind, self.id, spec, project)
         if not self.options.dry_run:
-            store.engine.policy.observe(request)
-        choice = deciding.decide(runtime, request)
+            store.engine.observe(request)
+        choice = deciding.decide_new(runtime, request)
         generation = earlier.generation if earlier else 0
         if self.options.dry_run:
             if choice.claim is None:
@@ -81,12 +84,23 @@ class Place(Operation, forbid_unknown_fields=False, kw_only=True):
         deciding.count_decision(store, self.kind, choice)
         if choice.claim is None:
             store.records.save(
-                Record(self.kind, self.id, REFUSED, store.now, project, spec, None, generation, choice.decision)
+                Record(
+                    self.kind,
+                    self.id,
+                    REFUSED,
+                    store.now,
+                    project,
+                    spec,
+                    None,
+                    generation,
+                    choice.decision,
+                    pool=request.pool,
+                )
             )
             raise self._refusal(runtime, request, choice)
         record = Record(
             self.kind, self.id, PLACED, store.now, project, spec, choice.claim, generation + 1, choice.decision,
-            extras=self.extras, has_secrets=bool(self.secrets),
+            extras=self.extras, has_secrets=bool(self.secrets), pool=request.pool,
         )  # fmt: skip
         store.records.save(record)
         if self.secrets:
@@ -114,7 +128,7 @@ class Place(Operation, forbid_unknown_fields=False, kw_only=True):
 
     def _refusal(self, runtime: Runtime, request: Request, choice: Choice) -> SchedulerError:
         forced = self.spec.forced_host
-        if forced:
+        if forced and not choice.decision.over_quota:
             fleet = runtime.store.fleet
             host_state = fleet.find(forced, request.topic)
             if host_state and not fleet.up[host_state.row]:

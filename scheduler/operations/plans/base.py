@@ -2,8 +2,6 @@
 
 from typing import Annotated, TypeAlias
 
-from msgspec.structs import replace
-
 from scheduler.datastore.state_store import StateStore
 from scheduler.engine.fleet import Fleet
 from scheduler.engine.host_state import HostState
@@ -35,9 +33,9 @@ class PlanningOperation(Operation):
         return Request(kind, "", spec, self.caller.project)
 
     def pointed(self, store: StateStore, request: Request) -> Request:
-        """The request, with the host that its `near` points to."""
+        """The request, with its pool and the host that its `near` points to."""
         with store.transaction():
-            return replace(request, near_host=deciding.find_near(store, self.caller, request.spec.near))
+            return deciding.new_request(store, self.caller, request.kind, request.id, request.spec, request.project)
 
 
 def _likely_kind(spec: object) -> str:

@@ -1,11 +1,12 @@
 """Counting how many more of a request would place."""
 
-from typing import Annotated
+from typing import Annotated, NotRequired, cast
 
 from scheduler.model import Json
 from scheduler.operations.base import Runtime
 from scheduler.operations.plans.base import SpecKind
 from scheduler.operations.plans.what_if import Displacement, WhatIf
+from scheduler.operations.sharing.admission import copies_within_quota
 from scheduler.operations.snapshots import Snapshot, groups_of, search_budget, take_snapshot
 from scheduler.planning.capacity.count import count_room
 from scheduler.planning.moves.plan import Allocation
@@ -17,6 +18,9 @@ class CapacityCount(Displacement):
     count: Count
     by_zone: dict[str, Count]
     exact: Annotated[bool, doc("If false, `count` is an estimate.")]
+    without_quota: NotRequired[
+        Annotated[Count, doc("If the caller's quota cut `count` short, what the hosts could take.")]
+    ]
 
 
 class CountCapacity(WhatIf):
@@ -44,4 +48,11 @@ class CountCapacity(WhatIf):
             engine = snapshot.engine()
         _, supposed = self.suppose(engine, allocations, budget)
         by_zone, exact = count_room(engine, request, budget, runtime.conf.scheduler_driver == "constraint")
-        return {"count": sum(by_zone.values()), "by_zone": by_zone, "exact": exact, **supposed}
+        with store.transaction():
+            allowed = copies_within_quota(store, request)
+        count = sum(by_zone.values())
+        answer = cast(CapacityCount, {"count": count, "by_zone": by_zone, "exact": exact, **supposed})
+        if allowed is not None and allowed < count:
+            answer["count"], answer["without_quota"] = allowed, count
+            answer["by_zone"] = {zone: min(room, allowed) for zone, room in by_zone.items()}
+        return answer

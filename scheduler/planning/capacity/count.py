@@ -5,6 +5,7 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from scheduler.engine import numa_fit
 from scheduler.engine.engine import Engine
@@ -36,7 +37,7 @@ def count_room(engine: Engine, request: Request, budget: Budget, by_ranking: boo
         by_row, exact = _by_placing(engine, request, budget), True
     elif _depends_on_learning(engine, request):
         trial = budget.part(0.5)
-        by_row = _by_placing(engine.on(fleet.copy(), engine.policy.fork()), request, trial)
+        by_row = _by_placing(engine.on(fleet.copy(), engine.policies.fork()), request, trial)
         if not (exact := not trial.spent):
             by_row = _by_arithmetic(engine.on(fleet), request, budget)
     else:
@@ -50,7 +51,7 @@ def _depends_on_learning(engine: Engine, request: Request) -> bool:
     """Which nodes of a host one copy takes decides how many more fit, and a policy that learns may change its mind."""
     spec = request.spec
     picks_nodes = 1 < spec.numa_nodes < engine.fleet.numa_width or bool(spec.numa_nodes and spec.pci)
-    return picks_nodes and not isinstance(engine.policy, Spread)
+    return picks_nodes and not isinstance(engine.policy_for(request), Spread)
 
 
 def _by_placing(engine: Engine, request: Request, budget: Budget) -> dict[int, int]:
@@ -59,7 +60,7 @@ def _by_placing(engine: Engine, request: Request, budget: Budget) -> dict[int, i
     placed = 0
     while not budget.spent:
         copy = _numbered(request, placed)
-        engine.policy.observe(copy)
+        engine.observe(copy)
         if not (rows := engine.evaluate(copy).best()):
             break
         budget.charge(cost_of_choosing(engine.fleet))
@@ -112,12 +113,14 @@ def _on_nodes_and_devices(engine: Engine, request: Request, host_state: HostStat
         # However roomy a node, it gives each copy one share, and the other nodes must give the rest.
         spans = range(spec.numa_nodes)
         return min(most, *(sum(slots[: len(slots) - taken]) // (spec.numa_nodes - taken) for taken in spans))
-    alone = Engine(Fleet([host_state.host], engine.fleet.defaults), engine.policy)
+    alone = Engine(Fleet([host_state.host], engine.fleet.defaults), engine.policies)
+    alone.fleet.pools = engine.fleet.pools
     alone.fleet.add_used(0, host_state.used)
     plain = Request(
         request.kind,
         "",
         RequestSpec(spec.resources, forced_host=host_state.name, numa_nodes=spec.numa_nodes, pci=spec.pci),
+        pool=request.pool,
     )
     count = 0
     while not budget.spent and not alone.broken_rules(plain, 0):
@@ -147,4 +150,4 @@ def _trim_to_limit(fleet: Fleet, limit: Limit, counts: dict[int, int]) -> None:
 
 def _numbered(request: Request, number: int) -> Request:
     """A name that no real id can have, as groups count their members by name."""
-    return Request(request.kind, f"\n{number}", request.spec, request.project, request.near_host)
+    return replace(request, id=f"\n{number}")

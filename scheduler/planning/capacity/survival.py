@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from scheduler.engine.engine import Engine
 from scheduler.engine.hosts import Hosts
+from scheduler.engine.rules.pools import OnTopic
 from scheduler.exception import NoValidHost, Undecided
 from scheduler.model import Claim
 from scheduler.planning.budget import Budget
@@ -84,24 +85,20 @@ def _lose(engine: Engine, rows: Collection[int], lost: Sequence[Allocation]) -> 
 
 
 def _restart(engine: Engine, lost: Sequence[Allocation], budget: Budget) -> Restart:
-    """Each stays in its cell, unless no host of that cell is left."""
+    """Each stays in its cell, unless its pool has no host left in that cell."""
     fleet, keys = engine.fleet, {(allocation.claim.kind, allocation.claim.id) for allocation in lost}
-    cell_of = {
-        allocation.claim.host: fleet.domain("cell").item(fleet.named(allocation.claim.host)[0].row)
-        for allocation in lost
-    }
-    cells = {}  # For each, one host to name it by, so that alike requests look alike.
-    for host, cell in cell_of.items():
-        if cell not in cells:
-            serves = fleet.column("serves instances", lambda host_state: host_state.host.topic == "compute", bool)
-            cells[cell] = host if (Hosts(fleet).in_domains("cell", [cell]) & fleet.up & serves).any() else None
+    serving = fleet.up & OnTopic("compute").admits(Hosts(fleet))
+    has_hosts_left: dict[tuple[int, str], bool] = {}  # By cell and pool.
     requests = []
     for allocation in lost:
         request, near = allocation.request, allocation.request.spec.near
+        cell = fleet.domain("cell").item(fleet.state_of(allocation.claim).row)
+        if (cell, request.pool) not in has_hosts_left:
+            left = serving & Hosts(fleet).in_domains("cell", [cell]) & Hosts(fleet).in_pool(request.pool)
+            has_hosts_left[cell, request.pool] = bool(left.any())
         near_host = None if near and (near.kind, near.id) in keys else request.near_host
-        requests.append(
-            replace(request, near_host=near_host, stay_in_cell_of=cells[cell_of[allocation.claim.host]], moving=True)
-        )
+        stay_in_cell_of = allocation.claim.host if has_hosts_left[cell, request.pool] else None
+        requests.append(replace(request, near_host=near_host, stay_in_cell_of=stay_in_cell_of, moving=True))
     members = Members(engine, requests)
     with Greedy(engine, members) as greedy:
         greedy.place_all(budget.part(0.2))

@@ -9,6 +9,8 @@ import numpy as np
 from scheduler.engine.fleet import Mask, Scores
 from scheduler.engine.hosts import Hosts
 from scheduler.engine.relations import Together
+from scheduler.engine.rules.availability import IsEnabled
+from scheduler.engine.rules.pools import OnTopic
 from scheduler.planning.clusters.greedy import cost_of_choosing
 from scheduler.planning.moves.plan import Plan
 
@@ -17,13 +19,13 @@ NOISE = 1e-9
 
 
 class Balance:
-    def __init__(self, plan: Plan, topic: str) -> None:
+    def __init__(self, plan: Plan, topic: str, pool: str) -> None:
+        """Evens out the hosts of one topic and pool."""
         self.plan = plan
         fleet = plan.fleet
         self.resources = sorted({name for claim in plan.claims if claim.topic == topic for name in claim.resources})
-        self.in_use: Mask = fleet.up & fleet.column(
-            ("takes work", topic), lambda host_state: host_state.host.topic == topic and host_state.host.enabled, bool
-        )
+        hosts = Hosts(fleet)
+        self.in_use: Mask = fleet.up & OnTopic(topic).admits(hosts) & hosts.in_pool(pool) & IsEnabled().admits(hosts)
 
     def loads(self, added: dict[str, int] | None = None, rows: slice | int = slice(None)) -> Scores:
         fleet, added = self.plan.fleet, added or {}

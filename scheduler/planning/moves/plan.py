@@ -277,6 +277,7 @@ class Plan:
     def _empty_engine(self) -> Engine:
         """An engine on the same hosts with nothing on them."""
         fleet = Fleet(defaults=self.fleet.defaults)
+        fleet.pools = self.fleet.pools
         fleet.reserve(self.fleet.size)
         for host_state in self.fleet:
             fleet.put(host_state.host, host_state.row)

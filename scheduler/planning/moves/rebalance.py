@@ -31,8 +31,9 @@ class Fitting(NamedTuple):
 
 def rebalance(plan: Plan, max_moves: int, topics: Collection[str], repair_only: bool = False) -> Rebalancing:
     _move_only(plan, topics)
-    repair, balances = Repair(plan, max_moves), [Balance(plan, topic) for topic in topics]
-    peak_before = max(balance.peak() for balance in balances)
+    parts = {(state.host.topic, state.host.pool) for state in plan.fleet if state.host.topic in topics}
+    repair, balances = Repair(plan, max_moves), [Balance(plan, *part) for part in sorted(parts)]
+    peak_before = _peak(balances)
     # A move can open the way for one that was passed over. Only a round without any shows that none is left.
     while True:
         count = len(plan.steps)
@@ -44,7 +45,7 @@ def rebalance(plan: Plan, max_moves: int, topics: Collection[str], repair_only: 
         plan.merge_repeats()
     complete = all(finished) and not repair.cut_short and not plan.budget.spent
     steps = plan.replayed()
-    return Rebalancing(steps, complete, repair.remaining(), peak_before, max(balance.peak() for balance in balances))
+    return Rebalancing(steps, complete, repair.remaining(), peak_before, _peak(balances))
 
 
 def fit(plan: Plan, request: Request, max_moves: int) -> Fitting:
@@ -69,6 +70,10 @@ def fit(plan: Plan, request: Request, max_moves: int) -> Fitting:
             plan.redo(steps)
     steps, row = plan.replayed(), plan.best_row(request)
     return Fitting(steps, proven or row is not None, row)
+
+
+def _peak(balances: list[Balance]) -> float:
+    return max((balance.peak() for balance in balances), default=0.0)
 
 
 def _move_only(plan: Plan, topics: Collection[str]) -> None:

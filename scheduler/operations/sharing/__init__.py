@@ -1,0 +1,1 @@
+"""Methods and checks that share the fleet between projects: pools, quotas and usage."""

@@ -1,0 +1,63 @@
+"""Which pool a new request goes to, and whether its project may have it."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+from scheduler.authorization import Caller
+from scheduler.datastore.project_store import quota_usage
+from scheduler.datastore.state_store import StateStore
+from scheduler.exception import Forbidden, OverQuota
+from scheduler.model import DEFAULT_POOL, TOPIC_OF, Claim, Devices, Request, RequestSpec
+
+
+def pool_for(store: StateStore, caller: Caller, kind: str, spec: RequestSpec, project: str) -> str:
+    """The pool that it names, or else its forced host's, an instance's project's, or the default."""
+    forced = spec.forced_host and store.fleet.find(spec.forced_host, TOPIC_OF[kind])
+    own = store.records.projects.settings(project).pool
+    name = spec.pool or (forced.host.pool if forced else own if own and kind == "instance" else DEFAULT_POOL)
+    pool = store.fleet.pools.get(name)
+    is_open = pool is None or pool.projects is None or project in pool.projects or name == own
+    if not is_open and not caller.may("use_any_pool"):
+        raise Forbidden(f"the pool {name!r} is not open to {_named(project)}")
+    return name
+
+
+def demand_of(request: Request) -> dict[str, int]:
+    """What the request would count against a quota, wherever it went."""
+    spec = request.spec
+    devices = tuple([Devices(wanted.kind, wanted.count) for wanted in spec.pci])
+    return quota_usage([Claim(request.kind, request.id, "", spec.resources, pci=devices)])
+
+
+def check_quota(store: StateStore, requests: Iterable[Request]) -> None:
+    """Raise `OverQuota` unless the projects of these new requests can have all of them."""
+    wanted: dict[str, Counter[str]] = {}
+    for request in requests:
+        if store.records.projects.settings(request.project).quota:
+            wanted.setdefault(request.project, Counter()).update(demand_of(request))
+    for project, amounts in wanted.items():
+        check_growth(store, project, amounts)
+
+
+def check_growth(store: StateStore, project: str, amounts: Mapping[str, int]) -> None:
+    """Only what grows is checked, so a project that is over one quota can still shrink, or use another."""
+    projects = store.records.projects
+    quota, used = projects.settings(project).quota, projects.used(project)
+    for name, amount in amounts.items():
+        if name in quota and amount > 0 and used.get(name, 0) + amount > quota[name]:
+            raise OverQuota(
+                f"{_named(project)} is over its quota of {name}: "
+                f"it uses {used.get(name, 0)} of {quota[name]}, and asks for {amount} more"
+            )
+
+
+def copies_within_quota(store: StateStore, request: Request) -> int | None:
+    """How many more of the request its project may have, or None if no quota limits that."""
+    projects = store.records.projects
+    quota, used = projects.settings(request.project).quota, projects.used(request.project)
+    limited = [(name, amount) for name, amount in demand_of(request).items() if name in quota]
+    return min((max(quota[name] - used.get(name, 0), 0) // amount for name, amount in limited), default=None)
+
+
+def _named(project: str) -> str:
+    return f"project {project!r}" if project else "a caller with no project"
