@@ -35,7 +35,7 @@ RULES = {
         f"{ADMIN} or {FLEET_READER} or project_id:%(project_id)s",
         "Ask again for, release, move or explain an id.",
     ),
-    "see_project": ("project_id:%(project_id)s", "See one project's own placements, usage and events."),
+    "see_project": ("project_id:%(project_id)s", "See one project's own placements and usage."),
     "use_any_pool": (ADMIN, "Place in a pool that is not open to the request's project."),
     "change_sharing": (ADMIN, "Change the settings of pools, and the pools and quotas of projects."),
     "change_hosts": (ADMIN, "Register, enable, disable or remove hosts, and send heartbeats."),

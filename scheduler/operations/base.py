@@ -157,9 +157,12 @@ def own_record(store: StateStore, caller: Caller, kind: str, id_: str, rule: str
     return record
 
 
-def may_see_own_project(caller: Caller, project: object) -> bool:
-    """Whether `project` is the caller's own, and policy lets the caller see what it has."""
-    return bool(caller.project) and project == caller.project and caller.may("see_project")
+def authorize_project_view(caller: Caller, method: str, project: object) -> None:
+    """A member may see their own project, unless the operator has overridden the method's rule."""
+    if caller.project and project == caller.project and caller.may("see_project"):
+        caller.require_without_owner(method)
+    else:
+        caller.require(method)
 
 
 def acts_for_all_projects(caller: Caller) -> bool:

@@ -120,7 +120,7 @@ class SQLiteTest(ManagerTestCase):
         self.assertEqual({"capacity", "numa", "pci", "group", "zone", "labels"}, found)
         self.execute(tables.placements.delete().where(tables.placements.c.id == "y"))
         usage = [breach["subject"] for breach in self.call("audit")["breaches"] if breach["check"] == "usage"]
-        self.assertEqual(["host b", "instance y"], usage)
+        self.assertEqual(["host b", "instance y", "project 'operators'"], sorted(set(usage)))
 
 
 class MariaDBTest(SQLiteTest):

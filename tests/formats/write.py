@@ -12,7 +12,10 @@ from scheduler.manager import Message, SchedulerManager
 from tests.base import ADMIN, ALICE, Clock, host, make_conf
 
 HERE = Path(__file__).parent
-QUESTIONS = ("list_hosts", "list_placements", "list_moves", "list_set_aside", "list_decisions")
+QUESTIONS = (
+    *("list_hosts", "list_placements", "list_moves", "list_set_aside", "list_decisions"),
+    *("list_pools", "show_usage", "list_events", "list_tokens"),
+)
 
 
 def fill(manager):
@@ -34,6 +37,9 @@ def fill(manager):
     others = [host("gone"), host("off", enabled=False), {"host": "a", "topic": "volume", "monitored": False}]
     call("import_hosts", hosts=[gpu, *plain, *others])
     call("remove_host", host="gone")
+    call("set_pool", pool="reserved", projects=["bob"], policy="pack")
+    call("set_project", project="alice", quota={"vcpus": 1000})
+    call("create_token", name="monitoring", role="reader")
     apart = [{"name": "web", "policy": "anti-affinity", "scope": "rack"}]
     instance("gpu", pci=[{"kind": "g", "numa_policy": "required"}], hints={"why": "test"})
     instance("moving", groups=apart, availability_zone="z", require={"ssd": "true"}, prefer={"rack": ["a", "b"]})

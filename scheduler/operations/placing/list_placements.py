@@ -7,7 +7,7 @@ from scheduler.datastore.record import decode_record
 from scheduler.db import placements
 from scheduler.exception import NotFound
 from scheduler.model import Json
-from scheduler.operations.base import Runtime, may_see_own_project
+from scheduler.operations.base import Runtime, authorize_project_view
 from scheduler.operations.paging import Listing, Marker, Next
 from scheduler.schema.placements import PlacementObject
 from scheduler.schema.types import Count, Id, Kind, Name, doc
@@ -39,8 +39,7 @@ class ListPlacements(Listing):
 
     @classmethod
     def authorize(cls, args: Json, caller: Caller) -> None:
-        if args.get("host") is not None or not may_see_own_project(caller, args.get("project")):
-            super().authorize(args, caller)
+        authorize_project_view(caller, cls.method, args.get("project") if args.get("host") is None else None)
 
     def run(self, runtime: Runtime) -> PlacementPage:
         store = runtime.store

@@ -40,6 +40,7 @@ class UpdatePlacement(OnPlacement):
         if self.request_spec is not None:
             given = {name: value for name, value in self.request_spec.items() if value is not None}
             spec = parse_spec({"resources": claim.resources, **given}, self.kind)
+            self.authorize_steering(spec)
             deciding.find_near(store, self.caller, spec.near if spec.near != record.current_spec().near else None)
         project = record.project if self.project is None else self.project
         corrected = replace(

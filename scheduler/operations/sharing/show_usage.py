@@ -6,7 +6,7 @@ from scheduler.authorization import Caller
 from scheduler.datastore.project_store import ProjectStore, all_projects
 from scheduler.datastore.undo_log import UndoLog
 from scheduler.model import Json
-from scheduler.operations.base import Operation, Runtime, may_see_own_project
+from scheduler.operations.base import Operation, Runtime, authorize_project_view
 from scheduler.operations.sharing.set_project import ProjectUsage
 from scheduler.schema.types import Id
 
@@ -29,8 +29,7 @@ class ShowUsage(Operation):
 
     @classmethod
     def authorize(cls, args: Json, caller: Caller) -> None:
-        if not may_see_own_project(caller, args.get("project") or caller.project):
-            super().authorize(args, caller)
+        authorize_project_view(caller, cls.method, args.get("project") or caller.project)
 
     def run(self, runtime: Runtime) -> UsageReport:
         name = self.project or (None if self.caller.may(self.method) else self.caller.project)
