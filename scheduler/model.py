@@ -60,6 +60,7 @@ class Host(Struct, frozen=True, omit_defaults=True, gc=False):
     pci: tuple[Devices, ...] = ()
     pool: str = DEFAULT_POOL
     cpu_level: int | None = None
+    fenced: bool = False  # Known to be off. No registration sets or clears it.
 
     def label(self, name: str) -> str | None:
         """The value that `require`, `forbid` and `prefer` compare."""
@@ -120,6 +121,7 @@ class RequestSpec(Struct, frozen=True, omit_defaults=True, gc=False):
     pci: tuple[DeviceSpec, ...] = ()
     hints: dict[str, str] = {}
     pool: str | None = None
+    movable: bool = True
 
     def numa_share(self) -> tuple[int, int]:
         """The vCPUs and memory that each of its NUMA nodes gives."""
@@ -141,6 +143,8 @@ class Request(Struct, frozen=True, gc=False):
     dest: str | None = None  # The only host that a move may go to.
     tolerant: bool = False  # A source of rules that cannot read it refuses every host, and raises nothing.
     pool: str = DEFAULT_POOL  # The spec's, or else the one that it was given when first asked for.
+    source: str | None = None  # The host that a move leaves.
+    restart: bool = False  # That host is off, so the move is no migration.
 
     @property
     def topic(self) -> str:

@@ -85,6 +85,8 @@ def of_host(origin: Origin, before: Host | None, after: Host | None) -> Event:
         action, changes = "redefined", differences(before, after)
         if changes.keys() == {"enabled"}:
             action, changes = "enabled" if after.enabled else "disabled", {}
+        elif changes.keys() == {"fenced"}:
+            action, changes = "fenced" if after.fenced else "unfenced", {}
     return Event("host", host.host, Details(action, origin, "", changes, host.topic), host=host.host)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 import msgspec
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from scheduler.datastore import failures
 from scheduler.datastore.failures import Failures
@@ -45,6 +46,8 @@ class HostStore:
         self._half_life = failure_half_life
         self._seen_at = np.zeros(0)
         self._monitored = np.zeros(0, bool)
+        self._fenced = np.zeros(0, bool)
+        self._up_if_seen_after = NEVER
         self._failures: dict[int, Failures] = {}
         self._failure_counts: dict[int, dict[str, float]] = {}  # As of this transaction.
         self._failing_projects: set[str] = set()
@@ -68,7 +71,17 @@ class HostStore:
     # Changes, each of which can be undone
 
     def register(self, host: Host, seen_at: float | None) -> None:
-        """Add or redefine a host. Without `seen_at`, its liveness stays as it is."""
+        """Add or redefine a host. Without `seen_at`, its liveness stays as it is. Its name stays fenced, or not."""
+        fenced = any(host_state.host.fenced for host_state in self.fleet.named(host.host))
+        self._define(host if host.fenced == fenced else replace(host, fenced=fenced), seen_at)
+
+    def set_fenced(self, row: int, fenced: bool) -> None:
+        self._define(replace(self.fleet[row].host, fenced=fenced), None)
+        seen_at = self._seen_at.item(row)
+        self.undo.append((self._set_seen, row, seen_at, self.fleet.up.item(row)))
+        self._set_seen(row, seen_at, not fenced and (seen_at > self._up_if_seen_after or not self._monitored[row]))
+
+    def _define(self, host: Host, seen_at: float | None) -> None:
         known = self.fleet.find(host.host, host.topic)
         row = known.row if known else self._removed.get((host.host, host.topic), self._row_count)
         if not known or known.host != host:
@@ -90,7 +103,7 @@ class HostStore:
 
     def saw(self, row: int, seen_at: float) -> None:
         self.undo.append((self._set_seen, row, self._seen_at.item(row), self.fleet.up.item(row)))
-        self._set_seen(row, seen_at, seen_at != NEVER or not self._monitored[row])
+        self._set_seen(row, seen_at, (seen_at != NEVER or not self._monitored[row]) and not self._fenced[row])
         self.changed.add(row)
 
     def count_failure(self, row: int, project: str, now: float) -> None:
@@ -125,7 +138,8 @@ class HostStore:
             if any(since > now + clock_skew for _, since in counts.values()):
                 self._failures[row] = {project: (count, min(since, now)) for project, (count, since) in counts.items()}
                 self.changed.add(row)
-        self.fleet.set_up((self._seen_at > up_if_seen_after) | ~self._monitored)
+        self._up_if_seen_after = up_if_seen_after
+        self.fleet.set_up(((self._seen_at > up_if_seen_after) | ~self._monitored) & ~self._fenced)
         if self._failures or self._failure_counts:
             self._count_failures(now)
 
@@ -181,7 +195,7 @@ class HostStore:
         self._removed.pop((host.host, host.topic), None)
         self._row_count = max(self._row_count, row + 1)
         self._fit_columns()
-        self._monitored[row] = host.monitored
+        self._monitored[row], self._fenced[row] = host.monitored, host.fenced
 
     def _put_stored(self, row: int, host: Host) -> None:
         """The database has this host already, so a plug-in that cannot read it must not keep it out of the cache."""
@@ -227,6 +241,7 @@ class HostStore:
         if extra := self.fleet.size - len(self._seen_at):
             self._seen_at = np.pad(self._seen_at, (0, extra))
             self._monitored = np.pad(self._monitored, (0, extra))
+            self._fenced = np.pad(self._fenced, (0, extra))
 
     def _count_failures(self, now: float) -> None:
         counts = {row: failures.counts_at(stored, now, self._half_life) for row, stored in self._failures.items()}

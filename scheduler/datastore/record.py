@@ -24,6 +24,10 @@ class Move(Struct, frozen=True, omit_defaults=True, gc=False):
     began_at: float
     decision: Decision | None = None
 
+    @property
+    def is_restart(self) -> bool:
+        return bool(self.decision and self.decision.move and self.decision.move.restart)
+
 
 class Record(Struct, frozen=True, omit_defaults=True, gc=False):
     kind: str

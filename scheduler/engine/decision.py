@@ -25,6 +25,7 @@ class MoveTerms(Struct, frozen=True, omit_defaults=True, gc=False):
     cross_cell: bool = False
     resize: bool = False
     dest: str | None = None  # If the caller named one.
+    restart: bool = False  # The source was fenced.
 
 
 class Decision(Struct, frozen=True, omit_defaults=True, gc=False):

@@ -45,6 +45,7 @@ class HostState:
         return {
             **{name: getattr(host, name) for name in ("host", "topic", "zone", "cell", "rack", "enabled", "monitored")},
             "up": up,
+            "fenced": host.fenced,
             "pool": host.pool,
             "cpu_level": host.cpu_level,
             "labels": dict(host.labels),

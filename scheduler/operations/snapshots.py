@@ -94,6 +94,7 @@ def take_snapshot(
             fleet.seat(project, (kind, id_), _decode_terms(terms), row)
     known = min(fleet.size, len(up))
     fleet.up[:known], fleet.penalty[:known] = up[:known], penalty[:known]
+    fleet.up &= ~fleet.column("fenced", lambda host_state: host_state.host.fenced, bool)  # If fenced since.
     fleet.set_penalties(fleet.penalty)
     return live.on(fleet, policies), allocations
 

@@ -77,7 +77,7 @@ class HostObject(Input):
 
     def to_host(self) -> Host:
         """Fields that need no conversion carry over by name."""
-        stated = {name: value for name in Host.__struct_fields__ if (value := getattr(self, name)) is not None}
+        stated = {name: value for name in HostObject.__struct_fields__ if (value := getattr(self, name)) is not None}
         stated["resources"] = {name: _inventory(given) for name, given in self.resources.items()}
         stated["numa"] = tuple([NumaNode(node.socket, node.vcpus, node.memory_mb) for node in self.numa])
         stated["pci"] = merged_devices(self.pci)
@@ -91,6 +91,7 @@ def parse_host(value: object, field: str = "host") -> Host:
 def host_to_json(host: Host) -> Json:
     """The object that `parse_host` would turn into `host`."""
     converted: Json = msgspec.json.decode(msgspec.json.encode(host))
+    converted.pop("fenced", None)
     return converted
 
 

@@ -89,6 +89,7 @@ class RequestSpecObject(Input):
     hints: Annotated[Labels, doc("For plug-ins.")] | None = None
     numa_nodes: Annotated[int, Meta(ge=1, le=limits.NUMA_NODES)] | None = None
     pool: Annotated[Id | None, doc("By default a forced host's, an instance's project's, or default.")] = None
+    movable: Annotated[bool, doc("If false, it leaves its host only once that is fenced.")] = True
 
     def to_spec(self, kind: str, field: str) -> RequestSpec:
         resources = _resources(self.resources, f"{field}.resources", kind)
@@ -114,6 +115,8 @@ class RequestSpecObject(Input):
             found["hints"] = self.hints
         if self.pool:
             found["pool"] = self.pool
+        if not self.movable:
+            found["movable"] = False
         if self.numa_nodes:
             found["numa_nodes"] = _numa_nodes(self.numa_nodes, f"{field}.numa_nodes", resources)
         return RequestSpec(**found)
@@ -152,7 +155,7 @@ def spec_to_json(spec: RequestSpec) -> Json:
         "hints": dict(spec.hints),
         "pool": spec.pool,
     }
-    return {name: item for name, item in converted.items() if item}
+    return {name: item for name, item in converted.items() if item} | ({} if spec.movable else {"movable": False})
 
 
 def field_naming_hosts(spec: RequestSpec) -> str | None:

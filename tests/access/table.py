@@ -81,6 +81,8 @@ ROWS = [
     ("heartbeat", {"host": "h1"}, ADMIN | HOST),
     ("import_hosts", {"hosts": [host("new")]}, ADMIN),
     ("set_host_enabled", {"host": "h1", "enabled": False}, ADMIN),
+    ("fence_host", {"host": "empty"}, ADMIN),
+    ("unfence_host", {"host": "empty"}, ADMIN),
     ("remove_host", {"host": "empty"}, ADMIN),
     ("list_hosts", {}, SEE_FLEET),
     ("show_host_resources", {"host": "h1"}, SEE_FLEET),

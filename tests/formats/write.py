@@ -37,11 +37,12 @@ def fill(manager):
     others = [host("gone"), host("off", enabled=False), {"host": "a", "topic": "volume", "monitored": False}]
     call("import_hosts", hosts=[gpu, *plain, *others])
     call("remove_host", host="gone")
+    call("fence_host", host="off")
     call("set_pool", pool="reserved", projects=["bob"], policy="pack")
     call("set_project", project="alice", quota={"vcpus": 1000})
     call("create_token", name="monitoring", role="reader")
     apart = [{"name": "web", "policy": "anti-affinity", "scope": "rack"}]
-    instance("gpu", pci=[{"kind": "g", "numa_policy": "required"}], hints={"why": "test"})
+    instance("gpu", pci=[{"kind": "g", "numa_policy": "required"}], hints={"why": "test"}, movable=False)
     instance("moving", groups=apart, availability_zone="z", require={"ssd": "true"}, prefer={"rack": ["a", "b"]})
     call("begin_move", kind="instance", id="moving")
     placed = instance("retried", groups=apart, forbid={"zone": "nova"}, near={"host": "a", "within": "zone"})

@@ -88,14 +88,18 @@ class IsUp(Rule, frozen=True):
         return hosts.fleet.up[hosts.rows]
 
     def why_not(self, host_state: HostState) -> str:
-        return "is down"
+        return "is fenced" if host_state.host.fenced else "is down"
 
     def gap(self, hosts: Hosts) -> Scores:
         return ~self.admits(hosts) * UNAVAILABLE_GAP
 
     def relax(self, spec: RequestSpec, host_state: HostState) -> Change:
         # No message goes with it: a heartbeat sent on a dead host's behalf would only have work placed there.
-        return Change(f"start the host {host_state.name} or its agent", spec, starts_host=True, last_resort=True)
+        name = host_state.name
+        summary = (
+            f"start the host {name} and unfence it" if host_state.host.fenced else f"start the host {name} or its agent"
+        )
+        return Change(summary, spec, starts_host=True, last_resort=True)
 
 
 def for_request(request: Request, fleet: Fleet) -> list[Rule]:

@@ -12,6 +12,7 @@ EXAMPLES = {
     "hosts": [{"cell": "c1"}, {"cell": "c1", "labels": {"ssd": "true"}}, {"zone": "a", "labels": {"ssd": "true"}}],
     "request_specs": [{"require": {"ssd": "true"}}],
 }
+NO_LEVEL = -1
 
 
 class IsDest(Rule, frozen=True):
@@ -64,6 +65,43 @@ class StaysIn(Rule, frozen=True):
         return f"is in another {self.scope}, and allow_cross_cell_move is not set"
 
 
+class Immovable(Rule, frozen=True):
+    """It may still be resized where it is."""
+
+    source: str
+    cause: ClassVar[str] = "immovable"
+    reads: ClassVar[Reads] = Reads.HOST
+    admission_only: ClassVar[bool] = True
+
+    def admits(self, hosts: Hosts) -> Mask:
+        return hosts.matches("host", (self.source,))
+
+    def why_not(self, host_state: HostState) -> str:
+        return "cannot take what is not movable, unless the host that has it is fenced"
+
+
+class HasCpuLevel(Rule, frozen=True):
+    """A running instance keeps every CPU feature that it has. A host that states no level is not checked."""
+
+    level: int
+    cause: ClassVar[str] = "cpu_level"
+    reads: ClassVar[Reads] = Reads.HOST
+    admission_only: ClassVar[bool] = True
+
+    def admits(self, hosts: Hosts) -> Mask:
+        levels = hosts.column("cpu_level", _cpu_level)
+        admitted: Mask = (levels >= self.level) | (levels == NO_LEVEL)
+        return admitted
+
+    def why_not(self, host_state: HostState) -> str:
+        return f"has cpu_level {host_state.host.cpu_level}, and the instance runs at {self.level}"
+
+
+def _cpu_level(host_state: HostState) -> int:
+    level = host_state.host.cpu_level
+    return NO_LEVEL if level is None else level
+
+
 def for_request(request: Request, fleet: Fleet) -> list[Rule]:
     rules: list[Rule] = []
     if request.dest:
@@ -75,4 +113,10 @@ def for_request(request: Request, fleet: Fleet) -> list[Rule]:
         if source.zone != request.spec.zone:
             rules.append(StaysIn("zone", source.zone))
         rules.append(StaysIn("cell", source.cell))
+    if request.source and not request.restart:
+        if not request.spec.movable:
+            rules.append(Immovable(request.source))
+        running_on = fleet.find(request.source) if request.kind == "instance" else None
+        if running_on and running_on.host.cpu_level:
+            rules.append(HasCpuLevel(running_on.host.cpu_level))
     return rules

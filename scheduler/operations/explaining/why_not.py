@@ -41,6 +41,8 @@ def _as_decided(store: StateStore, record: Record) -> Request:
             request,
             spec=spec,
             moving=True,
+            source=terms.source,
+            restart=terms.restart,
             dest=terms.dest,
             avoid=frozenset(() if terms.resize else [terms.source]),
             stay_in_cell_of=None if terms.cross_cell else chosen.host,  # The source may have been removed since.

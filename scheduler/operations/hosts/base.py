@@ -36,6 +36,7 @@ class HostUsage(TypedDict):
     pool: str
     cpu_level: int | None
     up: bool
+    fenced: bool
     labels: dict[str, str]
     resources: dict[str, UsageObject]
     numa: list[NumaNodeUsage]

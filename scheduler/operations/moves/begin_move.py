@@ -5,17 +5,17 @@ from typing import Annotated
 from msgspec import field
 from msgspec.structs import replace
 
-from scheduler.datastore.outbox import Cast
-from scheduler.datastore.record import Move, placement_of
-from scheduler.engine.decision import Choice, Decision, MoveTerms
+from scheduler.datastore.record import placement_of
+from scheduler.engine.decision import Choice, Decision
 from scheduler.engine.rules.availability import IsEnabled
 from scheduler.exception import InvalidRequest, NoValidHost
 from scheduler.model import Claim, Json, Request, RequestSpec
 from scheduler.operations import deciding
 from scheduler.operations.base import MethodOptions, Runtime
-from scheduler.operations.moves.base import OnPlacement
+from scheduler.operations.moves import transitions
+from scheduler.operations.moves.base import NAMED_AS_DEST, OnPlacement, already_moving, terms_of
 from scheduler.operations.sharing import admission
-from scheduler.planning.moves.destination import as_move, claim_at
+from scheduler.planning.moves.destination import as_move_off, claim_at
 from scheduler.schema.placements import PlacementObject
 from scheduler.schema.specs import parse_spec, spec_to_json
 from scheduler.schema.types import Name, Reason, Resources, doc
@@ -48,29 +48,22 @@ class BeginMove(OnPlacement):
         request = replace(request, spec=self._resized(request.spec))
         if move := record.move:
             if self.dest not in (None, move.claim.host) or move.claim.resources != request.spec.resources:
-                raise InvalidRequest(
-                    f"{self.kind} {self.id!r} is already moving to {move.claim.host}; confirm or revert that move first"
-                )
+                raise already_moving(move)
             return placement_of(move.claim, move.generation)
         if self.dest == source.host and not self.resources:
             raise InvalidRequest(f"{self.kind} {self.id!r} is already on {source.host}; name another dest")
         if self.resources:
             growth = {name: amount - source.resources.get(name, 0) for name, amount in request.spec.resources.items()}
             admission.check_growth(store, record.project, growth)
+        request = as_move_off(request, store.fleet, source, self.cross_cell, bool(self.resources))
         with store.fleet.without(source):
-            choice = self._choose(runtime, as_move(request, source.host, self.cross_cell, bool(self.resources)), source)
+            choice = self._choose(runtime, request, source)
         if choice.claim is None:
             raise NoValidHost(f"No valid host to move {self.kind} {self.id} to: {choice.decision.summary()}")
-        terms = MoveTerms(source.host, self.cross_cell, bool(self.resources), self.dest)
-        move = Move(choice.claim, record.generation + 1, store.now, replace(choice.decision, move=terms))
-        placement = placement_of(move.claim, move.generation)
         if self.options.dry_run:
-            return placement
-        store.records.save(replace(record, move=move))
-        args: Json = {"kind": self.kind, "id": self.id, "source": source.host, "placement": placement}
-        args["request_spec"] = spec_to_json(request.spec)
-        store.records.send(Cast(source.topic, move.claim.host, "move", args, self.caller.context, store.now))
-        return placement
+            return placement_of(choice.claim, record.generation + 1)
+        why = replace(choice.decision, move=terms_of(request, self.dest))
+        return transitions.begin(store, record, choice.claim, why, self.caller.context)
 
     def _resized(self, spec: RequestSpec) -> RequestSpec:
         """A resource that is not named keeps its amount."""
@@ -89,7 +82,7 @@ class BeginMove(OnPlacement):
             if host == source.host and not grows:  # Giving some back is no new work for a disabled host.
                 broken = [rule for rule in broken if not isinstance(rule, IsEnabled)]
             if not broken:
-                note = "it was named as the dest of a move" if self.dest else "it was resized in place"
+                note = NAMED_AS_DEST if self.dest else "it was resized in place"
                 return Choice(claim_at(store.engine, request, host_state.row, source), Decision(note=note))
             if self.dest:
                 return Choice(None, Decision(note=f"{host} {'; '.join(rule.why_not(host_state) for rule in broken)}"))

@@ -2,10 +2,9 @@
 
 from typing import Annotated
 
-from msgspec.structs import replace
-
-from scheduler.datastore.record import Move, Record
+from scheduler.datastore.record import Record
 from scheduler.operations.base import Runtime
+from scheduler.operations.moves import transitions
 from scheduler.operations.moves.base import OnPlacement
 from scheduler.schema.placements import PlacementObject
 from scheduler.schema.types import Amount, Reason, doc
@@ -24,14 +23,12 @@ class ConfirmMove(OnPlacement):
         store = runtime.store
         record, _ = self.placed(store)
         if record.move and self.generation in (None, record.move.generation):
-            record = self.ended(record, record.move, store.now)
+            record = self.ended(record, store.now)
             store.records.save(record)
         return record.placement()
 
-    def ended(self, record: Record, move: Move, now: float) -> Record:
-        return replace(
-            record, claim=move.claim, generation=move.generation, decision=move.decision, decided_at=now, move=None
-        )
+    def ended(self, record: Record, now: float) -> Record:
+        return transitions.confirmed(record, now)
 
 
 class RevertMove(ConfirmMove):
@@ -39,6 +36,5 @@ class RevertMove(ConfirmMove):
 
     method = "revert_move"
 
-    def ended(self, record: Record, move: Move, now: float) -> Record:
-        """The generation passes the move's, which makes its cast stale."""
-        return replace(record, generation=move.generation + 1, move=None)
+    def ended(self, record: Record, now: float) -> Record:
+        return transitions.reverted(record)

@@ -5,11 +5,11 @@ from typing import Annotated, TypedDict
 from scheduler.datastore.record import decode_record
 from scheduler.db import placements
 from scheduler.operations.base import Operation, Runtime
-from scheduler.operations.moves.base import PlannedMove
+from scheduler.operations.moves.base import MoveEnds
 from scheduler.schema.types import Amount, Count, doc
 
 
-class OpenMove(PlannedMove):
+class OpenMove(MoveEnds):
     age_seconds: Count
 
 

@@ -10,7 +10,8 @@ from scheduler.model import MAIN_RESOURCE, TOPIC_OF, Json, Request
 from scheduler.operations import deciding
 from scheduler.operations.base import Operation
 from scheduler.operations.moves.base import PlannedMove
-from scheduler.planning.moves.plan import Step
+from scheduler.planning.moves.ordering import order
+from scheduler.planning.moves.plan import Plan
 from scheduler.schema import fields
 from scheduler.schema.reader import CHECKED_LATER
 from scheduler.schema.specs import parse_spec
@@ -19,6 +20,7 @@ from scheduler.schema.types import Kind, doc
 SpecKind: TypeAlias = Annotated[
     Kind | None, CHECKED_LATER, doc("What the spec is for. By default, what its resources suggest.")
 ]
+MoveGroups: TypeAlias = Annotated[bool, doc("Let an affinity group move as one, in moves that share `together`.")]
 
 
 class PlanningOperation(Operation):
@@ -51,5 +53,17 @@ def host_states_named(fleet: Fleet, name: str) -> list[HostState]:
     return services
 
 
-def move_of(step: Step) -> PlannedMove:
-    return {"kind": step.after.kind, "id": step.after.id, "source": step.before.host, "dest": step.after.host}
+def moves_of(plan: Plan, since: int = 0, reasons: bool = False, keep_nodes: bool = False) -> list[PlannedMove]:
+    """The plan's steps from `since` on, as a response's `moves`. `order` says what `keep_nodes` is for."""
+    moves = []
+    for step, after, together in order(plan, since, keep_nodes):
+        old, new = step.before, step.after
+        move: PlannedMove = {"kind": new.kind, "id": new.id, "source": old.host, "dest": new.host, "after": after}
+        if together is not None:
+            move["together"] = together
+        if step.pinned:
+            move["numa_nodes"] = list(new.numa_nodes)
+        if reasons:
+            move["reason"] = step.reason
+        moves.append(move)
+    return moves

@@ -1,15 +1,17 @@
-"""Planning the moves that empty some hosts."""
+"""Planning the moves that empty some hosts, or that recover from their failure."""
 
+import functools
+from collections.abc import Sequence
 from typing import Annotated, TypedDict
 
 from msgspec import field
 
 from scheduler.engine.fleet import Fleet
-from scheduler.exception import NotFound
+from scheduler.exception import InvalidRequest, NotFound
 from scheduler.model import MAIN_RESOURCE
 from scheduler.operations.base import Runtime
 from scheduler.operations.moves.base import PlannedMove
-from scheduler.operations.plans.base import PlanningOperation, host_states_named, move_of
+from scheduler.operations.plans.base import MoveGroups, PlanningOperation, host_states_named, moves_of
 from scheduler.operations.snapshots import search_budget, take_snapshot
 from scheduler.planning.moves.evacuation import evacuate
 from scheduler.planning.moves.plan import Plan
@@ -37,41 +39,66 @@ class PlanEvacuation(PlanningOperation):
     hosts: HostNames
     topic: Annotated[str, one_of((*MAIN_RESOURCE, "all"))] | None = None
     cross_cell: bool = field(default=False, name="allow_cross_cell_move")
+    move_groups: MoveGroups = False
 
     def run(self, runtime: Runtime) -> EvacuationPlan:
-        """Most drains move nothing off other hosts, so the first try reads only these hosts' placements."""
-        for rows_wanted, share in ((self._rows, 0), (None, 1)):
-            engine, allocations = take_snapshot(runtime.store, rows_wanted)
-            rows = self._rows(engine.fleet)
-            topics = {engine.fleet[row].host.topic for row in rows}
-            allocations = [allocation for allocation in allocations if allocation.claim.topic in topics]
-            plan = Plan(engine, allocations, search_budget(runtime.conf).part(share), self.cross_cell)
-            evacuation = evacuate(plan, rows)
-            if evacuation.optimal:
-                break
-        stuck = [(allocations[number].claim, reason) for number, reason in evacuation.stuck.items()]
-        closed = set(rows)
-        stuck += [
-            (claim, f"it is moving here from {allocation.claim.host}; confirm or revert that move first")
-            for allocation in allocations
-            if (claim := allocation.moving_to)
-            and plan.row_of(claim) in closed
-            and plan.row_of(allocation.claim) not in closed
-        ]
-        return {
-            "moves": [move_of(step) for step in evacuation.steps],
-            "stuck": [{"kind": claim.kind, "id": claim.id, "host": claim.host, "reason": why} for claim, why in stuck],
-            "optimal": evacuation.optimal,
-        }
+        return plan_evacuation(runtime, self.hosts, self.topic, self.cross_cell, self.move_groups)
 
-    def _rows(self, fleet: Fleet) -> list[int]:
-        rows = []
-        for name in dict.fromkeys(self.hosts):
-            services = host_states_named(fleet, name)
-            wanted = [host_state for host_state in services if host_state.host.topic == (self.topic or "compute")]
-            if self.topic == "all" or not (wanted or self.topic):
-                wanted = services
-            if not wanted:
-                raise NotFound(f"host {name!r} is not registered on topic {self.topic}")
-            rows += [host_state.row for host_state in wanted]
-        return rows
+
+def plan_recovery(runtime: Runtime, hosts: Sequence[str] | None = None) -> EvacuationPlan:
+    """The restarts of the instances on these fenced hosts, or on all. It opens its own transactions."""
+    with runtime.store.transaction():
+        fleet = runtime.store.fleet
+        for name in hosts or ():
+            if not host_states_named(fleet, name)[0].host.fenced:
+                raise InvalidRequest(f"host {name!r} is not fenced; make sure that it is off, and fence it first")
+        names = hosts or [host_state.name for host_state in fleet if host_state.host.fenced]
+        names = [name for name in names if fleet.find(name, "compute")]
+    return plan_evacuation(runtime, names, "compute", move_groups=True)
+
+
+def plan_evacuation(
+    runtime: Runtime,
+    hosts: Sequence[str],
+    topic: str | None = None,
+    cross_cell: bool = False,
+    move_groups: bool = False,
+) -> EvacuationPlan:
+    """It opens its own transactions. Most drains move no bystander, so it first reads only these hosts' placements."""
+    rows_of_hosts = functools.partial(_rows, hosts, topic)
+    for rows_wanted, share in ((rows_of_hosts, 0), (None, 1)):
+        engine, allocations = take_snapshot(runtime.store, rows_wanted)
+        rows = rows_of_hosts(engine.fleet)
+        topics = {engine.fleet[row].host.topic for row in rows}
+        allocations = [allocation for allocation in allocations if allocation.claim.topic in topics]
+        plan = Plan(engine, allocations, search_budget(runtime.conf).part(share), cross_cell, move_groups)
+        evacuation = evacuate(plan, rows)
+        if evacuation.optimal:
+            break
+    stuck = [(allocations[number].claim, reason) for number, reason in evacuation.stuck.items()]
+    closed = set(rows)
+    stuck += [
+        (claim, f"it is moving here from {allocation.claim.host}; confirm or revert that move first")
+        for allocation in allocations
+        if (claim := allocation.moving_to)
+        and plan.row_of(claim) in closed
+        and plan.row_of(allocation.claim) not in closed
+    ]
+    return {
+        "moves": moves_of(plan),
+        "stuck": [{"kind": claim.kind, "id": claim.id, "host": claim.host, "reason": why} for claim, why in stuck],
+        "optimal": evacuation.optimal,
+    }
+
+
+def _rows(hosts: Sequence[str], topic: str | None, fleet: Fleet) -> list[int]:
+    rows = []
+    for name in dict.fromkeys(hosts):
+        services = host_states_named(fleet, name)
+        wanted = [host_state for host_state in services if host_state.host.topic == (topic or "compute")]
+        if topic == "all" or not (wanted or topic):
+            wanted = services
+        if not wanted:
+            raise NotFound(f"host {name!r} is not registered on topic {topic}")
+        rows += [host_state.row for host_state in wanted]
+    return rows

@@ -8,7 +8,7 @@ from scheduler.exception import InvalidRequest
 from scheduler.model import MAIN_RESOURCE, Json
 from scheduler.operations.base import Runtime
 from scheduler.operations.moves.base import MAX_MOVES, PlannedMove
-from scheduler.operations.plans.base import PlanningOperation, SpecKind, move_of
+from scheduler.operations.plans.base import PlanningOperation, SpecKind, moves_of
 from scheduler.operations.snapshots import search_budget, take_snapshot
 from scheduler.planning.moves import rebalance
 from scheduler.planning.moves.plan import Plan
@@ -57,13 +57,13 @@ class PlanRebalance(PlanningOperation):
         newcomers = [self.pointed(runtime.store, self.fit)] if self.fit else []
         plan = Plan(*take_snapshot(runtime.store, newcomers=newcomers), search_budget(runtime.conf))
         if newcomers:
-            steps, complete, row = rebalance.fit(plan, newcomers[0], self.max_moves)
+            _, complete, row = rebalance.fit(plan, newcomers[0], self.max_moves)
             found: RebalancingResult = {"fits": row is not None, "host": None if row is None else plan.fleet[row].name}
         else:
-            steps, complete, unrepaired, before, after = rebalance.rebalance(
+            _, complete, unrepaired, before, after = rebalance.rebalance(
                 plan, self.max_moves, self.topics, self.repair_only
             )
             if len(unrepaired) > MAX_LISTED:
                 unrepaired[MAX_LISTED:] = [f"and {len(unrepaired) - MAX_LISTED} more, which the audit lists"]
             found = {"unrepaired": unrepaired, "peak_load": {"before": round(before, 4), "after": round(after, 4)}}
-        return {"moves": [{**move_of(step), "reason": step.reason} for step in steps], "complete": complete, **found}
+        return {"moves": moves_of(plan, reasons=True), "complete": complete, **found}

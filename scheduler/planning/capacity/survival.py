@@ -98,7 +98,9 @@ def _restart(engine: Engine, lost: Sequence[Allocation], budget: Budget) -> Rest
             has_hosts_left[cell, request.pool] = bool(left.any())
         near_host = None if near and (near.kind, near.id) in keys else request.near_host
         stay_in_cell_of = allocation.claim.host if has_hosts_left[cell, request.pool] else None
-        requests.append(replace(request, near_host=near_host, stay_in_cell_of=stay_in_cell_of, moving=True))
+        requests.append(
+            replace(request, near_host=near_host, stay_in_cell_of=stay_in_cell_of, moving=True, restart=True)
+        )
     members = Members(engine, requests)
     with Greedy(engine, members) as greedy:
         greedy.place_all(budget.part(0.2))

@@ -1,19 +1,90 @@
 """What a move asks of the engine. Plans and real moves both come through here, so that they agree."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 from msgspec.structs import replace
 
 from scheduler.engine.engine import Engine
+from scheduler.engine.fleet import Fleet, Mask
+from scheduler.engine.hosts import Hosts
 from scheduler.engine.numa_fit import fit_to_host, misplaced_devices, nodes_with_room
+from scheduler.engine.rules.pools import OnTopic
 from scheduler.model import Claim, Request
 
 
-def as_move(request: Request, source: str, cross_cell: bool, may_stay: bool = False) -> Request:
+class Mover(NamedTuple):
+    request: Request  # From `as_move`.
+    source: Claim
+    row: int  # Its destination.
+    nodes: Sequence[int] = ()  # The NUMA nodes to take there, if they have room.
+
+
+class Refusal(NamedTuple):
+    mover: Mover
+    why: str
+
+
+def as_move(request: Request, source: str, cross_cell: bool, may_stay: bool = False, restart: bool = False) -> Request:
     """The request for a move off `source`. Ask the engine about it with the mover's own claim given back."""
     avoid = frozenset(() if may_stay else [source])
-    return replace(request, avoid=avoid, stay_in_cell_of=None if cross_cell else source, moving=True)
+    cell_of = None if cross_cell else source
+    return replace(request, avoid=avoid, stay_in_cell_of=cell_of, moving=True, source=source, restart=restart)
 
 
-def claim_at(engine: Engine, request: Request, row: int, old: Claim) -> Claim:
+def as_move_off(
+    request: Request, fleet: Fleet, claim: Claim, cross_cell: bool, may_stay: bool = False, up: Mask | None = None
+) -> Request:
+    """As `as_move`, and a restart if the claim's host is fenced. `up` stands in for the fleet's own."""
+    source = fleet.state_of(claim)
+    if restart := source.host.fenced:
+        cross_cell = cross_cell or cell_is_lost(fleet, fleet.up if up is None else up, source.row, request.pool)
+    return as_move(request, claim.host, cross_cell, may_stay, restart)
+
+
+def cell_is_lost(fleet: Fleet, up: Mask, row: int, pool: str) -> bool:
+    """Whether the pool has no host up in the cell of this row. Only then may a restart leave its cell."""
+    hosts = Hosts(fleet)
+    in_cell = hosts.in_domains("cell", [fleet.domain("cell").item(row)])
+    return not (up & in_cell & hosts.in_pool(pool) & OnTopic(fleet[row].host.topic).admits(hosts)).any()
+
+
+def claims_together(engine: Engine, movers: Sequence[Mover]) -> list[Claim] | Refusal:
+    """The far ends of moves that begin at once, if the rules admit them all. The fleet ends as it began.
+
+    Each is judged with both ends of the earlier ones held. But affinity and `near` see the movers where they will be.
+    """
+    fleet, claims = engine.fleet, []
+    dests = {(mover.source.kind, mover.source.id): fleet[mover.row].name for mover in movers}
+    held = [[_unbound(mover.source)] for mover in movers]
+    for mover, ends in zip(movers, held, strict=True):
+        fleet.give_back(mover.source)
+        fleet.take(*ends)
+    try:
+        for mover, ends in zip(movers, held, strict=True):
+            request, near = mover.request, mover.request.spec.near
+            if near and (near.kind, near.id) in dests and (near.kind, near.id) != (request.kind, request.id):
+                request = replace(request, near_host=dests[near.kind, near.id])
+            with fleet.without(*ends):
+                if broken := engine.broken_rules(request, mover.row):
+                    dest = fleet[mover.row]
+                    return Refusal(mover, f"{dest.name} {'; '.join(rule.why_not(dest) for rule in broken)}")
+                claims.append(claim_at(engine, request, mover.row, mover.source, mover.nodes))
+            fleet.give_back(*ends)
+            ends.append(claims[-1])
+            fleet.take(*ends)
+        return claims
+    finally:
+        for mover, ends in zip(movers, held, strict=True):
+            fleet.give_back(*ends)
+            fleet.take(mover.source)
+
+
+def _unbound(claim: Claim) -> Claim:
+    return replace(claim, groups=tuple([terms for terms in claim.groups if terms.policy != "affinity"]))
+
+
+def claim_at(engine: Engine, request: Request, row: int, old: Claim, nodes: Sequence[int] = ()) -> Claim:
     """The claim at a named destination that passes the rules.
 
     Its NUMA nodes depend on that host's usage alone, never on what a policy has learnt, so a plan can foresee them. A
@@ -24,7 +95,7 @@ def claim_at(engine: Engine, request: Request, row: int, old: Claim) -> Claim:
         return engine.claim_on(request, row)
     own = old.numa_nodes if old.host == host_state.name else ()
     untaught = type(engine.policy_for(request))()
-    node_order = sorted(untaught.node_order(request, host_state), key=lambda node: node not in own)
+    node_order = sorted(untaught.node_order(request, host_state), key=lambda node: node not in (nodes or own))
     fitted = fit_to_host(host_state, spec, node_order)
     assert fitted
     claim = Claim(request.kind, request.id, host_state.name, spec.resources, request.project, *fitted, spec.groups)

@@ -47,7 +47,7 @@ class _Planner:
     def run(self) -> bool:
         plan = self.plan
         self._send(self.leaving, depth=0, snug=False)
-        if not self._left():
+        if not self._left() and len(plan.steps) == len(self.leaving):
             return True
         if self.budget.spent:
             return False
@@ -88,6 +88,8 @@ class _Planner:
             hopeless: set[object] = set()
             waiting = []
             for number in numbers:
+                if plan.rows[number] not in self.closed:  # It went with its group.
+                    continue
                 likeness = plan.likeness(number), plan.fleet.domain("cell").item(plan.rows[number])
                 if not relocate(plan, number, LEAVES, 0 if likeness in hopeless else depth, snug=snug):
                     hopeless.add(likeness)
@@ -159,6 +161,8 @@ def _why_stuck(plan: Plan, number: int) -> str:
     allocation = plan.allocations[number]
     if allocation.moving_to:
         return f"it is moving to {allocation.moving_to.host}; confirm or revert that move first"
+    if not plan.movable[number]:
+        return "it is not movable"
     with plan.judging(number) as request:
         evaluation = plan.engine.filter(request)
         refusal = decision.refused(evaluation)

@@ -8,6 +8,7 @@ import numpy as np
 from scheduler.engine.fleet import Fleet, Mask, Scores
 from scheduler.engine.relations import Relation
 from scheduler.model import NUMA_RESOURCES, Key, RequestSpec
+from scheduler.planning.moves.affinity import relocate_group
 from scheduler.planning.moves.plan import Plan, Subject
 
 BYSTANDERS_TRIED = 8  # For one eviction.
@@ -17,12 +18,17 @@ NO_LIMIT = 10**9
 def relocate(
     plan: Plan, number: int, reason: str, depth: int = 0, within: Mask | None = None, snug: bool = False
 ) -> bool:
-    """Move an allocation, through a chain of up to `depth` bystanders if need be. A failure changes nothing."""
+    """Move an allocation, through a chain of up to `depth` bystanders if need be. A failure changes nothing.
+
+    In a plan that moves groups, one that cannot leave alone takes its affinity group along.
+    """
     mark, row = len(plan.steps), plan.best_row(number, within, snug)
     others = within
     while row is not None and plan.harms(number, row):
         others = (np.arange(plan.fleet.size) != row) & (True if others is None else others)
         row = None if plan.budget.spent else plan.best_row(number, others, snug)
+    if row is None and relocate_group(plan, number, reason, within, snug):
+        return True
     if row is None and depth:
         row = make_room(plan, number, depth, within, breadth=4)
         if row is not None and plan.harms(number, row):

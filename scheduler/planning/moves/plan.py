@@ -2,8 +2,9 @@
 
 import contextlib
 import functools
+import itertools
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -15,11 +16,11 @@ from scheduler.engine.criteria import Rule, fingerprint
 from scheduler.engine.engine import Engine
 from scheduler.engine.fleet import Fleet, Ints, Mask
 from scheduler.engine.hosts import Hosts
-from scheduler.engine.relations import Relation
-from scheduler.model import Amounts, Claim, Key, Request
+from scheduler.engine.relations import Relation, Together
+from scheduler.model import SCOPES, Amounts, Claim, Key, Request
 from scheduler.planning.budget import Budget
 from scheduler.planning.clusters.greedy import cost_of_choosing
-from scheduler.planning.moves.destination import as_move, claim_at
+from scheduler.planning.moves.destination import Mover, Refusal, as_move_off, claim_at, claims_together
 
 Subject: TypeAlias = int | Request  # An allocation, by number, or a newcomer.
 
@@ -41,17 +42,35 @@ class Step(NamedTuple):
     before: Claim
     after: Claim
     reason: str = ""
+    together: int | None = None  # Shared by consecutive steps that are made at once.
+    pinned: bool = False  # Its NUMA nodes are not those that a move would choose by itself.
+
+
+def batches(steps: Sequence[Step]) -> list[list[Step]]:
+    """The steps in order, with those that are made at once in one list."""
+    found: list[list[Step]] = []
+    for step in steps:
+        if step.together is None or not found or found[-1][-1].together != step.together:
+            found.append([])
+        found[-1].append(step)
+    return found
 
 
 class Plan:
     def __init__(
-        self, engine: Engine, allocations: Sequence[Allocation], budget: Budget, cross_cell: bool = False
+        self,
+        engine: Engine,
+        allocations: Sequence[Allocation],
+        budget: Budget,
+        cross_cell: bool = False,
+        move_groups: bool = False,
     ) -> None:
         """The fleet already holds the allocations, and perhaps others, which stay put. The plan changes it."""
         self.engine = engine
         self.fleet = engine.fleet
         self.allocations = allocations
         self.budget = budget
+        self.move_groups = move_groups  # Whether `relocate` may move an affinity group as one.
         self.steps: list[Step] = []
         self.claims = [allocation.claim for allocation in allocations]
         self.rows: Ints = np.array([self.row_of(claim) for claim in budget.paced(self.claims, 4)], np.int64)
@@ -64,10 +83,12 @@ class Plan:
             if near and (near.kind, near.id) in self.number:
                 self.target[number] = self.number[near.kind, near.id]
         self.followed = set(self.target.values())
-        self.movable: Mask = np.array([not allocation.moving_to for allocation in allocations], bool)
+        self.movable: Mask = np.array([self._may_move(allocation) for allocation in allocations], bool)
         self.movable &= self.fleet.up[self.rows]  # What is on a down host is not moved.
         self.protected: set[int] = set()  # No move may make these break a rule. Only a repair fills it.
         self._cross_cell = cross_cell
+        self._really_up = self.fleet.up.copy()  # Closing a host marks it down.
+        self._batch_numbers = itertools.count()
         self._fingerprints: dict[int, Hashable] = {}
         self._size_numbers: dict[Hashable, int] = {}
         self._amounts: list[Amounts] = []  # Of each distinct size: there are far fewer sizes than allocations.
@@ -85,7 +106,7 @@ class Plan:
         up[list(rows)] = False
         self.fleet.set_up(up)
         leaving = sorted(number for row in rows for number in self.on_row[row])
-        self.movable[leaving] = [not self.allocations[number].moving_to for number in leaving]
+        self.movable[leaving] = [self._may_move(self.allocations[number]) for number in leaving]
         return leaving
 
     def held(self, key: Key, numbers: Ints | slice = slice(None)) -> Ints:
@@ -153,7 +174,37 @@ class Plan:
         request = self.allocations[subject].request
         if subject in self.target:
             request = replace(request, near_host=self.claims[self.target[subject]].host)
-        return as_move(request, self.claims[subject].host, self._cross_cell)
+        return self.leaving(request, self.claims[subject])
+
+    def leaving(self, request: Request, claim: Claim) -> Request:
+        """The request for a move off the host of this claim."""
+        return as_move_off(request, self.fleet, claim, self._cross_cell, up=self._really_up)
+
+    def companions(self, number: int, scope: str = SCOPES[-1]) -> list[int] | None:
+        """It and all that affinity at this scope or a narrower ties it to, or None if the plan lacks some of them."""
+        scopes, found, waiting = SCOPES[: SCOPES.index(scope) + 1], {number}, [number]
+        followed: set[tuple[str, str]] = set()
+        while waiting:
+            claim = self.claims[waiting.pop()]
+            for terms in claim.groups:
+                key = claim.project, terms.name
+                if terms.policy == "affinity" and terms.scope in scopes and key not in followed:
+                    followed.add(key)
+                    members = self.fleet.groups[key].rows
+                    self.budget.charge(len(members))
+                    if not members.keys() <= self.number.keys():
+                        return None
+                    waiting += {self.number[member] for member in members} - found
+                    found.update(waiting)
+        return sorted(found)
+
+    @contextlib.contextmanager
+    def without(self, numbers: Iterable[int]) -> Iterator[None]:
+        """Take these allocations off the fleet for a while."""
+        with contextlib.ExitStack() as stack:
+            for number in numbers:
+                stack.enter_context(self.fleet.without(*self.allocation_claims(number)))
+            yield
 
     @contextlib.contextmanager
     def judging(self, subject: Subject) -> Iterator[Request]:
@@ -192,8 +243,9 @@ class Plan:
             request = replace(request, near_host=None)
         evaluation = self._empty_engine.filter(replace(request, avoid=frozenset()))
         mask = evaluation.eligible & self.fleet.up
+        travels = self.move_groups and not isinstance(subject, Request)
         for rule in evaluation.rules:
-            if isinstance(rule, Relation):
+            if isinstance(rule, Relation) and not (travels and isinstance(rule, Together)):
                 mask &= rule.could_admit(Hosts(self.fleet))
         return mask
 
@@ -205,6 +257,35 @@ class Plan:
         """To a row that the engine has admitted."""
         self.steps.append(Step(number, self.claims[number], self.claim_for(number, row), reason))
         self.set_claim(number, self.steps[-1].after)
+
+    def claims_together(
+        self, rows: Mapping[int, int], nodes: Mapping[int, Sequence[int]] | None = None
+    ) -> list[Claim] | None:
+        """What these allocations would hold if they moved to these rows at once, or None if a rule refuses that."""
+        self.budget.charge(200 * len(rows))
+        movers = [Mover(self.request(n), self.claims[n], row, (nodes or {}).get(n, ())) for n, row in rows.items()]
+        claims = claims_together(self.engine, movers)
+        return None if isinstance(claims, Refusal) else claims
+
+    def move_together(
+        self, rows: Mapping[int, int], reason: str = "", nodes: Mapping[int, Sequence[int]] | None = None
+    ) -> bool:
+        """Move allocations to these rows at once, all or none, if the engine admits it and it harms nobody."""
+        claims = self.claims_together(rows, nodes)
+        if claims is None:
+            return False
+        neighbours = [other for row in set(rows.values()) for other in self.protected & self.on_row[row]]
+        sound, mark = [other for other in neighbours if not self.violations(other)], len(self.steps)
+        together = next(self._batch_numbers) if len(rows) > 1 else None
+        self.redo(
+            [
+                Step(number, self.claims[number], claim, reason, together, bool(nodes and nodes.get(number)))
+                for number, claim in zip(rows, claims, strict=True)
+            ]
+        )
+        if harmed := any(map(self.violations, sound)):
+            self.undo_to(mark)
+        return not harmed
 
     def set_claim(self, number: int, claim: Claim) -> None:
         """Unchecked, and not a step."""
@@ -231,14 +312,11 @@ class Plan:
         """Make these moves in place of those from `since` on, if the engine admits each in turn."""
         steps, old = list(steps), self.steps[since:]
         self.undo_to(since)
-        for step in steps:
-            row = self.row_of(step.after)
-            if self.broken_rules(step.allocation, row):
-                self.undo_to(since)
-                self.redo(old)
-                return False
-            self.move(step.allocation, row, step.reason)
-        return True
+        if all(map(self._replay, batches(steps))):
+            return True
+        self.undo_to(since)
+        self.redo(old)
+        return False
 
     def merge_repeats(self) -> None:
         """Where the order allows it, an allocation that moves twice goes straight to its last host."""
@@ -247,8 +325,9 @@ class Plan:
         for step in self.steps:
             first.setdefault(step.allocation, step)
             last[step.allocation] = step
+        in_company = {step.allocation for step in self.steps if step.together is not None}
         for number, final in last.items():
-            if final is first[number] or self.budget.spent:
+            if final is first[number] or number in in_company or self.budget.spent:
                 continue
             own = [position for position, step in enumerate(self.steps) if step.allocation == number]
             others = [step for step in self.steps[own[0] :] if step.allocation != number]
@@ -264,6 +343,22 @@ class Plan:
         if not self.replace_steps(self.steps):
             raise RuntimeError("a rule refused a move that it had admitted on the same fleet")
         return self.steps
+
+    def _replay(self, batch: list[Step]) -> bool:
+        rows = {step.allocation: self.row_of(step.after) for step in batch}
+        if len(batch) == 1 and not batch[0].pinned:
+            [(number, row)] = rows.items()
+            claims = None if self.broken_rules(number, row) else [self.claim_for(number, row)]
+        else:
+            claims = self.claims_together(rows, {one.allocation: one.after.numa_nodes for one in batch if one.pinned})
+        for step, claim in zip(batch, claims, strict=True) if claims else ():
+            self.redo([step._replace(before=self.claims[step.allocation], after=claim)])
+        return claims is not None
+
+    def _may_move(self, allocation: Allocation) -> bool:
+        """This only spares the searches work: the rules refuse what may not move."""
+        is_held = not allocation.request.spec.movable and not self.fleet.state_of(allocation.claim).host.fenced
+        return not (allocation.moving_to or is_held)
 
     def _size_of(self, claim: Claim) -> int:
         size = self._size_numbers.setdefault(

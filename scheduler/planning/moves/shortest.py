@@ -92,7 +92,7 @@ class Shortest:
         company, found = self._company(state), []
         for index, number in enumerate(self._movers):
             here = self._rows[state[index]]
-            kin = tuple([state[other] for other in self._relatives[index]])
+            kin = (self._plan.fleet[here].host.cpu_level, *[state[other] for other in self._relatives[index]])
             self._budget.charge(1 + len(self._reach[index]))
             for row in self._reach[index]:
                 if row != here:
