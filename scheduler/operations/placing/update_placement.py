@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from scheduler.datastore.record import Record
 from scheduler.datastore.state_store import StateStore
 from scheduler.exception import InvalidRequest
-from scheduler.model import Claim, Request
+from scheduler.model import Claim, Json, Request
 from scheduler.operations import deciding
 from scheduler.operations.base import Runtime
 from scheduler.operations.moves.base import OnPlacement
@@ -27,6 +27,10 @@ class UpdatePlacement(OnPlacement):
     request_spec: Annotated[SpecJson | None, doc("Its whole spec. `resources` and `pool` stay if left out.")] = None
     project: Project | None = None
     dry_run: bool = False
+
+    def check(self, args: Json) -> None:
+        if not isinstance(self.request_spec, dict | None):
+            parse_spec(self.request_spec, self.kind)  # For its refusal.
 
     def changes_nothing(self) -> bool:
         return self.dry_run
