@@ -40,6 +40,7 @@ class Changes(Struct, omit_defaults=True, gc=False):
 
     states: dict[int, ServiceState] = {}
     memberships: list[Membership] = []
+    reallocated: list[int] = []  # In pools with spare hosts, the hosts whose instances have changed.
 
 
 class Entry(NamedTuple):
@@ -71,7 +72,7 @@ class ChangeLog(NamedTuple):
         states = {row: hosts.state_of(row) for row in hosts.changed if host_states[row]}
         if not states and memberships == []:
             return self
-        text = msgspec.json.encode(Changes(states, list(memberships or ())))
+        text = msgspec.json.encode(Changes(states, list(memberships or ()), sorted(hosts.reallocated)))
         entries = (*self.entries, Entry(revision, len(text), tuple(states)))
         if memberships is None or len(text) > MAX_BYTES / 2:
             return self._trimmed(connection, hosts, entries, len(entries))

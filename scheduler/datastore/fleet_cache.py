@@ -12,6 +12,7 @@ from scheduler.datastore.metadata import FleetMetadata
 from scheduler.db import fleet as queries
 from scheduler.db import placements, sharing
 from scheduler.db.database import Connection
+from scheduler.engine.instances import Instance
 from scheduler.model import GroupSpec, Pool
 
 GroupKey: TypeAlias = tuple[str, str]  # project, name
@@ -53,9 +54,14 @@ class FleetCache:
         self._loaded_groups: set[GroupKey] = set()
         self._lose_track_of_groups()
 
+    @property
+    def lacks_instances(self) -> bool:
+        fleet = self.hosts.fleet
+        return bool(fleet.pools and not fleet.instances and fleet.pools_with_spares())
+
     def catch_up(self, connection: Connection, lock: bool = False) -> bool:
         """Read what has been committed since, and say whether hosts or groups changed under a cache in use."""
-        if len(self._loaded_groups) > MAX_LOADED_GROUPS:
+        if len(self._loaded_groups) > MAX_LOADED_GROUPS + self._groups_of_instances:
             self._forget_groups()
         revision, body = queries.read_metadata(connection, lock)
         metadata = _decode_metadata(body)
@@ -73,7 +79,8 @@ class FleetCache:
             if is_behind_log or any(definition is None for *_, definition in definitions):
                 self._lose_track_of_groups()
             self.hosts.load_definitions(definitions)
-            self.hosts.fleet.pools = pools
+            if pools is not self.hosts.fleet.pools:  # A pool's changes were not logged while it kept no spare hosts.
+                self.hosts.fleet.pools, self.hosts.fleet.instances = pools, None
             self._apply(states, changes)
         except BaseException:
             self.clear()
@@ -99,11 +106,20 @@ class FleetCache:
                 self.hosts.fleet.seat(project, (kind, id_), terms[text], row)
             self._loaded_groups.update(missing)
 
+    def follow(self, connection: Connection, rows: Iterable[int], held: Sequence[Instance]) -> None:
+        """As `Fleet.follow`, with the groups that the instances are in."""
+        before = len(self._loaded_groups)
+        self.load_groups(connection, [(one.project, terms.name) for one, _ in held for terms in one.spec.groups])
+        self._groups_of_instances += len(self._loaded_groups) - before
+        self.hosts.fleet.follow(rows, held)
+
     def _apply(self, states: Iterable[tuple[int, str]], changes: Sequence[Changes]) -> None:
         fleet, loaded = self.hosts.fleet, self._loaded_groups
         latest = {row: _decode_state(body) for row, body in states}
         for commit in changes:
             latest.update(commit.states)
+            if fleet.instances:
+                fleet.instances.forget(commit.reallocated)
             self._tell_watches(commit.memberships)
             for change in commit.memberships if loaded else ():
                 project, member = change.project, (change.kind, change.id)
@@ -127,3 +143,4 @@ class FleetCache:
     def _forget_groups(self) -> None:
         self._loaded_groups.clear()
         self.hosts.fleet.groups.clear()
+        self.hosts.fleet.instances, self._groups_of_instances = None, 0

@@ -40,6 +40,7 @@ class HostStore:
         self.fleet = Fleet(defaults=defaults)
         self.undo = UndoLog()
         self.changed: set[int] = set()  # The rows whose state this transaction must store.
+        self.reallocated: set[int] = set()  # Those of them whose instances other workers must read again.
         self.on_change: Callable[[Host | None, Host | None], None]  # Each transaction sets it. It gets old and new.
         self._redefined: dict[int, Host] = {}
         self.changed_pools: set[str] = set()
@@ -120,12 +121,22 @@ class HostStore:
             self.undo.append((setattr, self.fleet, "pools", before))
             self.fleet.pools = {other: one for other, one in {**before, name: pool}.items() if one != Pool()}
             self.changed_pools.add(name)
+            if not pool.spare_hosts and name in before and before[name].spare_hosts:
+                self.fleet.instances = None
 
     def add_used(self, row: int, amounts: Mapping[Key, int]) -> None:
         """For claims that are not saved one by one."""
         self.fleet.add_used(row, amounts)
         self.undo.append((self.fleet.add_used, row, amounts, -1))
         self.changed.add(row)
+        self.note_reallocated(row)
+        self._forget_instances(row)
+
+    def note_reallocated(self, row: int) -> None:
+        host = self.fleet[row].host
+        if host.topic == "compute" and self.fleet.spare_hosts(host.pool):
+            self.changed.add(row)
+            self.reallocated.add(row)
 
     # Health, which depends on the time and on who asks
 
@@ -168,6 +179,9 @@ class HostStore:
     def end_transaction(self) -> None:
         """What has not been undone by now is in the database."""
         self.undo.clear()
+        self.reallocated = set()
+        if self.fleet.instances:
+            self.fleet.instances.expected.clear()
         self.changed, self._redefined, self.changed_pools = set(), {}, set()
 
     def load_definitions(self, rows: Iterable[tuple[int, str, str, str | None]]) -> None:
@@ -192,10 +206,15 @@ class HostStore:
 
     def _put(self, row: int, host: Host) -> None:
         self.fleet.put(host, row)
+        self._forget_instances(row)
         self._removed.pop((host.host, host.topic), None)
         self._row_count = max(self._row_count, row + 1)
         self._fit_columns()
         self._monitored[row], self._fenced[row] = host.monitored, host.fenced
+
+    def _forget_instances(self, row: int) -> None:
+        if self.fleet.instances:
+            self.fleet.instances.forget([row])
 
     def _put_stored(self, row: int, host: Host) -> None:
         """The database has this host already, so a plug-in that cannot read it must not keep it out of the cache."""

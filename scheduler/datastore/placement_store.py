@@ -1,7 +1,8 @@
 """The records that one transaction reads and changes."""
 
 import contextlib
-from collections.abc import Iterable, Iterator, Sequence
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -17,6 +18,7 @@ from scheduler.db import placements as queries
 from scheduler.db.database import Connection
 from scheduler.db.tables import RESOURCE_COLUMNS
 from scheduler.engine.fleet import Fleet
+from scheduler.engine.instances import Instance
 from scheduler.model import TOPIC_OF, Claim, Json
 
 _KIND_OF = {topic: kind for kind, topic in TOPIC_OF.items()}
@@ -60,6 +62,12 @@ class PlacementStore:
     def load_groups(self, keys: Iterable[GroupKey]) -> None:
         """Put these groups' members into the fleet. The engine must not be asked about a group before this."""
         self._cache.load_groups(self._connection, keys)
+
+    def load_instances(self, pool: str) -> None:
+        """If the pool keeps spare hosts, put its instances into the fleet. The engine keeps none before this."""
+        fleet = self._hosts.fleet
+        if fleet.spare_hosts(pool) and not (fleet.instances and pool in fleet.instances.whole_pools):
+            load_instances(self._connection, self._cache, pool, {key: self._known[key] for key in self._stored})
 
     def on_rows(self, rows: Sequence[int]) -> list[Record]:
         """Those with a claim on these hosts, standing or incoming."""
@@ -185,7 +193,8 @@ class PlacementStore:
         previous = self._known[key]
         old = previous.claims if previous else ()
         new = record.claims if record else ()
-        if old != new:
+        is_corrected = self._hosts.fleet.pools and self._note_instance(previous, record)
+        if old != new or is_corrected:
             for claim in (*old, *new):
                 self._hosts.changed.add(self._row_of(claim))
                 if claim.groups:
@@ -194,10 +203,19 @@ class PlacementStore:
                 self._hosts.fleet.give_back(*old)
                 self.projects.add_usage(old[0].project, quota_usage(old), -1)
             if new:
+                if record and self._hosts.fleet.instances and record.kind == "instance":
+                    self._hosts.fleet.instances.expected[record.id] = _instance(record)
                 self._hosts.fleet.take(*new)
                 self.projects.add_usage(new[0].project, quota_usage(new))
         self._stored.setdefault(key, previous)
         self._known[key] = record
+
+    def _note_instance(self, previous: Record | None, record: Record | None) -> bool:
+        """Have other workers read its hosts again. Returns whether its rules change while it stays placed."""
+        for one in filter(None, (previous, record)):
+            for claim in one.claims:
+                self._hosts.note_reallocated(self._row_of(claim))
+        return bool(previous and record and (previous.spec, previous.pool) != (record.spec, record.pool))
 
     def _row_of(self, claim: Claim) -> int:
         return self._hosts.get(claim.host, claim.topic).row
@@ -211,6 +229,23 @@ class PlacementStore:
 def bodies_on_rows(connection: Connection, fleet: Fleet, rows: Iterable[int]) -> list[str]:
     """The stored records with a claim on these hosts, standing or incoming, oldest first."""
     return queries.on_hosts(connection, [(_KIND_OF[fleet[row].host.topic], fleet[row].name) for row in rows])
+
+
+def load_instances(
+    connection: Connection, cache: FleetCache, pool: str, unwritten: Mapping[RecordKey, Record | None]
+) -> None:
+    """Read the instances on those of a pool's hosts for which the fleet has none."""
+    fleet = cache.hosts.fleet
+    rows = [row for row in fleet.compute_rows(pool) if not fleet.instances or row not in fleet.instances.on_row]
+    stored = map(decode_record, bodies_on_rows(connection, fleet, rows))
+    records = itertools.chain((one for one in stored if (one.kind, one.id) not in unwritten), unwritten.values())
+    cache.follow(connection, rows, [_instance(one) for one in records if one and one.claim and one.kind == "instance"])
+    assert fleet.instances
+    fleet.instances.whole_pools.add(pool)
+
+
+def _instance(record: Record) -> Instance:
+    return Instance(record.standing_request(), record.claims)
 
 
 def row_of(record: Record, import_id: int | None = None, event: str | None = None) -> tuple[Any, ...]:

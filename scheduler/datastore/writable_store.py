@@ -18,6 +18,7 @@ from scheduler.datastore import outbox, pool_samples
 from scheduler.datastore.change_log import ChangeLog
 from scheduler.datastore.fleet_cache import UNREAD
 from scheduler.datastore.outbox import Cast, OutboxBatch
+from scheduler.datastore.placement_store import load_instances
 from scheduler.datastore.record import REFUSED, Record, to_text
 from scheduler.datastore.state_store import EngineFactory, ReadOnlyStore, StateStore
 from scheduler.db import bulk, sharing
@@ -102,9 +103,13 @@ class WritableStore(StateStore):
     def _transaction(self, listening: bool, backlog: bool) -> Iterator[None]:
         cache, records = self.cache, None
         with self.database.writer_lock(), self._undoing_the_uncommitted():
-            if cache.revision == UNREAD:  # Reading a whole fleet takes long, and needs no lock.
+            if (
+                cache.revision == UNREAD or cache.lacks_instances
+            ):  # Reading a whole fleet takes long, and needs no lock.
                 with self.database.reading() as connection:
                     cache.catch_up(connection)
+                    for pool in cache.hosts.fleet.pools_with_spares():
+                        load_instances(connection, cache, pool, {})
             writer = None
             try:
                 with self.database.writing() as connection:

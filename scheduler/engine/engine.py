@@ -10,6 +10,8 @@ from scheduler.engine import decision, registry
 from scheduler.engine.criteria import Preference, Reads, Rule, Source
 from scheduler.engine.decision import Choice
 from scheduler.engine.fleet import Fleet, Mask
+from scheduler.engine.headroom import rule as headroom
+from scheduler.engine.headroom.cells import Cells
 from scheduler.engine.host_state import HostState
 from scheduler.engine.hosts import Hosts
 from scheduler.engine.numa_fit import fit_to_host
@@ -50,6 +52,7 @@ class Engine:
         self.policies = policies or Policies()
         self.pipeline = FilterPipeline(fleet, weights)
         self._sources = (*registry.SOURCES, *more_sources)
+        self._cells: Cells | None = None
 
     def on(self, fleet: Fleet, policies: Policies | None = None) -> "Engine":
         """The same weights and rules on another fleet."""
@@ -67,6 +70,19 @@ class Engine:
 
     def criteria(self, request: Request) -> tuple[list[Rule], list[Preference]]:
         """The request's own rules and preferences, without the policy's."""
+        rules, preferences = self._from_sources(request)
+        if self.fleet.instances:  # It comes last, as it judges only the hosts that the others admit.
+            if not self._cells or self._cells.instances is not self.fleet.instances:
+                self._cells = Cells(self.fleet, self.rules_but_headroom)
+            rules += headroom.for_request(self._cells, self.pipeline, request, rules)
+        elif self._cells:
+            self._cells = None
+        return rules, preferences
+
+    def rules_but_headroom(self, request: Request) -> list[Rule]:
+        return self._from_sources(request)[0]
+
+    def _from_sources(self, request: Request) -> tuple[list[Rule], list[Preference]]:
         rules: list[Rule] = []
         preferences: list[Preference] = []
         fleet = self.fleet

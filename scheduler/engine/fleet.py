@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scheduler.engine.columns import Columns, Ints, Mask, Scores
 from scheduler.engine.group import Group, Member
 from scheduler.engine.host_state import HostState
+from scheduler.engine.instances import Instance, Instances
 from scheduler.model import Claim, GroupSpec, Host, Pool, held_by_host
 
 __all__ = ["Fleet", "Ints", "Mask", "Scores"]
@@ -24,6 +25,7 @@ class Fleet(Columns):
         self.defaults = defaults or {}
         self.groups: dict[tuple[str, str], Group] = {}  # By project and name.
         self.pools: Mapping[str, Pool] = {}  # Those with settings. It is replaced, never changed, so copies share it.
+        self.instances: Instances | None = None  # Only where a pool keeps spare hosts.
         self.up: Mask = np.zeros(0, bool)
         self.penalty: Ints = np.zeros(0, np.int64)  # For failed builds.
         self.penalised = False
@@ -51,6 +53,19 @@ class Fleet(Columns):
         """The states of one host name, on every topic."""
         return list(self._by_name.get(host, {}).values())
 
+    def spare_hosts(self, pool: str) -> int:
+        return self.pools[pool].spare_hosts if pool in self.pools else 0
+
+    def pools_with_spares(self) -> list[str]:
+        return sorted(name for name, pool in self.pools.items() if pool.spare_hosts)
+
+    def compute_rows(self, pool: str) -> list[int]:
+        def serves(host_state: HostState) -> bool:
+            return (host_state.host.topic, host_state.host.pool) == ("compute", pool)
+
+        rows: list[int] = np.flatnonzero(self.column(("computes for", pool), serves, bool)).tolist()
+        return rows
+
     def copy(self) -> "Fleet":
         """An independent fleet with the same rows, usage and groups."""
         twin = Fleet(defaults=self.defaults)
@@ -61,6 +76,7 @@ class Fleet(Columns):
         twin.up[:] = self.up
         twin.set_penalties(self.penalty)
         twin._seat_groups_as(self.groups)
+        twin.instances = self.instances and self.instances.copy()
         return twin
 
     # Changes to hosts
@@ -85,6 +101,8 @@ class Fleet(Columns):
             self.reserve(row + 8 + row // 4)
         host_state = HostState(row, host, old.used if old else {}, self.defaults)
         self._set_row(row, host_state)
+        if self.instances and not old:
+            self.instances.on_row[row] = ()
         self._next_row = max(self._next_row, row + 1)
         self._by_name.setdefault(host.host, {})[host.topic] = host_state
         self.numa_width = max(self.numa_width, len(host.numa))
@@ -117,6 +135,8 @@ class Fleet(Columns):
     def take(self, *claims: Claim) -> None:
         """Hold the claims of one owner: its only one, or both ends of its move. Nothing is checked."""
         self._hold(claims, 1)
+        if self.instances:
+            self.instances.add({self.state_of(claim).row for claim in claims}, claims)
         for claim in claims:
             for terms in claim.groups:
                 self.seat(claim.project, (claim.kind, claim.id), terms, self.state_of(claim).row)
@@ -124,9 +144,23 @@ class Fleet(Columns):
     def give_back(self, *claims: Claim) -> None:
         """Undo `take` of the same claims."""
         self._hold(claims, -1)
+        if self.instances and claims:
+            self.instances.remove({self.state_of(claim).row for claim in claims}, claims[0].id)
         for claim in claims:
             for terms in claim.groups:
                 self.unseat(claim.project, (claim.kind, claim.id), terms.name)
+
+    def follow(self, rows: Iterable[int], held: Iterable[Instance]) -> None:
+        """From now on, know the instances of these rows one by one. `held` has them all, and may have others."""
+        by_row: dict[int, list[Instance]] = {row: [] for row in rows}
+        for instance in held:
+            for row in {self.state_of(claim).row for claim in instance.claims}:
+                if row in by_row:
+                    by_row[row].append(instance)
+        self.instances = self.instances or Instances()
+        for row, instances in by_row.items():
+            self.instances.on_row[row] = tuple(instances)
+            self._log(row)
 
     @contextlib.contextmanager
     def without(self, *claims: Claim) -> Iterator[None]:
@@ -142,7 +176,11 @@ class Fleet(Columns):
         group = self.groups.get((project, terms.name))
         if group is None:
             group = self.groups[project, terms.name] = Group(terms.policy, terms.scope)
+        seat_bound = self.instances and group.seat_bound
         group.join(member, terms, row, self.domain(group.scope).item(row))
+        if self.instances and seat_bound != group.seat_bound:  # Its members now have fewer hosts to restart on.
+            for seated in {one for rows in group.rows.values() for one in rows}:
+                self._log(seated)
 
     def unseat(self, project: str, member: Member, name: str) -> None:
         """Take a member out of its group, on every row where it sits."""

@@ -4,6 +4,8 @@ from typing import TypeAlias
 
 from scheduler.model import GroupSpec
 
+MAX_COUNTED = 16
+
 Member: TypeAlias = tuple[str, str]  # kind, id
 
 
@@ -18,6 +20,12 @@ class Group:
         self.rows: dict[Member, tuple[int, ...]] = {}
         self.domains: dict[int, dict[Member, GroupSpec]] = {}
         self.terms: dict[int, dict[GroupSpec, int]] = {}  # By domain. A large group has few distinct ones.
+
+    @property
+    def seat_bound(self) -> int:
+        """No less than its seats. That of a large group is rounded up, so that it seldom changes."""
+        members = len(self.rows)
+        return sum(map(len, self.rows.values())) if members <= MAX_COUNTED else 2 << (members - 1).bit_length()
 
     def join(self, member: Member, terms: GroupSpec, row: int, domain: int) -> None:
         self.rows[member] = (*self.rows.get(member, ()), row)

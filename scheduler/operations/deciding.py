@@ -49,8 +49,10 @@ def decide_new(runtime: Runtime, request: Request) -> Choice:
 
 
 def prepare_for(store: StateStore, request: Request) -> None:
-    """Give the fleet what depends on the request: its groups, and its project's view of failed builds."""
+    """Give the fleet what depends on the request: its groups, its pool's instances, and its project's failures."""
     store.hosts.penalise_for(request.project)
+    if store.fleet.pools and request.kind == "instance":
+        store.records.load_instances(request.pool)
     if request.spec.groups:
         store.records.load_groups([(request.project, terms.name) for terms in request.spec.groups])
 

@@ -14,6 +14,7 @@ from scheduler.db import placements
 from scheduler.db.database import Connection, retry_conflicts
 from scheduler.engine.engine import Engine
 from scheduler.engine.fleet import Fleet
+from scheduler.engine.instances import Instance
 from scheduler.model import GroupSpec, Request
 from scheduler.planning.budget import Budget
 from scheduler.planning.moves.plan import Allocation
@@ -46,12 +47,23 @@ def groups_of(requests: Iterable[Request]) -> list[GroupKey]:
     return sorted({(request.project, terms.name) for request in requests for terms in request.spec.groups})
 
 
-class Snapshot:
-    """The cached fleet with some of its groups. It is taken quickly inside a transaction, and built outside."""
+def pools_with_spares(fleet: Fleet, requests: Iterable[Request]) -> list[str]:
+    return sorted(
+        {request.pool for request in requests if request.kind == "instance" and fleet.spare_hosts(request.pool)}
+    )
 
-    def __init__(self, store: StateStore, groups: Collection[GroupKey]) -> None:
+
+class Snapshot:
+    """The cached fleet as some requests need it. It is taken quickly inside a transaction, and built outside."""
+
+    def __init__(self, store: StateStore, requests: Collection[Request]) -> None:
+        fleet, groups = store.fleet, groups_of(requests)
         store.records.load_groups(groups)
-        fleet = store.fleet
+        self._instances = None
+        if pools := pools_with_spares(fleet, requests):
+            for pool in pools:
+                store.records.load_instances(pool)
+            self._instances, groups = fleet.instances and fleet.instances.copy(), list(fleet.groups)
         self._engine, self._policies = store.engine, store.engine.policies.fork()
         self._hosts = [(host_state.row, host_state.host, dict(host_state.used)) for host_state in fleet]
         self._pools = fleet.pools
@@ -69,6 +81,7 @@ class Snapshot:
         for project, seats in self._seats:
             for seat in seats:
                 fleet.seat(project, *seat)
+        fleet.instances = self._instances and self._instances.copy()
         return self._engine.on(fleet, self._policies)
 
 
@@ -84,14 +97,16 @@ def take_snapshot(
         policies = live.policies.fork()
     with store.database.reading() as connection:
         fleet = store.read_hosts(connection).fleet
-        bodies = (
-            bodies_on_rows(connection, fleet, rows_wanted(fleet)) if rows_wanted else placements.standing(connection)
-        )
+        followed = [row for pool in pools_with_spares(fleet, newcomers) for row in fleet.compute_rows(pool)]
+        rows = rows_wanted and [*rows_wanted(fleet), *followed]
+        bodies = placements.standing(connection) if rows is None else bodies_on_rows(connection, fleet, rows)
         records = map(decode_record, Budget(0, pause=_pause).paced(bodies, 15))
         allocations = _pointed(connection, fleet, [_allocation(record) for record in records])
         groups = groups_of([*newcomers, *(allocation.request for allocation in allocations)])
         for id_, kind, _, row, project, terms in sorted(placements.members_of(connection, groups)):
             fleet.seat(project, (kind, id_), _decode_terms(terms), row)
+    if pools_with_spares(fleet, newcomers):
+        fleet.follow(followed, (Instance(one.request, one.claims) for one in allocations))
     known = min(fleet.size, len(up))
     fleet.up[:known], fleet.penalty[:known] = up[:known], penalty[:known]
     fleet.up &= ~fleet.column("fenced", lambda host_state: host_state.host.fenced, bool)  # If fenced since.

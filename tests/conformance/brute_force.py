@@ -123,6 +123,20 @@ class World:
 
         return extend(placed)
 
+    def survives(self, placed, spares):
+        """Whether the instances of any `spares` hosts could restart within their cells."""
+        hosts = list(self.hosts.values())
+        try:
+            for failed in itertools.combinations(self.hosts, min(spares, len(hosts))):
+                self.set_hosts([host | {"up": False} if host["host"] in failed else host for host in hosts])
+                kept = {id_: entry for id_, entry in placed.items() if entry[1].host not in failed}
+                lost = [as_restart(request, claim) for request, claim in placed.values() if claim.host in failed]
+                if not self.can_place_all(kept, lost):
+                    return False
+            return True
+        finally:
+            self.set_hosts(hosts)
+
     def can_place_as(self, placed, waiting):
         """Whether some order admits the requests where their claims say."""
         return not waiting or any(
@@ -131,6 +145,10 @@ class World:
             and self.can_place_as(placed | {id_: (request, claim)}, without(waiting, id_))
             for id_, (request, claim) in waiting.items()
         )
+
+
+def as_restart(request, claim):
+    return replace(request, spec=replace(request.spec, forced_host=None), stay_in_cell_of=claim.host, moving=True)
 
 
 def without(placed, id_):

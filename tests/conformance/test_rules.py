@@ -33,8 +33,9 @@ def merged(base, part):
     }
 
 
-class Conformance(PlanningTestCase):
+class SmallWorlds(PlanningTestCase):
     subjects = ()
+    host_count = 3
 
     def worlds(self):
         """A small seeded fleet at a time, each in an empty database."""
@@ -45,7 +46,8 @@ class Conformance(PlanningTestCase):
             self.manager.close()
             self.connection = "sqlite://"
             self.install(*outside)
-            self.world = World([self.random_host(f"h{number}") for number in range(3)], [*registry.SOURCES, *outside])
+            hosts = [self.random_host(f"h{number}") for number in range(self.host_count)]
+            self.world = World(hosts, [*registry.SOURCES, *outside])
             self.add_hosts(*self.world.hosts.values())
             yield self.world
             self.refusing_sources |= self.world.refusing_sources
@@ -84,6 +86,8 @@ class Conformance(PlanningTestCase):
         self.world.set_hosts(list((self.world.hosts | {name: host}).values()))
         self.add_hosts(host)
 
+
+class Conformance(SmallWorlds):
     def place_and_check(self, request, given):
         refusals = self.world.refusals(self.placed, request)
         try:
@@ -201,13 +205,16 @@ class Conformance(PlanningTestCase):
         self.assertEqual({"placed", "refused"}, verdicts)
 
 
+SCENARIOS = [(name, {"subjects": [subject]}) for name, subject in SUBJECTS.items()] + [
+    (
+        "all that a request chooses",
+        {"subjects": [one for one in SUBJECTS.values() if "request_specs" in one.examples]},
+    )
+]
+
+
 class ConformanceTest(Conformance):
-    scenarios = [(name, {"subjects": [subject]}) for name, subject in SUBJECTS.items()] + [
-        (
-            "all that a request chooses",
-            {"subjects": [one for one in SUBJECTS.values() if "request_specs" in one.examples]},
-        )
-    ]
+    scenarios = SCENARIOS
 
 
 class Untruthful(FillsAtMost):

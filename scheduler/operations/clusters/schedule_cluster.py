@@ -18,7 +18,7 @@ from scheduler.operations import deciding
 from scheduler.operations.base import MethodOptions, Runtime, own_record
 from scheduler.operations.clusters.base import ClusterPlacements, MemberList, OnCluster
 from scheduler.operations.sharing import admission
-from scheduler.operations.snapshots import Snapshot, groups_of, in_transaction, search_budget
+from scheduler.operations.snapshots import Snapshot, groups_of, in_transaction, pools_with_spares, search_budget
 from scheduler.planning.budget import Budget
 from scheduler.planning.clusters.greedy import Greedy
 from scheduler.planning.clusters.members import Members
@@ -67,7 +67,7 @@ class ScheduleCluster(OnCluster, kw_only=True):
         for search in range(SEARCHES):
             with reader.transaction():
                 requests = self._unplaced(reader)
-                snapshot = Snapshot(reader, groups_of(requests)) if requests else None
+                snapshot = Snapshot(reader, requests) if requests else None
             members: Members | None = None
             claims: Sequence[Claim] = []
             if snapshot:
@@ -118,6 +118,8 @@ class ScheduleCluster(OnCluster, kw_only=True):
             )
         admission.check_quota(store, requests)
         store.records.load_groups(groups_of(requests))
+        for pool in pools_with_spares(store.fleet, requests):
+            store.records.load_instances(pool)
         store.hosts.penalise_for(project)
         for position, request in enumerate(requests):
             near = request.spec.near

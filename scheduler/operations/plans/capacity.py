@@ -7,7 +7,7 @@ from scheduler.operations.base import Runtime
 from scheduler.operations.plans.base import SpecKind
 from scheduler.operations.plans.what_if import Displacement, WhatIf
 from scheduler.operations.sharing.admission import copies_within_quota
-from scheduler.operations.snapshots import Snapshot, groups_of, search_budget, take_snapshot
+from scheduler.operations.snapshots import Snapshot, search_budget, take_snapshot
 from scheduler.planning.capacity.count import count_room
 from scheduler.planning.moves.plan import Allocation
 from scheduler.schema.specs import SpecJson
@@ -44,7 +44,7 @@ class CountCapacity(WhatIf):
             engine, allocations = take_snapshot(store, self.rows_without, [request])
         else:
             with store.transaction():
-                snapshot = Snapshot(store, groups_of([request]))
+                snapshot = Snapshot(store, [request])
             engine = snapshot.engine()
         _, supposed = self.suppose(engine, allocations, budget)
         by_zone, exact = count_room(engine, request, budget, runtime.conf.scheduler_driver == "constraint")
