@@ -130,6 +130,17 @@ secret_arguments = sa.Table(
     **TABLE_OPTIONS,
 )
 
+# The latest measured use of each placement.
+loads = sa.Table(
+    "loads",
+    metadata,
+    sa.Column("id", Name(), primary_key=True),
+    sa.Column("kind", Name(16), primary_key=True),
+    sa.Column("reported_at", Seconds, nullable=False),
+    sa.Column("body", Document, nullable=False),
+    **TABLE_OPTIONS,
+)
+
 group_members = sa.Table(
     "group_members",
     metadata,

@@ -113,6 +113,15 @@ class SchedulerClient:
     def plan_rebalance(self, max_moves: int, **more: Any) -> Any:
         return self.call("plan_rebalance", max_moves=max_moves, **more)
 
+    def plan_maintenance(self, hosts: Sequence[str], **more: Any) -> Any:
+        return self.call("plan_maintenance", hosts=hosts, **more)
+
+    def plan_consolidation(self, **more: Any) -> Any:
+        return self.call("plan_consolidation", **more)
+
+    def report_load(self, loads: Sequence[Fields]) -> Any:
+        return self.call("report_load", loads=loads)
+
     def capacity(self, request_spec: Fields, **more: Any) -> Any:
         return self.call("capacity", request_spec=request_spec, **more)
 

@@ -2,7 +2,7 @@
 
 import time
 
-from scheduler.datastore import pool_samples, staged_import
+from scheduler.datastore import loads, pool_samples, staged_import
 from scheduler.datastore.outbox import decode_casts
 from scheduler.datastore.record import to_text
 from scheduler.datastore.state_store import StateStore
@@ -39,7 +39,7 @@ def purge(store: WritableStore, retention: float, secret_retention: float, event
             count = placements.purge(store.connection, before) + dead_letters.purge(store.connection, before)
             count += secret_arguments.purge(store.connection, store.now - secret_retention)
             count += _expire_casts(store, before) + pool_samples.purge(store.connection, store.now)
-            count += _expire_events(store, store.now - event_retention)
+            count += _expire_events(store, store.now - event_retention) + loads.purge(store.connection, store.now)
             if count:
                 store.count("purged", count)
         return count

@@ -14,7 +14,7 @@ from tests.base import ADMIN, ALICE, Clock, host, make_conf
 HERE = Path(__file__).parent
 QUESTIONS = (
     *("list_hosts", "list_placements", "list_moves", "list_set_aside", "list_decisions"),
-    *("list_pools", "show_usage", "list_events", "list_tokens"),
+    *("list_pools", "show_usage", "list_events", "list_tokens", "show_load"),
 )
 
 
@@ -47,6 +47,7 @@ def fill(manager):
     call("begin_move", kind="instance", id="moving")
     placed = instance("retried", groups=apart, forbid={"zone": "nova"}, near={"host": "a", "within": "zone"})
     call("report_failure", kind="instance", id="retried", host=placed["host"], reason="no disk")
+    call("report_load", loads=[{"kind": "instance", "id": "gpu", "resources": {"vcpus": 1.5}}])
     instance("refused", 99)
     instance("released")
     for id_ in ("released", "never asked"):

@@ -131,6 +131,10 @@ class DocumentTest(ApiTestCase):
             ("plan_evacuation", {"hosts": ["h3"]}, ADMIN, "stuck"),
             ("plan_rebalance", {"max_moves": 3}, ADMIN, "unrepaired"),
             ("plan_rebalance", {"max_moves": 3, "fit": {"resources": small}}, ADMIN, "fits"),
+            ("show_load", {}, ADMIN, "hosts"),
+            ("plan_rebalance", {"max_moves": 3, "by": "load"}, ADMIN, "notes"),
+            ("plan_maintenance", {"hosts": ["h1", "h3"]}, ADMIN, "stuck"),
+            ("plan_consolidation", {}, ADMIN, "complete"),
             ("check_survival", {"without": ["h3"]}, ADMIN, "homeless"),
             ("status", {}, ADMIN, "decisions"),
         ]:

@@ -41,6 +41,7 @@ def _table(name: str, keys: dict[str, Any], *, optional: Sequence[str] = (), **k
 _fleet_metadata = _table("fleet_metadata", {"id": sa.Integer}, revision=sa.BigInteger, body=Document)
 _change_log = _table("change_log", {"revision": Serial}, changes=Packed)
 _secret_arguments = _table("secret_arguments", {"id": Name(), "kind": Name(16)}, stored_at=Seconds, body=Document)
+_loads = _table("loads", {"id": Name(), "kind": Name(16)}, reported_at=Seconds, body=Document)
 _pools = _table("pools", {"name": Name()}, body=Document)
 _projects = _table("projects", {"name": Name()}, pool=Name(), quota=Document, used=Document, optional=["pool"])
 _pending_imports = _table(

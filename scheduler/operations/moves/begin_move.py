@@ -15,7 +15,7 @@ from scheduler.operations.base import MethodOptions, Runtime
 from scheduler.operations.moves import transitions
 from scheduler.operations.moves.base import NAMED_AS_DEST, OnPlacement, already_moving, terms_of
 from scheduler.operations.sharing import admission
-from scheduler.planning.moves.destination import as_move_off, claim_at
+from scheduler.planning.moves.destination import as_move_off, claim_at, eases_overbooking
 from scheduler.schema.placements import PlacementObject
 from scheduler.schema.specs import parse_spec, spec_to_json
 from scheduler.schema.types import Name, Reason, Resources, doc
@@ -81,6 +81,8 @@ class BeginMove(OnPlacement):
             grows = any(amount > source.resources.get(name, 0) for name, amount in request.spec.resources.items())
             if host == source.host and not grows:  # Giving some back is no new work for a disabled host.
                 broken = [rule for rule in broken if not isinstance(rule, IsEnabled)]
+            if not (self.resources or request.restart):
+                broken = [rule for rule in broken if not eases_overbooking(store.fleet, rule, source, host_state.row)]
             if not broken:
                 note = NAMED_AS_DEST if self.dest else "it was resized in place"
                 return Choice(claim_at(store.engine, request, host_state.row, source), Decision(note=note))

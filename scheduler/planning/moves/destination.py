@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from scheduler.engine.criteria import Rule
 from scheduler.engine.engine import Engine
 from scheduler.engine.fleet import Fleet, Mask
 from scheduler.engine.hosts import Hosts
 from scheduler.engine.numa_fit import fit_to_host, misplaced_devices, nodes_with_room
 from scheduler.engine.rules.pools import OnTopic
+from scheduler.engine.rules.room import HasRoom
 from scheduler.model import Claim, Request
 
 
@@ -66,7 +68,10 @@ def claims_together(engine: Engine, movers: Sequence[Mover]) -> list[Claim] | Re
             if near and (near.kind, near.id) in dests and (near.kind, near.id) != (request.kind, request.id):
                 request = replace(request, near_host=dests[near.kind, near.id])
             with fleet.without(*ends):
-                if broken := engine.broken_rules(request, mover.row):
+                broken = engine.broken_rules(request, mover.row)
+                if len(movers) == 1 and not request.restart:
+                    broken = [rule for rule in broken if not eases_overbooking(fleet, rule, mover.source, mover.row)]
+                if broken:
                     dest = fleet[mover.row]
                     return Refusal(mover, f"{dest.name} {'; '.join(rule.why_not(dest) for rule in broken)}")
                 claims.append(claim_at(engine, request, mover.row, mover.source, mover.nodes))
@@ -78,6 +83,20 @@ def claims_together(engine: Engine, movers: Sequence[Mover]) -> list[Claim] | Re
         for mover, ends in zip(movers, held, strict=True):
             fleet.give_back(*ends)
             fleet.take(mover.source)
+
+
+def eases_overbooking(fleet: Fleet, rule: Rule, source: Claim, row: int) -> bool:
+    """Whether a move to a named destination may break this rule. Its own claim is off the fleet.
+
+    It may lack room only where both ends are overbooked already, and the destination ends less so than the source was.
+    """
+    if not isinstance(rule, HasRoom):
+        return False
+    name, ends = rule.resource, (fleet.state_of(source), fleet[row])
+    if ends[0].free(name) > 0 or ends[1].free(name) >= 0 or rule.amount > ends[1].total.get(name, 0):
+        return False
+    at_source, at_dest = (end.used.get(name, 0) + rule.amount for end in ends)
+    return at_dest * ends[0].capacity.get(name, 0) < at_source * ends[1].capacity[name]
 
 
 def _unbound(claim: Claim) -> Claim:

@@ -160,6 +160,8 @@ class _Ordering:
         """A plug-in's rule that admits the move while all others hold both ends admits it in any order."""
         number, near = move.step.allocation, move.request.spec.near
         yield "mover", number
+        if move.step.overbooks:
+            yield from (("usage", move.source), ("usage", move.dest))
         if near and near.within and number in self.plan.target:
             yield "place", self.plan.target[number], near.within
         for rule in move.rules:

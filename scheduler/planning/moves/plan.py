@@ -44,6 +44,7 @@ class Step(NamedTuple):
     reason: str = ""
     together: int | None = None  # Shared by consecutive steps that are made at once.
     pinned: bool = False  # Its NUMA nodes are not those that a move would choose by itself.
+    overbooks: bool = False  # Its destination lacks the room, but see `eases_overbooking`.
 
 
 def batches(steps: Sequence[Step]) -> list[list[Step]]:
@@ -86,7 +87,7 @@ class Plan:
         self.movable: Mask = np.array([self._may_move(allocation) for allocation in allocations], bool)
         self.movable &= self.fleet.up[self.rows]  # What is on a down host is not moved.
         self.protected: set[int] = set()  # No move may make these break a rule. Only a repair fills it.
-        self._cross_cell = cross_cell
+        self.cross_cell = cross_cell
         self._really_up = self.fleet.up.copy()  # Closing a host marks it down.
         self._batch_numbers = itertools.count()
         self._fingerprints: dict[int, Hashable] = {}
@@ -178,7 +179,7 @@ class Plan:
 
     def leaving(self, request: Request, claim: Claim) -> Request:
         """The request for a move off the host of this claim."""
-        return as_move_off(request, self.fleet, claim, self._cross_cell, up=self._really_up)
+        return as_move_off(request, self.fleet, claim, self.cross_cell, up=self._really_up)
 
     def companions(self, number: int, scope: str = SCOPES[-1]) -> list[int] | None:
         """It and all that affinity at this scope or a narrower ties it to, or None if the plan lacks some of them."""
@@ -346,7 +347,7 @@ class Plan:
 
     def _replay(self, batch: list[Step]) -> bool:
         rows = {step.allocation: self.row_of(step.after) for step in batch}
-        if len(batch) == 1 and not batch[0].pinned:
+        if len(batch) == 1 and not (batch[0].pinned or batch[0].overbooks):
             [(number, row)] = rows.items()
             claims = None if self.broken_rules(number, row) else [self.claim_for(number, row)]
         else:

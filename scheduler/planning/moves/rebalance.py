@@ -1,4 +1,4 @@
-"""The two kinds of rebalancing: repair and even out, or make room for one request."""
+"""The two kinds of rebalancing: repair, spread and even out, or make room for one request."""
 
 from collections.abc import Collection
 from typing import NamedTuple
@@ -7,10 +7,12 @@ import numpy as np
 
 from scheduler.model import TOPIC_OF, Request
 from scheduler.planning.moves import shortest
-from scheduler.planning.moves.balance import Balance
+from scheduler.planning.moves.balance import Balance, ShareOverbooking
 from scheduler.planning.moves.eviction import make_room
+from scheduler.planning.moves.gauge import Gauge, Measurements
 from scheduler.planning.moves.plan import Plan, Step
 from scheduler.planning.moves.repair import Repair
+from scheduler.planning.moves.soft_spread import SoftSpread
 
 HOSTS_TRIED = 200
 
@@ -21,6 +23,7 @@ class Rebalancing(NamedTuple):
     unrepaired: list[str]
     peak_before: float
     peak_after: float
+    notes: list[str]
 
 
 class Fitting(NamedTuple):
@@ -29,23 +32,38 @@ class Fitting(NamedTuple):
     row: int | None
 
 
-def rebalance(plan: Plan, max_moves: int, topics: Collection[str], repair_only: bool = False) -> Rebalancing:
+def rebalance(
+    plan: Plan,
+    max_moves: int,
+    topics: Collection[str],
+    repair_only: bool = False,
+    measurements: Measurements | None = None,
+) -> Rebalancing:
+    """With `measurements`, it evens out measured load and not what is allocated."""
     _move_only(plan, topics)
-    parts = {(state.host.topic, state.host.pool) for state in plan.fleet if state.host.topic in topics}
-    repair, balances = Repair(plan, max_moves), [Balance(plan, *part) for part in sorted(parts)]
+    parts = sorted({(state.host.topic, state.host.pool) for state in plan.fleet if state.host.topic in topics})
+    allocated = {topic: Gauge(plan, topic) for topic in dict(parts)}
+    gauges = allocated if measurements is None else {topic: Gauge(plan, topic, measurements) for topic in allocated}
+    balances = [Balance(plan, gauges[topic], topic, pool) for topic, pool in parts]
+    repair, spread = Repair(plan, max_moves), SoftSpread(plan)
+    stages: list[Balance | SoftSpread] = [] if repair_only else [spread, *balances]
+    last_resorts = [ShareOverbooking(plan, allocated[topic], topic, pool) for topic, pool in parts]
     peak_before = _peak(balances)
     # A move can open the way for one that was passed over. Only a round without any shows that none is left.
     while True:
         count = len(plan.steps)
         repair.cut_short = False
         repair.run()
-        finished = [repair_only or balance.run(max_moves) for balance in balances]
+        finished = [stage.run(max_moves) for stage in stages]
+        if len(plan.steps) == count and all(finished) and not repair.cut_short:
+            finished = [stage.run(max_moves) for stage in last_resorts]
         if len(plan.steps) == count:
             break
         plan.merge_repeats()
     complete = all(finished) and not repair.cut_short and not plan.budget.spent
     steps = plan.replayed()
-    return Rebalancing(steps, complete, repair.remaining(), peak_before, _peak(balances))
+    notes = [] if repair_only or plan.cross_cell else list(spread.held_back())
+    return Rebalancing(steps, complete, repair.remaining(), peak_before, _peak(balances), notes)
 
 
 def fit(plan: Plan, request: Request, max_moves: int) -> Fitting:

@@ -79,8 +79,12 @@ class Repair:
         plan, mark = self.plan, len(self.plan.steps)
         for depth in CHAIN_DEPTHS:
             for numbers, within in options:
+                rows = plan.rows[numbers].tolist()
                 if self._is_open() and all(
-                    plan.movable[number] and relocate(plan, number, reason, depth, within) for number in numbers
+                    # One that is no longer on its row has gone with its affinity group.
+                    (plan.rows[number] != row and (within is None or within[plan.rows[number]]))
+                    or (plan.movable[number] and relocate(plan, number, reason, depth, within))
+                    for number, row in zip(numbers, rows, strict=True)
                 ):
                     if len(plan.steps) <= self.max_moves:
                         return True

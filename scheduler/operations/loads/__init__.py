@@ -1,0 +1,1 @@
+"""Measured use: taking it in, and showing it."""
