@@ -12,6 +12,7 @@ SCOPES = ("host", "rack", "cell", "zone")
 NUMA_RESOURCES = ("vcpus", "memory_mb")
 DEFAULT_ZONE = "nova"
 DEFAULT_POOL = "default"
+UNLISTED_USE = "unlisted-use"  # The cluster of the stand-ins for use that an import stated and no placement explains.
 
 Json: TypeAlias = dict[str, Any]
 # Anything countable on a host: a resource name, ("numa", resource, node) or ("pci", kind, node).

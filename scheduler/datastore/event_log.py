@@ -102,13 +102,17 @@ class EventLog:
         self._undo.append(self._undo_last)
 
     def _changes(self) -> list[Event | _Saved]:
-        """A retry frees its claim, as if refused, before it decides again. Those two saves are one change."""
+        """A retry or an import frees a claim, as if refused, before it takes another. Those saves are one change."""
         changes: list[Event | _Saved] = []
+        refusals: dict[RecordKey, tuple[int, _Saved]] = {}
         for change in self._pending:
-            if isinstance(change, tuple) and (before := change[1]) and before.state == REFUSED and changes:
-                last = changes[-1]
-                if isinstance(last, tuple) and last[0] is change[0] and last[2] is before:
-                    changes[-1] = (last[0], last[1], change[2])
+            if isinstance(change, tuple):
+                origin, before, after = change
+                position, refusal = refusals.pop((after.kind, after.id), (0, None)) if refusals else (0, None)
+                if refusal and refusal[0] is origin and refusal[2] is before:
+                    changes[position] = (origin, refusal[1], after)
                     continue
+                if after.state == REFUSED:
+                    refusals[after.kind, after.id] = len(changes), change
             changes.append(change)
         return changes

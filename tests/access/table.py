@@ -80,6 +80,8 @@ ROWS = [
     ("register_host", {"host": host("new")}, ADMIN | HOST),
     ("heartbeat", {"host": "h1"}, ADMIN | HOST),
     ("import_hosts", {"hosts": [host("new")]}, ADMIN),
+    ("import_inventory", {"hosts": [host("new")]}, ADMIN),
+    ("update_host", {"host": "h1", "changes": {"pool": "gold"}}, ADMIN),
     ("set_host_enabled", {"host": "h1", "enabled": False}, ADMIN),
     ("fence_host", {"host": "empty"}, ADMIN),
     ("unfence_host", {"host": "empty"}, ADMIN),

@@ -27,6 +27,7 @@ def calls_with(spec):
         "capacity": {"request_spec": spec},
         "plan_rebalance": {"max_moves": 1, "fit": spec},
         "import_placements": {"placements": [{"id": "f", "host": "h1", "request_spec": spec}]},
+        "import_inventory": {"placements": [{"id": "g", "host": "h1", "request_spec": spec}]},
         "update_placement": {**ALICES, "request_spec": spec},
     }
 

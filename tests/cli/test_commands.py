@@ -126,7 +126,7 @@ class RequestsTest(FleetTestCase):
     def test_set_aside_lists_a_bad_cast_until_it_is_purged(self):
         self.manager(clock=lambda: 1e9).handle([Message("run_instanse", {}, {}, is_call=False)])
         self.assertIn("did you mean run_instance", self.run_command("set-aside").out)
-        self.assertIn("Deleted 1 row", self.run_command("db purge").out)
+        self.assertIn("Deleted 2 rows", self.run_command("db purge").out)  # The other is the pool's hourly sample.
         self.assertEqual([], self.data("set-aside"))
 
 

@@ -22,6 +22,9 @@ ALIKE = {
     "numbers from a spreadsheet": CLEAN.replace("16", "16.0")
     .replace("32768", "3.2768E+04")
     .replace("1024", "1\xa0024"),
+    "commas between thousands": CLEAN.replace("32768", '"32,768"').replace("1024", '"1,024.00"'),
+    "points between thousands": CLEAN.replace(",", ";").replace("32768", "32.768").replace("16", "16,0"),
+    "the column's own unit": CLEAN.replace("32768", "32768 MB").replace("1024", "1024MiB"),
     "accents apart": CLEAN.replace("é", "e\u0301"),
     "a column of notes": "".join(f"notes,{line}" for line in CLEAN.splitlines(keepends=True)),
 }
@@ -29,8 +32,16 @@ BAD_HOSTS = [
     ("h.csv", "host,memory_mb\na,1\n\nb,16G", "h.csv, row 4: memory_mb is '16G'; write whole megabytes, such as 16384"),
     *(
         ("h.csv", f"host;vcpus\na;{cell}", "row 2: vcpus is")
-        for cell in ("-1", "1.5", "16.000", "1,000", "NaN", "1e999999")
+        for cell in ("-1", "1.5", "16.000", "1,000", "0.500", "1,23", "1,234.567", "8 MB", "NaN", "1e999999")
     ),
+    ("h.csv", 'host,memory_mb\na,"16,000"', "memory_mb is '16,000'; write 16 or 16000, with no point or comma"),
+    ("h.csv", "host,memory_mb\na,128 GB", "memory_mb is '128 GB'; write whole megabytes"),
+    ("h.csv", "host,vcpus,CPU ratio\na,1,1:4", "row 2: CPU ratio is '1:4'"),
+    ("h.csv", "host,CPU ratio\na,4", "row 2: resources.vcpus.total is missing"),
+    ("h.csv", "host,vcpus,CPU ratio,vcpus:ratio\na,1,2,2", "vcpus:ratio is there twice"),
+    ("h.csv", "host,numa:1:vcpus\na,4", "row 2: numa:0:vcpus is empty"),
+    ("h.csv", "host,state\na,up\nb,broken", "row 3: state is 'broken'; write up or down"),
+    ("h.csv", "host,vcpus:used,vcpus:capacity\na,0,64", "vcpus:capacity does not say the total"),
     ("h.csv", "host,vcpu\na,1", "unknown column 'vcpu'; did you mean vcpus?"),
     ("h.csv", "host,RAM\na,1", "did you mean memory_mb?"),
     ("h.csv", "host,labels:ssd\na,1", "did you mean label:ssd?"),

@@ -56,10 +56,10 @@ class CsvWriter:
     def __init__(self, columns: Sequence[str]) -> None:
         self._columns = columns
         self._writer = csv.writer(sys.stdout, lineterminator="\n")
-        self._writer.writerow(map(_spreadsheet_cell, columns))
+        self._writer.writerow(map(spreadsheet_cell, columns))
 
     def write(self, rows: Iterable[Row]) -> None:
-        self._writer.writerows([_spreadsheet_cell(row.get(name)) for name in self._columns] for row in rows)
+        self._writer.writerows([spreadsheet_cell(row.get(name)) for name in self._columns] for row in rows)
 
 
 def print_table(rows: Sequence[Row], columns: Sequence[str], file: TextIO | None = None) -> None:
@@ -111,7 +111,7 @@ def format_time(timestamp: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(max(timestamp, 0)))
 
 
-def _spreadsheet_cell(value: object) -> object:
+def spreadsheet_cell(value: object) -> object:
     if type(value) in (int, float):
         return value
     text = printable(text_of(value))

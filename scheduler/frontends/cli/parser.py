@@ -53,7 +53,7 @@ def build() -> Parser:
     commands.add("demo", "demo:run", "watch the service place requests on an example fleet", remote=False)
     commands.add("serve", "", "run the service", prints=False, remote=False)
     _add_requests(commands)
-    _add_hosts(commands.group("host", "import, list, disable, drain and remove hosts"))
+    _add_hosts(commands.group("host", "import, list, change, disable, drain and remove hosts"))
     _add_placements(commands.group("placement", "list placements, or take in those of a running cloud"))
     _add_clusters(commands.group("cluster", "place many nodes together, all or nothing"))
     _add_moves(commands.group("move", "begin, list, confirm and revert moves"))
@@ -101,15 +101,44 @@ def _add_requests(commands: _Commands) -> None:
     explain.add_argument("--host", help="also say why not this host")
 
 
-def _add_hosts(commands: _Commands) -> None:
-    importing = commands.add("import", "hosts:import_file", "register every host in a file, or none")
-    importing.add_file("file", "JSON or CSV; - is standard input")
+def _add_import(commands: _Commands, summary: str) -> None:
+    importing = commands.add("import", "imports:run", summary)
+    formats = "our JSON or CSV, or lists from the openstack client, RVTools or hscan; - is standard input"
+    importing.add_file("file", formats, nargs="+")
     importing.add_flag("--static", "these hosts send no heartbeats, and always count as up")
+    importing.add_flag("--merge", "keep what our own files leave out, and correct known placements")
+    _add_resource_parts(importing)
+    importing.add_flag("--powered-off", "let RVTools' powered-off and suspended VMs take room too")
+    importing.add_flag("--sync", "also remove the hosts and placements that the files no longer list")
+    importing.add_flag("--apply", "with --sync, do it (default: only show the changes)")
     importing.add_dry_run()
+
+
+def _add_resource_parts(parser: Parser) -> None:
+    for name, summary in (("ratio", "overcommit, such as vcpus=4"), ("reserved", "keep back, such as memory_mb=4096")):
+        parser.add_argument(f"--{name}", type=pair, action="append", metavar="RESOURCE=N", help=summary)
+
+
+def _add_hosts(commands: _Commands) -> None:
+    _add_import(commands, "register every host in some files, with what runs on them, or nothing")
 
     listing = commands.add("list", "hosts:list_all", "list hosts, with what is used of each")
     listing.add_topic()
     listing.add_argument("--zone", help="only this zone")
+    listing.add_flag("--definitions", "print the hosts as the JSON that `host import` reads")
+
+    setting = commands.add("set", "hosts:set_fields", "change some fields of hosts, and keep the rest")
+    setting.add_argument("hosts", nargs="+", metavar="host")
+    setting.add_topic("default: compute, or else the topic that it has")
+    setting.add_argument("--label", type=pair, action="append", metavar="NAME=VALUE", help="may be repeated")
+    setting.add_argument("--no-label", action="append", metavar="NAME", help="remove this label")
+    setting.add_argument("--total", type=pair, action="append", metavar="RESOURCE=N", help="such as vcpus=64")
+    _add_resource_parts(setting)
+    for name in ("pool", "zone", "cell", "rack"):
+        setting.add_argument(f"--{name}")
+    setting.add_argument("--cpu-level", type=whole_number, metavar="N")
+    setting.add_argument("--patch", metavar="JSON", help="a merge patch of any field, in which null clears one")
+    setting.add_dry_run()
 
     show = commands.add("show", "hosts:show", "show one host in full")
     show.add_argument("host")
@@ -141,9 +170,7 @@ def _add_placements(commands: _Commands) -> None:
     listing.add_argument("--kind", choices=KINDS)
     listing.add_argument("--host")
 
-    importing = commands.add("import", "placements:import_file", "record what already runs, all or none")
-    importing.add_file("file", "JSON or CSV; - is standard input")
-    importing.add_dry_run()
+    _add_import(commands, "record what already runs, all or none")
 
 
 def _add_clusters(commands: _Commands) -> None:

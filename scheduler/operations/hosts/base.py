@@ -2,6 +2,7 @@
 
 from typing import TypedDict, cast
 
+from scheduler.datastore.state_store import StateStore
 from scheduler.engine.host_state import HostState
 from scheduler.operations.base import Operation
 from scheduler.schema.types import Count, Name, Topic
@@ -50,6 +51,13 @@ class OnHost(Operation):
 
     host: Name
     topic: Topic = "compute"
+
+
+def named_service(store: StateStore, host: str, topic: str | None) -> HostState:
+    """Without a topic: the host's compute service, or else the first that it has."""
+    if not topic and not store.fleet.find(host, "compute"):
+        topic = next((host_state.host.topic for host_state in store.fleet.named(host)), None)
+    return store.hosts.get(host, topic or "compute")
 
 
 def usage_of(host_state: HostState, up: bool) -> HostUsage:

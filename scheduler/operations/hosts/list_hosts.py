@@ -1,16 +1,28 @@
 """Listing hosts."""
 
 import itertools
-from typing import TypedDict
+from typing import Annotated, NotRequired, TypedDict, cast
 
 from scheduler.operations.base import Runtime
 from scheduler.operations.hosts.base import HostUsage, usage_of
+from scheduler.operations.hosts.definitions import Definition, definition_of
 from scheduler.operations.paging import Listing, Marker, Next
-from scheduler.schema.types import Name, Topic
+from scheduler.schema import fields
+from scheduler.schema.reader import read_by
+from scheduler.schema.types import Name, Topic, doc
+
+
+def _read_flag(value: object, field: str) -> bool:
+    """In a GET's query it is text."""
+    return value == "true" if value in ("true", "false") else fields.flag(value, field)
+
+
+class ListedHost(HostUsage):
+    definition: NotRequired[Definition]
 
 
 class HostPage(TypedDict):
-    hosts: list[HostUsage]
+    hosts: list[ListedHost]
     next: Next
 
 
@@ -23,6 +35,7 @@ class ListHosts(Listing):
     marker: Marker = 0
     topic: Topic | None = None
     zone: Name | None = None
+    definitions: Annotated[bool, read_by(_read_flag), doc("Also give each host's `definition`.")] = False
 
     def run(self, runtime: Runtime) -> HostPage:
         store = runtime.store
@@ -34,7 +47,9 @@ class ListHosts(Listing):
             )
             page = [host_state.copy() for host_state in itertools.islice(matching, self.limit + 1)]
             up = store.fleet.up.tolist()
-        return {
-            "hosts": [usage_of(host_state, up[host_state.row]) for host_state in page[: self.limit]],
-            "next": page[-1].row if len(page) > self.limit else None,
-        }
+        hosts: list[ListedHost] = []
+        for host_state in page[: self.limit]:
+            hosts.append(cast(ListedHost, usage_of(host_state, up[host_state.row])))
+            if self.definitions:
+                hosts[-1]["definition"] = definition_of(host_state.host)
+        return {"hosts": hosts, "next": page[-1].row if len(page) > self.limit else None}

@@ -24,10 +24,11 @@ class RegistrationObject(HostObject):
 class Registration:
     """A host, and which of its fields were stated."""
 
-    __slots__ = ("host", "stated", "up")
+    __slots__ = ("host", "keeps_liveness", "stated", "up")
 
     def __init__(self, given: RegistrationObject, static: bool = False) -> None:
         self.up = given.up
+        self.keeps_liveness = False
         self.host = given.to_host()
         self.stated = [name for name in (*LOCATION, *KEPT_UNLESS_STATED) if getattr(given, name) is not None]
         if static or not self.up:
@@ -53,7 +54,8 @@ def register(store: StateStore, registrations: list[Registration], dry_run: bool
             if known:
                 kept = [name for name in KEPT_UNLESS_STATED if name not in registration.stated]
                 host = replace(host, **{name: getattr(known.host, name) for name in kept})
-            store.hosts.register(host, store.now if registration.up else NEVER)
+            seen_at = store.now if registration.up else NEVER
+            store.hosts.register(host, None if registration.keeps_liveness else seen_at)
 
 
 def _location(store: StateStore, name: str, topics: dict[str, Registration]) -> Json:

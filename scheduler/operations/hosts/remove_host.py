@@ -2,6 +2,7 @@
 
 from typing import Annotated, TypedDict
 
+from scheduler.datastore.record import Record
 from scheduler.exception import InvalidRequest, NotFound
 from scheduler.operations.base import Operation, Runtime
 from scheduler.schema.types import Name, Reason, Topic, doc
@@ -39,10 +40,13 @@ class RemoveHost(Operation):
             raise NotFound(f"host {self.host!r} is not registered")
         held = store.records.on_rows([host_state.row for host_state in services])
         if held:
-            names = ", ".join(f"{record.kind} {record.id}" for record in held[:MAX_NAMED])
-            more = f" and {len(held) - MAX_NAMED} more" if len(held) > MAX_NAMED else ""
-            raise InvalidRequest(f"host {self.host!r} still holds {names}{more}; move or release them first")
+            raise InvalidRequest(f"host {self.host!r} still holds {names_of(held)}; move or release them first")
         if not self.dry_run:
             for host_state in services:
                 store.hosts.remove(host_state.row)
         return {"removed": [{"host": self.host, "topic": host_state.host.topic} for host_state in services]}
+
+
+def names_of(records: list[Record]) -> str:
+    names = ", ".join(f"{record.kind} {record.id}" for record in records[:MAX_NAMED])
+    return names + (f" and {len(records) - MAX_NAMED} more" if len(records) > MAX_NAMED else "")

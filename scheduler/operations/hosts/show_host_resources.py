@@ -3,13 +3,15 @@
 from typing import Annotated
 
 from scheduler.operations.base import Operation, Runtime
-from scheduler.operations.hosts.base import HostUsage, usage_of
+from scheduler.operations.hosts.base import HostUsage, named_service, usage_of
+from scheduler.operations.hosts.definitions import Definition, definition_of
 from scheduler.schema.types import Name, Time, Topic, doc
 
 
 class HostDetails(HostUsage):
     seen_at: Annotated[Time | None, doc("Its last heartbeat.")]
     recent_failures: float
+    definition: Definition
 
 
 class ShowHostResources(Operation):
@@ -23,12 +25,11 @@ class ShowHostResources(Operation):
     topic: Annotated[Topic | None, doc("By default compute, or else the first that the host has.")] = None
 
     def run(self, runtime: Runtime) -> HostDetails:
-        store, topic = runtime.store, self.topic or "compute"
-        if not self.topic and not store.fleet.find(self.host, topic):
-            topic = next((host_state.host.topic for host_state in store.fleet.named(self.host)), topic)
-        host_state = store.hosts.get(self.host, topic)
+        store = runtime.store
+        host_state = named_service(store, self.host, self.topic)
         return {
             **usage_of(host_state, bool(store.fleet.up[host_state.row])),
             "seen_at": store.hosts.seen_at(host_state.row) or None,
             "recent_failures": round(store.hosts.failures(host_state.row, store.now), 1),
+            "definition": definition_of(host_state.host),
         }

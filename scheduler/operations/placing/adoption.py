@@ -27,6 +27,7 @@ class Entry(NamedTuple):
     generation: int
     cluster: str | None
     field: str
+    corrects: Record | None = None  # Its record on the same host, whose generation and pool it keeps.
 
     @property
     def key(self) -> RecordKey:
@@ -86,8 +87,13 @@ def _take_in(store: StateStore, entry: Entry) -> bool:
         claim = with_guesses(host_state, request, claim)
     check_usage(host_state, claim.amounts())
     generation = max(entry.generation, earlier.generation + 1 if earlier else 1)
-    record = Record(claim.kind, claim.id, PLACED, store.now, claim.project, request.spec, claim, generation, IMPORTED)
-    store.records.save(replace(record, cluster=entry.cluster, pool=request.spec.pool or host_state.host.pool))
+    record = entry.corrects or Record(
+        claim.kind, claim.id, PLACED, store.now, generation=generation, decision=IMPORTED, pool=host_state.host.pool
+    )
+    pool = request.spec.pool or record.pool
+    store.records.save(
+        replace(record, project=claim.project, spec=request.spec, claim=claim, cluster=entry.cluster, pool=pool)
+    )
     return True
 
 

@@ -62,6 +62,18 @@ class RunningPlacement(Input, kw_only=True):
         return Entry(Request(self.kind, self.id, spec, project), claim, self.generation, self.cluster, field)
 
 
+def entries_of(placements: list[RunningPlacement], operation: Operation) -> dict[RecordKey, Entry]:
+    entries: dict[RecordKey, Entry] = {}
+    for index, given in enumerate(placements):
+        if index % ROWS_A_TRANSACTION == 0:
+            time.sleep(0)  # Nothing else lets other green threads run.
+        entry = given.to_entry(f"placements[{index}]", operation.caller.project)
+        operation.authorize_steering(entry.request.spec)
+        if (first := entries.setdefault((given.kind, given.id), entry)) is not entry:
+            raise InvalidRequest(f"{entry.field} names {given.kind} {given.id!r} again, after {first.field}")
+    return entries
+
+
 class PlacementsImported(TypedDict):
     imported: Count
     unchanged: Count
@@ -79,14 +91,7 @@ class ImportPlacements(Operation, kw_only=True):
     placements: Annotated[list[RunningPlacement], Meta(max_length=limits.PLACEMENTS_IN_FILE)]
 
     def check(self, args: Json) -> None:
-        self.entries: dict[RecordKey, Entry] = {}
-        for index, given in enumerate(self.placements):
-            if index % ROWS_A_TRANSACTION == 0:
-                time.sleep(0)  # Nothing else lets other green threads run.
-            entry = given.to_entry(f"placements[{index}]", self.caller.project)
-            self.authorize_steering(entry.request.spec)
-            if (first := self.entries.setdefault((given.kind, given.id), entry)) is not entry:
-                raise InvalidRequest(f"{entry.field} names {given.kind} {given.id!r} again, after {first.field}")
+        self.entries = entries_of(self.placements, self)
 
     def changes_nothing(self) -> bool:
         return self.options.dry_run

@@ -6,7 +6,7 @@ from argparse import Namespace
 from scheduler.exception import InvalidRequest
 from scheduler.frontends.cli import exits
 from scheduler.frontends.cli.connection import connect
-from scheduler.frontends.cli.files.hosts import read_hosts
+from scheduler.frontends.cli.files.recognition import read_hosts
 from scheduler.frontends.cli.output import Output
 from scheduler.frontends.cli.request_spec import request_spec
 from scheduler.frontends.cli.terminal import counted
@@ -20,7 +20,7 @@ def run(options: Namespace) -> int:
     if bool(spec or options.kind == "network") == bool(options.survive):
         raise InvalidRequest("give either a request, such as --vcpus 4 --memory-mb 8192, or --survive SCOPE")
     added = read_hosts(options.with_file) if options.with_file else None
-    what_if = {"without": options.without, "with": added and added.values}
+    what_if = {"without": options.without, "with": added and list(map(_supposed, added.values))}
     with connect(options) as scheduler, added.sent_as("with", alone=False) if added else contextlib.nullcontext():
         if options.survive:
             result = scheduler.call("check_survival", scope=options.survive, **what_if)
@@ -35,6 +35,13 @@ def run(options: Namespace) -> int:
         displaced = counted(result["displaced"], "placement")
         output.say(f"That is after restarting {displaced} elsewhere, of which {result['homeless']:,} found no host.")
     return exits.DONE if result.get("survives", True) else exits.REFUSED
+
+
+def _supposed(host: object) -> object:
+    """A supposed host has no state, so one that its file calls down is supposed disabled."""
+    if not isinstance(host, dict) or not isinstance(host.get("up"), bool):
+        return host
+    return {name: value for name, value in host.items() if name != "up"} | ({} if host["up"] else {"enabled": False})
 
 
 def _show_count(output: Output, result: Json) -> None:

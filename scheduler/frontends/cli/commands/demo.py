@@ -7,7 +7,7 @@ from pathlib import Path
 from scheduler import conf as configuration
 from scheduler.frontends.cli.commands.requests import describe_placement
 from scheduler.frontends.cli.explanation import show_explanation
-from scheduler.frontends.cli.files.hosts import read_hosts
+from scheduler.frontends.cli.files.recognition import read_hosts
 from scheduler.frontends.cli.files.requests import read_requests
 from scheduler.frontends.cli.output import Output
 from scheduler.frontends.cli.scratch import scratch_conf

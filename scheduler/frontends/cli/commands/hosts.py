@@ -1,52 +1,70 @@
-"""`scheduler host`, except `drain`, which is in `plans`."""
+"""`scheduler host`, except `drain`, which is in `plans`, and `import`, which is in `imports`."""
 
 from argparse import Namespace
 
 from scheduler.exception import InvalidRequest, NotFound
-from scheduler.frontends.cli import exits
+from scheduler.frontends.cli import exits, host_csv
+from scheduler.frontends.cli.changes import print_changes
 from scheduler.frontends.cli.connection import Scheduler, connect
-from scheduler.frontends.cli.files.hosts import read_hosts
+from scheduler.frontends.cli.host_patch import host_patch
 from scheduler.frontends.cli.output import Output, format_time, print_table, resource_columns, text_of, usage
 from scheduler.frontends.cli.terminal import counted, note
-from scheduler.model import TOPIC_OF, Json
+from scheduler.model import DEFAULT_POOL, TOPIC_OF, Json
 
 _LOCATION = ("host", "topic", "zone", "cell", "rack")
 _KIND_OF = {topic: kind for kind, topic in TOPIC_OF.items()}
 
 
-def import_file(options: Namespace) -> None:
-    hosts = read_hosts(options.file)
-    with connect(options) as scheduler, hosts.sent_as("hosts"):
-        result = scheduler.call("import_hosts", hosts=hosts.values, static=options.static, dry_run=options.dry_run)
-    done = "Would import" if options.dry_run else "Imported"
-    summary = f"{done} {counted(len(hosts.values), 'host')}: {result['added']:,} new, {result['updated']:,} known"
-    Output(options.format).report(result, summary)
-    if not options.static and any(host.get("monitored") is not False for host in hosts.values):
-        note("a host counts as down unless it sends heartbeats; import with --static if these send none")
-
-
 def list_all(options: Namespace) -> None:
     with connect(options) as scheduler:
-        hosts = scheduler.listing("hosts", topic=options.topic, zone=options.zone)
-    resources = resource_columns(hosts)
+        definitions = options.definitions or options.format == "csv" or None
+        hosts = scheduler.listing("hosts", topic=options.topic, zone=options.zone, definitions=definitions)
     if options.format == "csv":
-        figures = {f"{name}:{part}": (name, part) for name in resources for part in ("used", "capacity")}
-        rows = (
-            host | {title: host["resources"].get(name, {}).get(part) for title, (name, part) in figures.items()}
-            for host in hosts
-        )
-        columns = [*_LOCATION, "enabled", "up", *figures, "labels"]
+        return host_csv.write(hosts)
+    output = Output("json" if options.definitions else options.format)
+    if options.definitions:
+        return output.show([host["definition"] | {"up": host["up"]} for host in hosts], (), ())
+    resources = resource_columns(hosts)
+    rows = (host | {"state": _state(host)} | _shares(host, resources) for host in hosts)
+    pool = ["pool"] if any(host["pool"] != DEFAULT_POOL for host in hosts) else []
+    columns = [*_LOCATION, *pool, "state", *resources.values(), "labels"]
+    return output.show(hosts, rows, columns, "No hosts. Add some with `scheduler host import FILE`.")
+
+
+def set_fields(options: Namespace) -> None:
+    patch, changes = host_patch(options), []
+    with connect(options) as scheduler:
+        # Every host is tried first, so that a change which one of them refuses reaches none.
+        for dry_run in (True,) if options.dry_run else (True, False):
+            changes = [
+                one
+                for host in dict.fromkeys(options.hosts)
+                for one in _update(scheduler, host, options.topic, patch, dry_run)
+            ]
+    output = Output(options.format)
+    if options.format == "table":
+        print_changes(output, changes)
     else:
-        rows = (host | {"state": _state(host)} | _shares(host, resources) for host in hosts)
-        columns = [*_LOCATION, "state", *resources.values(), "labels"]
-    Output(options.format).show(hosts, rows, columns, "No hosts. Add some with `scheduler host import FILE`.")
+        output.show(changes, changes, ("id", "topic", "field", "old", "new"))
+    changed = counted(len({change["id"] for change in changes}), "host")
+    output.say(f"Would change {changed}." if options.dry_run else f"Changed {changed}.")
+
+
+def _update(scheduler: Scheduler, host: str, topic: str | None, patch: Json, dry_run: bool) -> list[Json]:
+    try:
+        result = scheduler.call("update_host", host=host, topic=topic, changes=patch, dry_run=dry_run)
+    except InvalidRequest as error:
+        raise InvalidRequest(f"{host}: {str(error).removeprefix('changes.')}") from None
+    subject = {"action": "change", "kind": "host", "id": host, "topic": result["definition"]["topic"]}
+    return [subject | change for change in result["changes"]]
 
 
 def show(options: Namespace) -> None:
     with connect(options) as scheduler:
         host = scheduler.call("show_host_resources", host=options.host, topic=options.topic)
         host["placements"] = scheduler.listing("placements", host=options.host, kind=_KIND_OF[host["topic"]])
-    rows = [{"resource": name, **amounts} for name, amounts in host["resources"].items()]
+    stated = host["definition"]["resources"]
+    rows = [{"resource": name, **amounts, **stated.get(name, {})} for name, amounts in host["resources"].items()]
     for number, node in enumerate(host["numa"]):
         rows += [{"resource": name, "numa_node": number, **node[name]} for name in ("vcpus", "memory_mb")]
     rows += [{"resource": f"pci {pool['kind']}", **pool} for pool in host["pci"]]
@@ -54,12 +72,13 @@ def show(options: Namespace) -> None:
     if options.format != "table":
         return output.show(host, rows, columns)
     seen = host["seen_at"] and format_time(host["seen_at"]) if host["monitored"] else "static, sends no heartbeats"
-    facts = {name: host[name] for name in _LOCATION} | {"state": _state(host), "last seen": seen}
+    facts = {name: host[name] for name in (*_LOCATION, "pool")} | {"state": _state(host), "last seen": seen}
+    facts["cpu level"] = text_of(host["cpu_level"])
     for name, value in (facts | {"labels": host["labels"], "failures": host["recent_failures"]}).items():
         if value:
             output.say(f"{name:10} {text_of(value)}")
     output.say()
-    print_table([usage(row) for row in rows], (*columns, "utilisation"))
+    print_table([usage(row) for row in rows], (*columns, "utilisation", "total", "reserved", "ratio"))
     output.say()
     output.show(None, host["placements"], ("kind", "id", "project", "resources", "moving_to"), "It holds nothing.")
     return None

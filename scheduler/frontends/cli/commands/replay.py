@@ -4,7 +4,7 @@ import sys
 from argparse import Namespace
 
 from scheduler.exception import InvalidRequest
-from scheduler.frontends.cli.files.hosts import read_hosts
+from scheduler.frontends.cli.files.recognition import read_hosts
 from scheduler.frontends.cli.files.requests import Requests, read_requests
 from scheduler.frontends.cli.files.source import STANDARD_INPUT, Entries
 from scheduler.frontends.cli.output import Output

@@ -1,21 +1,21 @@
-"""A placements file: a JSON array of what `import_placements` takes, or CSV."""
+"""A placements file of our own: a JSON array of what `import_placements` takes, or CSV."""
 
 from scheduler import limits
+from scheduler.frontends.cli.files.cells import text, word
 from scheduler.frontends.cli.files.requests import spec_of_row
 from scheduler.frontends.cli.files.source import Entries, InputFile
-from scheduler.frontends.cli.files.table import CsvFormat, Table, text, word
+from scheduler.frontends.cli.files.table import CsvFormat, Table
 from scheduler.model import Json
 
-_CSV_FORMAT = CsvFormat(
+CSV_FORMAT = CsvFormat(
     required=("id", "host"),
     readers={"kind": word, **dict.fromkeys(("id", "host", "project", "cluster", "availability_zone"), text)},
     max_rows=limits.PLACEMENTS_IN_FILE,
 )
 
 
-def read_placements(path: str) -> Entries:
-    source = InputFile.read(path)
-    placements = source.json_array("placements") if source.is_json else Table(source, _CSV_FORMAT).entries(_placement)
+def placements_in(source: InputFile) -> Entries:
+    placements = source.json_array("placements") if source.is_json else Table(source, CSV_FORMAT).entries(_placement)
     placements.refuse_repeats(lambda placement: _name(placement.get("kind") or "instance", placement.get("id")))
     return placements
 

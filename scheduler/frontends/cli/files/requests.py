@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from scheduler.exception import InvalidRequest
+from scheduler.frontends.cli.files.cells import text, word
 from scheduler.frontends.cli.files.source import InputFile, closest_name, located, parse_json
-from scheduler.frontends.cli.files.table import CsvFormat, Table, text, word
+from scheduler.frontends.cli.files.table import CsvFormat, Table
 from scheduler.frontends.cli.terminal import note
 from scheduler.model import Json
 from scheduler.schema import fields

@@ -2,6 +2,7 @@
 
 import contextlib
 import difflib
+import functools
 import json
 import os
 import re
@@ -21,6 +22,21 @@ _CODE_FENCE = re.compile(r"^```\w*$", re.MULTILINE)  # Left by a copy from a REA
 _TYPO_SIMILARITY = 0.72
 
 
+def read_bytes(path: str, max_bytes: int = MAX_BYTES) -> tuple[str, bytes]:
+    """What messages call the file, and its content."""
+    piped = path == STANDARD_INPUT
+    name = "standard input" if piped else path
+    try:
+        with open(sys.stdin.fileno() if piped else path, "rb", closefd=not piped) as file:
+            size = os.fstat(file.fileno()).st_size
+            content = b"" if size > max_bytes else file.read(size or max_bytes + 1)  # A pipe states no size.
+    except OSError as error:
+        raise InvalidRequest(f"{name} cannot be read: {error.strerror}") from None
+    if max(size, len(content)) > max_bytes:
+        raise InvalidRequest(f"{name} is larger than the limit of {max_bytes // MEBIBYTE} MiB")
+    return name, content
+
+
 @dataclass(frozen=True)
 class InputFile:
     name: str
@@ -28,17 +44,12 @@ class InputFile:
 
     @classmethod
     def read(cls, path: str, max_bytes: int = MAX_BYTES) -> "InputFile":
-        piped = path == STANDARD_INPUT
-        name = "standard input" if piped else path
+        return cls.of(*read_bytes(path, max_bytes))
+
+    @classmethod
+    def of(cls, name: str, content: bytes) -> "InputFile":
         try:
-            with open(sys.stdin.fileno() if piped else path, "rb", closefd=not piped) as file:
-                size = os.fstat(file.fileno()).st_size
-                content = b"" if size > max_bytes else file.read(size or max_bytes + 1)  # A pipe states no size.
-            if max(size, len(content)) > max_bytes:
-                raise InvalidRequest(f"{name} is larger than the limit of {max_bytes // MEBIBYTE} MiB")
             text = content.decode("utf-8-sig")
-        except OSError as error:
-            raise InvalidRequest(f"{name} cannot be read: {error.strerror}") from None
         except UnicodeDecodeError as error:
             line = content.count(b"\n", 0, error.start) + 1
             raise InvalidRequest(f"{name}, line {line}: this is not UTF-8 text; save the file as UTF-8") from None
@@ -53,11 +64,14 @@ class InputFile:
         if not self.text or self.text.isspace():
             raise InvalidRequest(f"{self.name} is empty")
 
-    def json_array(self, of: str) -> "Entries":
+    @functools.cached_property
+    def _json(self) -> Any:
         self.require_content()
         with located(self.name):
-            values = parse_json(self.text)
-        if not isinstance(values, list):
+            return parse_json(self.text)
+
+    def json_array(self, of: str) -> "Entries":
+        if not isinstance(values := self._json, list):
             raise InvalidRequest(f"{self.name} must hold an array of {of}: [{{...}}, {{...}}]")
         return Entries(self.name, values, lambda index: f"entry {index + 1}")
 
@@ -66,9 +80,12 @@ class InputFile:
 class Entries:
     """The values read from a file, and where each stands in it."""
 
-    file: str
+    file: str  # Empty if they come from several, which their positions then name.
     values: list[Any]
     position: Callable[[int], str]
+
+    def origin(self, index: int) -> str:
+        return f"{self.file}, {self.position(index)}" if self.file else self.position(index)
 
     def refuse_repeats(self, name_of: Callable[[dict[str, Any]], str | None]) -> None:
         first: dict[str, int] = {}
@@ -76,7 +93,7 @@ class Entries:
             name = name_of(value) if isinstance(value, dict) else None
             if name and first.setdefault(name, index) != index:
                 repeated = f"{name} is listed twice, first in {self.position(first[name])}"
-                raise InvalidRequest(f"{self.file}, {self.position(index)}: {repeated}")
+                raise InvalidRequest(f"{self.origin(index)}: {repeated}")
 
     @contextlib.contextmanager
     def sent_as(self, argument: str, alone: bool = True) -> Iterator[None]:
@@ -89,9 +106,9 @@ class Entries:
         except (InvalidRequest, NotFound, WillNotSchedule) as error:
             found = re.search(rf"\b{argument}\[(\d+)\](\.|: |)", message := str(error))
             if not found or int(found[1]) >= len(self.values):
-                raise type(error)(f"{self.file}: {message}" if alone else message) from None
+                raise type(error)(f"{self.file}: {message}" if alone and self.file else message) from None
             cause = message[: found.start()] + ("" if found[2] else "it") + message[found.end() :]
-            raise InvalidRequest(f"{self.file}, {self.position(int(found[1]))}: {cause}") from None
+            raise InvalidRequest(f"{self.origin(int(found[1]))}: {cause}") from None
 
 
 @contextlib.contextmanager

@@ -1,0 +1,1 @@
+"""Bringing hosts and placements into line with a list of them."""
