@@ -15,13 +15,14 @@ _GC_THRESHOLD = 100_000  # At Python's default, collecting takes an eighth of a 
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    options, rest = parse(sys.argv[1:] if argv is None else argv)
+    words = sys.argv[1:] if argv is None else argv
+    options, rest = parse(words)
     with exits.reporting(options.debug) as exit_status:
-        exit_status.code = _run(options, rest)
+        exit_status.code = _run(options, words, rest)
     return exit_status.code
 
 
-def _run(options: argparse.Namespace, rest: list[str]) -> int:
+def _run(options: argparse.Namespace, words: Sequence[str], rest: list[str]) -> int:
     if options.command == "serve":
         from scheduler.cmd import serve
 
@@ -32,4 +33,5 @@ def _run(options: argparse.Namespace, rest: list[str]) -> int:
         return int(pkgutil.resolve_name(_WITH_OWN_ARGUMENTS[options.command])(rest, options.config_files))
     gc.set_threshold(_GC_THRESHOLD)
     with exits.short_lived(options.debug):
-        return int(pkgutil.resolve_name(f"scheduler.frontends.cli.commands.{options.run}")(options) or exits.DONE)
+        options, _ = parse(words, declared=[options.command])
+        return int(options.run(options) or exits.DONE)

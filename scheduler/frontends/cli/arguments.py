@@ -1,7 +1,8 @@
-"""The arguments that several commands share."""
+"""The parser on which commands are declared, with the arguments that several of them share."""
 
 import argparse
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Self, TypeAlias
 
 KINDS = ("instance", "volume", "network")
 TOPICS = ("compute", "volume", "network")
@@ -9,10 +10,39 @@ SCOPES = ("host", "rack", "cell", "zone")
 USUAL_RESOURCES = ("vcpus", "memory_mb", "disk_gb", "gigabytes")
 FILE_COMPLETION = {"bash": "_shtab_compgen_files", "zsh": "_files", "tcsh": "f"}  # How shtab completes a path.
 
+Command: TypeAlias = Callable[[argparse.Namespace], int | None]
+
 
 class Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
         super().__init__(allow_abbrev=False, **settings)  # An abbreviation would break when an option is added.
+        self._children: argparse._SubParsersAction[Self] | None = None
+
+    def runs(self, run: Command | None, prints: bool = True, remote: bool = True) -> Self:
+        """Make this a command. One that `prints` takes --format, and a `remote` one takes --url."""
+        self.set_defaults(run=run, remote=remote)
+        if prints:
+            self.add_argument("--format", choices=("table", "json", "csv"), default="table")
+        # Suppressed, so that what was given before the command's name stands.
+        self.add_global_options("later_config_files", remote, default=argparse.SUPPRESS)
+        return self
+
+    def add_command(self, name: str, run: Command, summary: str, prints: bool = True, remote: bool = True) -> Self:
+        """Add a subcommand, such as the `list` of `host list`."""
+        return self.add_child("subcommand", name, summary).runs(run, prints, remote)
+
+    def add_child(self, dest: str, name: str, summary: str, add_help: bool = True) -> Self:
+        if self._children is None:
+            self._children = self.add_subparsers(dest=dest, metavar="COMMAND", required=True, title="commands")
+        description = f"{summary[0].upper()}{summary[1:]}."
+        return self._children.add_parser(name, help=summary, description=description, add_help=add_help)
+
+    def add_global_options(self, files: str, remote: bool, default: str | None = None) -> None:
+        summary = "read this file; may be repeated"
+        self.add_file("--config-file", summary, action="append", dest=files, metavar="FILE", default=default)
+        if remote:
+            self.add_argument("--url", default=default, help="ask a running service (default: open the database)")
+        self.add_argument("--debug", action="store_true", default=default, help="show logs and tracebacks")
 
     def add_flag(self, name: str, help: str) -> None:
         self.add_argument(name, action="store_true", help=help)
@@ -43,6 +73,11 @@ class Parser(argparse.ArgumentParser):
             help="with --apply, stay this long for hosts to confirm, beginning later moves as earlier ones end",
         )
         self.add_reason()
+
+    def add_ratio_and_reserved(self) -> None:
+        summaries = {"ratio": "overcommit, such as vcpus=4", "reserved": "keep back, such as memory_mb=4096"}
+        for name, summary in summaries.items():
+            self.add_argument(f"--{name}", type=pair, action="append", metavar="RESOURCE=N", help=summary)
 
     def add_request_spec(self, title: str = "the request") -> None:
         add = self.add_argument_group(title).add_argument

@@ -5,6 +5,7 @@ from argparse import Namespace
 
 from scheduler.exception import InvalidRequest
 from scheduler.frontends.cli import exits
+from scheduler.frontends.cli.arguments import KINDS, SCOPES, Parser
 from scheduler.frontends.cli.connection import connect
 from scheduler.frontends.cli.files.recognition import read_hosts
 from scheduler.frontends.cli.output import Output
@@ -13,6 +14,15 @@ from scheduler.frontends.cli.terminal import counted
 from scheduler.model import Json
 
 _VERDICTS = {True: "yes", False: "no", None: "undecided"}
+
+
+def declare(parser: Parser) -> None:
+    parser.runs(run)
+    parser.add_argument("--kind", choices=KINDS, default="instance")
+    parser.add_argument("--survive", choices=SCOPES, help="could the instances of each of these restart elsewhere?")
+    parser.add_argument("--without", nargs="+", action="extend", metavar="HOST", help="as if these hosts were gone")
+    parser.add_file("--with", "as if the hosts in this file were added", dest="with_file", metavar="FILE")
+    parser.add_request_spec()
 
 
 def run(options: Namespace) -> int:

@@ -3,6 +3,7 @@
 from argparse import Namespace
 
 from scheduler.exception import NotFound
+from scheduler.frontends.cli.arguments import Parser
 from scheduler.frontends.cli.connection import connect
 from scheduler.frontends.cli.files.cluster import read_cluster
 from scheduler.frontends.cli.output import Output
@@ -10,6 +11,22 @@ from scheduler.frontends.cli.terminal import counted
 from scheduler.model import Json
 
 _COLUMNS = ("kind", "id", "host", "numa_nodes", "pci")
+
+
+def declare(parser: Parser) -> None:
+    placing = parser.add_command("place", place, "place or grow the cluster that a file describes")
+    placing.add_file("file", "YAML; - is standard input")
+    placing.add_argument("--name", help="the cluster's id (default: the one in the file)")
+    placing.add_argument("--project", help="the project that owns it and its groups")
+    placing.add_dry_run()
+
+    parser.add_command("show", show, "list a cluster's members").add_argument("cluster")
+
+    releasing = parser.add_command("release", release, "release a whole cluster, or some members")
+    releasing.add_argument("cluster")
+    releasing.add_argument("--member", action="append", metavar="ID", help="only this one; may be repeated")
+    releasing.add_reason()
+    releasing.add_dry_run()
 
 
 def place(options: Namespace) -> None:

@@ -4,8 +4,14 @@ from argparse import Namespace
 
 import shtab
 
-from scheduler.frontends.cli import parser
+from scheduler.frontends.cli.arguments import Parser
+from scheduler.frontends.cli.parser import build
+
+
+def declare(parser: Parser) -> None:
+    parser.runs(run, prints=False, remote=False)
+    parser.add_argument("shell", choices=("bash", "zsh", "tcsh"))
 
 
 def run(options: Namespace) -> None:
-    print(shtab.complete(parser.build(), options.shell))
+    print(shtab.complete(build(), options.shell))

@@ -8,9 +8,15 @@ from scheduler import conf as configuration
 from scheduler.db import schema
 from scheduler.db.database import Database
 from scheduler.exception import InvalidRequest
+from scheduler.frontends.cli.arguments import Parser
 from scheduler.frontends.cli.output import format_time
 from scheduler.frontends.cli.terminal import counted, note
 from scheduler.manager import SchedulerManager
+
+
+def declare(parser: Parser) -> None:
+    parser.add_command("sync", sync, "create or upgrade the schema", prints=False, remote=False).add_dry_run()
+    parser.add_command("purge", purge, "delete history past retention", prints=False, remote=False).add_dry_run()
 
 
 def sync(options: Namespace) -> None:

@@ -5,6 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from scheduler import conf as configuration
+from scheduler.frontends.cli.arguments import Parser
 from scheduler.frontends.cli.commands.requests import describe_placement
 from scheduler.frontends.cli.explanation import show_explanation
 from scheduler.frontends.cli.files.recognition import read_hosts
@@ -15,6 +16,10 @@ from scheduler.frontends.rpc.embedded import embedded_service
 from scheduler.model import Json
 
 _DATA = Path(__file__).parents[1] / "data"
+
+
+def declare(parser: Parser) -> None:
+    parser.runs(run, remote=False)
 
 
 def run(options: Namespace) -> None:

@@ -5,11 +5,18 @@ from argparse import Namespace
 from oslo_config import cfg
 
 from scheduler.exception import NotFound
+from scheduler.frontends.cli.arguments import Parser
 from scheduler.frontends.cli.connection import connect
 from scheduler.frontends.cli.explanation import show_explanation
 from scheduler.frontends.cli.output import Output
 from scheduler.frontends.nova import records
 from scheduler.model import Json
+
+
+def declare(parser: Parser) -> None:
+    parser.runs(explain)
+    parser.add_kind_and_id()
+    parser.add_argument("--host", help="also say why not this host")
 
 
 def explain(options: Namespace) -> None:

@@ -3,9 +3,23 @@
 from argparse import Namespace
 
 from scheduler.frontends.cli import exits
+from scheduler.frontends.cli.arguments import Parser, whole_number
 from scheduler.frontends.cli.connection import connect
 from scheduler.frontends.cli.output import Output, format_time, print_table, usage
 from scheduler.frontends.cli.terminal import counted
+
+
+def declare_status(parser: Parser) -> None:
+    parser.runs(status)
+
+
+def declare_audit(parser: Parser) -> None:
+    parser.runs(audit)
+
+
+def declare_set_aside(parser: Parser) -> None:
+    parser.runs(set_aside)
+    parser.add_argument("--limit", type=whole_number, default=100, metavar="N", help="the newest N (default: 100)")
 
 
 def status(options: Namespace) -> None:

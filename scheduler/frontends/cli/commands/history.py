@@ -3,11 +3,20 @@
 from argparse import Namespace
 
 from scheduler.exception import InvalidRequest
+from scheduler.frontends.cli.arguments import KINDS, Parser
 from scheduler.frontends.cli.connection import connect
 from scheduler.frontends.cli.output import Output, format_time, text_of
 from scheduler.model import Json
 
 _COLUMNS = ("at", "action", "kind", "id", "topic", "host", "other_host", "project", "actor", "reason", "changes")
+
+
+def declare(parser: Parser) -> None:
+    parser.runs(run)
+    parser.add_argument("kind", nargs="?", choices=(*KINDS, "host", "project", "pool", "token"), help="default: all")
+    parser.add_argument("id", nargs="?")
+    parser.add_argument("--host", help="only what happened to this host, or on it")
+    parser.add_argument("--project", dest="of_project", metavar="PROJECT", help="only this project's")
 
 
 def run(options: Namespace) -> None:

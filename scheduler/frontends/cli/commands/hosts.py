@@ -4,6 +4,7 @@ from argparse import Namespace
 
 from scheduler.exception import InvalidRequest, NotFound
 from scheduler.frontends.cli import exits, host_csv
+from scheduler.frontends.cli.arguments import Parser, pair, whole_number
 from scheduler.frontends.cli.changes import print_changes
 from scheduler.frontends.cli.connection import Scheduler, connect
 from scheduler.frontends.cli.host_patch import host_patch
@@ -13,6 +14,43 @@ from scheduler.model import DEFAULT_POOL, TOPIC_OF, Json
 
 _LOCATION = ("host", "topic", "zone", "cell", "rack")
 _KIND_OF = {topic: kind for kind, topic in TOPIC_OF.items()}
+
+
+def declare(parser: Parser) -> None:
+    listing = parser.add_command("list", list_all, "list hosts, with what is used of each")
+    listing.add_topic()
+    listing.add_argument("--zone", help="only this zone")
+    listing.add_flag("--definitions", "print the hosts as the JSON that `host import` reads")
+
+    setting = parser.add_command("set", set_fields, "change some fields of hosts, and keep the rest")
+    setting.add_argument("hosts", nargs="+", metavar="host")
+    setting.add_topic("default: compute, or else the topic that it has")
+    setting.add_argument("--label", type=pair, action="append", metavar="NAME=VALUE", help="may be repeated")
+    setting.add_argument("--no-label", action="append", metavar="NAME", help="remove this label")
+    setting.add_argument("--total", type=pair, action="append", metavar="RESOURCE=N", help="such as vcpus=64")
+    setting.add_ratio_and_reserved()
+    for name in ("pool", "zone", "cell", "rack"):
+        setting.add_argument(f"--{name}")
+    setting.add_argument("--cpu-level", type=whole_number, metavar="N")
+    setting.add_argument("--patch", metavar="JSON", help="a merge patch of any field, in which null clears one")
+    setting.add_dry_run()
+
+    showing = parser.add_command("show", show, "show one host in full")
+    showing.add_argument("host")
+    showing.add_topic("default: compute, or else the topic that it has")
+
+    for name, summary in (("enable", "let hosts take new requests"), ("disable", "stop new requests going to hosts")):
+        command = parser.add_command(name, enable_or_disable, summary)
+        command.add_argument("hosts", nargs="+", metavar="host")
+        command.add_topic()
+        command.add_reason()
+        command.add_dry_run()
+
+    removing = parser.add_command("remove", remove, "forget a host that holds nothing")
+    removing.add_argument("host")
+    removing.add_topic()
+    removing.add_reason()
+    removing.add_flag("--apply", "remove it (default: only say whether it can be)")
 
 
 def list_all(options: Namespace) -> None:

@@ -5,6 +5,7 @@ from argparse import Namespace
 from collections import Counter
 
 from scheduler.exception import InvalidRequest, NotFound
+from scheduler.frontends.cli.arguments import Parser
 from scheduler.frontends.cli.changes import print_changes
 from scheduler.frontends.cli.connection import Scheduler, connect
 from scheduler.frontends.cli.files.hosts import as_inventory
@@ -16,6 +17,19 @@ from scheduler.frontends.cli.terminal import counted, note
 from scheduler.model import UNLISTED_USE, Json
 
 MAX_CHANGES_SHOWN = 50  # After an import. A dry run shows them all.
+
+
+def declare(parser: Parser) -> None:
+    importing = parser.add_command("import", run, "take in the hosts and placements that some files list, all or none")
+    formats = "our JSON or CSV, or lists from the openstack client, RVTools or hscan; - is standard input"
+    importing.add_file("file", formats, nargs="+")
+    importing.add_flag("--static", "these hosts send no heartbeats, and always count as up")
+    importing.add_flag("--merge", "keep what our own files leave out, and correct known placements")
+    importing.add_ratio_and_reserved()
+    importing.add_flag("--powered-off", "let RVTools' powered-off and suspended VMs take room too")
+    importing.add_flag("--sync", "also remove the hosts and placements that the files no longer list")
+    importing.add_flag("--apply", "with --sync, do it (default: only show the changes)")
+    importing.add_dry_run()
 
 
 def run(options: Namespace) -> None:

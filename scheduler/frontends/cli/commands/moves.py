@@ -3,10 +3,32 @@
 from argparse import Namespace
 
 from scheduler.exception import NotFound
+from scheduler.frontends.cli.arguments import Parser, pair, whole_number
 from scheduler.frontends.cli.commands.requests import describe_placement
 from scheduler.frontends.cli.connection import connect
 from scheduler.frontends.cli.output import Output
 from scheduler.frontends.cli.request_spec import amounts
+
+
+def declare(parser: Parser) -> None:
+    beginning = parser.add_command("begin", begin, "move or resize one placement, holding both ends")
+    beginning.add_kind_and_id()
+    beginning.add_argument("--dest", metavar="HOST", help="default: the best other host")
+    beginning.add_argument(
+        "--resize", type=pair, action="append", metavar="NAME=N", help="a new amount; may be repeated"
+    )
+    beginning.add_flag("--cross-cell", "let it leave its cell")
+    beginning.add_reason()
+    beginning.add_dry_run()
+
+    listing = parser.add_command("list", list_all, "list the moves that are neither confirmed nor reverted")
+    listing.add_argument("--older-than", type=whole_number, default=0, metavar="SECONDS")
+
+    for name, summary in (("confirm", "end a move at its destination"), ("revert", "end a move at its source")):
+        ending = parser.add_command(name, end, summary)
+        ending.add_kind_and_id()
+        ending.add_reason()
+        ending.add_dry_run()
 
 
 def begin(options: Namespace) -> None:

@@ -2,8 +2,15 @@
 
 from argparse import Namespace
 
+from scheduler.frontends.cli.arguments import KINDS, Parser
 from scheduler.frontends.cli.connection import connect
 from scheduler.frontends.cli.output import Output, resource_columns
+
+
+def declare(parser: Parser) -> None:
+    listing = parser.add_command("list", list_all, "list what is placed")
+    listing.add_argument("--kind", choices=KINDS)
+    listing.add_argument("--host")
 
 
 def list_all(options: Namespace) -> None:

@@ -5,6 +5,7 @@ from argparse import Namespace
 
 from scheduler.exception import InvalidRequest, NotFound
 from scheduler.frontends.cli import exits
+from scheduler.frontends.cli.arguments import KINDS, Parser, whole_number
 from scheduler.frontends.cli.commands.hosts import services_named, set_enabled
 from scheduler.frontends.cli.connection import Scheduler, connect
 from scheduler.frontends.cli.output import Output, text_of
@@ -14,6 +15,24 @@ from scheduler.model import Json
 
 _POLL_SECONDS = 0.5
 _COLUMNS = ("kind", "id", "source", "dest", "reason")
+
+
+def declare_drain(parser: Parser) -> None:
+    command = parser.add_command("drain", drain, "plan the moves that empty hosts; --apply also disables them")
+    command.add_argument("hosts", nargs="*", metavar="host")
+    command.add_argument("--rack", metavar="[ZONE/[CELL/]]RACK", help="every host of this rack")
+    command.add_topic()
+    command.add_flag("--cross-cell", "let placements leave their cell")
+    command.add_apply()
+
+
+def declare_rebalance(parser: Parser) -> None:
+    parser.runs(rebalance)
+    parser.add_argument("--max-moves", type=whole_number, default=10, metavar="N", help="default: 10")
+    parser.add_flag("--repair-only", "only mend what `audit` finds")
+    parser.add_argument("--kind", choices=KINDS, default="instance", help="of the request to make room for")
+    parser.add_apply()
+    parser.add_request_spec("a request to make room for, in place of evening out")
 
 
 def drain(options: Namespace) -> int:

@@ -4,6 +4,7 @@ import sys
 from argparse import Namespace
 
 from scheduler.exception import InvalidRequest
+from scheduler.frontends.cli.arguments import Parser
 from scheduler.frontends.cli.files.recognition import read_hosts
 from scheduler.frontends.cli.files.requests import Requests, read_requests
 from scheduler.frontends.cli.files.source import STANDARD_INPUT, Entries
@@ -13,6 +14,15 @@ from scheduler.frontends.cli.replay.runner import Replay
 
 _BASELINES = ("simple", "zone")
 _POLICIES = ("spread", "pack")
+
+
+def declare(parser: Parser) -> None:
+    parser.runs(run, remote=False)
+    parser.add_file("hosts", "JSON or CSV")
+    parser.add_file("requests", "JSON Lines or CSV; - is standard input")
+    parser.add_argument("--driver", help="constraint, simple, zone or your own (default: as configured)")
+    parser.add_argument("--policy", choices=("spread", "pack"), help="of the constraint driver")
+    parser.add_flag("--compare", "run every driver and policy, and put them side by side")
 
 
 def run(options: Namespace) -> None:

@@ -3,12 +3,28 @@
 from argparse import Namespace
 
 from scheduler.exception import NotFound, NoValidHost
+from scheduler.frontends.cli.arguments import Parser
 from scheduler.frontends.cli.connection import Scheduler, connect
 from scheduler.frontends.cli.explanation import show_explanation
 from scheduler.frontends.cli.files.requests import PLACING_METHOD
 from scheduler.frontends.cli.output import Output, text_of
 from scheduler.frontends.cli.request_spec import request_spec
 from scheduler.model import Json
+
+
+def declare_place(parser: Parser) -> None:
+    parser.runs(place)
+    parser.add_kind_and_id()
+    parser.add_argument("--project", help="the project that owns it and its groups")
+    parser.add_dry_run()
+    parser.add_request_spec()
+
+
+def declare_release(parser: Parser) -> None:
+    parser.runs(release)
+    parser.add_kind_and_id()
+    parser.add_reason()
+    parser.add_dry_run()
 
 
 def place(options: Namespace) -> None:

@@ -3,8 +3,25 @@
 import sys
 from argparse import Namespace
 
+from scheduler.frontends.cli.arguments import Parser
 from scheduler.frontends.cli.connection import connect
 from scheduler.frontends.cli.output import Output, format_time
+
+
+def declare(parser: Parser) -> None:
+    creating = parser.add_command("create", create, "create a token, and print it once")
+    creating.add_argument("name", help="who or what will use it")
+    creating.add_argument("--role", choices=("reader", "member", "host", "admin"), required=True)
+    creating.add_argument(
+        "--project", dest="token_project", metavar="PROJECT", help="a member needs one; a reader without one sees all"
+    )
+    creating.add_dry_run()
+
+    parser.add_command("list", list_all, "list the tokens that work")
+
+    revoking = parser.add_command("revoke", revoke, "make a token stop working, at once")
+    revoking.add_argument("name")
+    revoking.add_dry_run()
 
 
 def create(options: Namespace) -> None:
