@@ -103,9 +103,8 @@ class WritableStore(StateStore):
     def _transaction(self, listening: bool, backlog: bool) -> Iterator[None]:
         cache, records = self.cache, None
         with self.database.writer_lock(), self._undoing_the_uncommitted():
-            if (
-                cache.revision == UNREAD or cache.lacks_instances
-            ):  # Reading a whole fleet takes long, and needs no lock.
+            # Reading a whole fleet takes long, and needs no lock.
+            if reads_first := cache.revision == UNREAD or cache.lacks_instances:
                 with self.database.reading() as connection:
                     cache.catch_up(connection)
                     for pool in cache.hosts.fleet.pools_with_spares():
@@ -114,6 +113,8 @@ class WritableStore(StateStore):
             try:
                 with self.database.writing() as connection:
                     self._had_to_catch_up = cache.catch_up(connection, lock=True)
+                    if cache.lacks_instances and not reads_first:
+                        raise Conflict("the instances of a pool with spare hosts must be read first")
                     with self._working(connection, listening, backlog):
                         records = self.records
                         self._must_commit = pool_samples.write_if_due(connection, self.metadata, self.fleet, self.now)

@@ -1,18 +1,24 @@
 """The question that a plan asks: does this fleet keep its pools' headroom?"""
 
+import unittest
+
 import testscenarios
 
+from scheduler.engine.engine import Engine
+from scheduler.engine.fleet import Fleet
 from scheduler.engine.headroom.shortfalls import keeps_headroom
-from scheduler.operations.snapshots import take_snapshot
+from scheduler.model import Pool, Request
+from scheduler.schema.hosts import parse_host
+from scheduler.schema.specs import parse_spec
 from tests.base import host
-from tests.planning.base import PlanningTestCase, group, member
+from tests.planning.base import group
 
 load_tests = testscenarios.load_tests_apply_scenarios
 
 APART = {"groups": group("anti-affinity")}
 
 
-class KeepsHeadroomTest(PlanningTestCase):
+class KeepsHeadroomTest(unittest.TestCase):
     spares, off = 1, ()
     scenarios = [
         ("an empty pool does", {"held": {}, "keeps": True}),
@@ -26,13 +32,16 @@ class KeepsHeadroomTest(PlanningTestCase):
     ]
 
     def test_it(self):
-        self.add_hosts(*map(host, "abc"))
-        self.call("set_pool", pool="default", spare_hosts=self.spares)
+        fleet = Fleet(parse_host(host(name)) for name in "abc")
+        fleet.pools, placed = {"default": Pool(spare_hosts=self.spares)}, []
+        engine = Engine(fleet)
         for name, held in self.held.items():
-            self.adopt(**{name: [member(f"{name}{at}", vcpus, **spec) for at, (vcpus, spec) in enumerate(held)]})
-        engine, allocations = take_snapshot(self.manager.store)
+            for vcpus, spec in held:
+                request = Request("instance", name, parse_spec({"resources": {"vcpus": vcpus}, **spec}))
+                placed.append((request, (engine.claim_on(request, fleet.find(name).row),)))
+                fleet.take(*placed[-1][1])
         for name in self.off:
-            engine.fleet.set_row_up(engine.fleet.find(name).row, False)
-        before = [dict(state.used) for state in engine.fleet]
-        self.assertEqual(self.keeps, keeps_headroom(engine, [(one.request, one.claims) for one in allocations]))
-        self.assertEqual(before, [state.used for state in engine.fleet])
+            fleet.set_row_up(fleet.find(name).row, False)
+        before = [dict(state.used) for state in fleet]
+        self.assertEqual(self.keeps, keeps_headroom(engine, placed))
+        self.assertEqual(before, [state.used for state in fleet])

@@ -3,6 +3,7 @@
 import random
 from unittest import mock
 
+from scheduler.engine.headroom import cell
 from scheduler.exception import NoValidHost
 from scheduler.operations.placing import import_placements
 from tests.base import ADMIN, host
@@ -106,6 +107,95 @@ class PlacingTest(SpareHostsTestCase):
         self.fill()
         self.assertTrue(self.carry_out(self.call("plan_evacuation", hosts=["a"])))
         self.assertNotIn("a", self.where().values())
+
+
+class TellingTest(SpareHostsTestCase):
+    def lost(self):
+        return [one["detail"] for one in self.call("audit")["breaches"] if one["check"] == "headroom"]
+
+    def test_a_refusal_explains_itself_and_its_fixes_work(self):
+        self.adopt(a=[member("x", 8)], b=[member("y", 6)])
+        self.assert_refused(self.place, "new", {"vcpus": 4})
+        explained = self.call("explain", kind="instance", id="new", host="c")
+        self.assertEqual({"vcpus": 2, "headroom": 1}, explained["refused_by"])
+        self.assertEqual("c", explained["nearest_miss"]["host"])
+        self.assertEqual(["headroom"], explained["why_not"]["causes"])
+        [fix] = explained["fixes"]
+        self.assertEqual("b", self.place("new", **fix["request_spec"])["host"])
+
+    def test_a_fix_names_what_keeps_it_from_restarting(self):
+        self.fill(1, groups=group("anti-affinity"))
+        fixes = self.call("explain", kind="instance", id="i2")["fixes"]
+        self.assertEqual(["leave group g"], [fix["summary"] for fix in fixes])
+
+    def test_capacity_counts_what_would_place_with_other_hosts_too(self):
+        def count(**supposed):
+            return self.call("capacity", request_spec={"resources": {"vcpus": 2}}, **supposed)["count"]
+
+        self.adopt(a=[member("x", 2)])
+        self.assertEqual((7, 3, 11), (count(), count(without=["a"]), count(**{"with": [host("d")]})))
+        self.assertEqual(7, self.fill())
+
+    def test_capacity_is_estimated_when_there_is_much(self):
+        self.manager = self.new_manager(planning={"effort": 0.01})
+        self.add_hosts(host("d", 100), host("e", 100))
+        counted = self.call("capacity", request_spec={"resources": {"vcpus": 1}})
+        self.assertEqual((124, False), (counted["count"], counted["exact"]))
+
+    def test_a_plan_makes_no_room_out_of_the_spare(self):
+        self.adopt(a=[member("x", 6)], b=[member("y", 6)], c=[member("z", 2)])
+        self.assertFalse(self.call("plan_rebalance", max_moves=3, fit={"resources": {"vcpus": 4}})["fits"])
+
+    def test_a_large_cluster_that_needs_the_room_is_refused_and_not_undecided(self):
+        self.add_hosts(*map(host, "defgh"))
+        self.assert_refused(self.cluster, *(member(f"i{n}", 3) for n in range(15)))
+
+    def test_the_audit_reports_room_lost_to_an_import(self):
+        self.fill()
+        self.assertEqual([], self.lost())
+        self.adopt(c=[member("more")])
+        [detail] = self.lost()
+        self.assertIn("would not survive the loss of", detail)
+
+    def test_the_audit_reports_room_lost_to_a_new_setting(self):
+        self.fill()
+        self.call("set_pool", pool="default", spare_hosts=2)
+        self.assertEqual(1, len(self.lost()))
+
+    def test_the_audit_reports_room_lost_to_a_dead_host(self):
+        self.fill()
+        self.call("fence_host", host="c")
+        self.assertEqual(1, len(self.lost()))
+        self.assert_refused(self.place, "more")
+
+    def test_an_instance_that_cannot_restart_is_reported_and_stops_no_other(self):
+        self.adopt(a=[member("pinned", 2, require={"host": "a"})])
+        self.assertIn("pinned", self.lost()[0])
+        self.assertGreaterEqual(self.fill(), 7)
+
+    def test_a_shortage_of_devices_stops_only_what_would_worsen_it(self):
+        gpus = {"pci": [{"kind": "gpu", "count": 2}]}
+        self.add_hosts(host("g1", **gpus), host("g2", **gpus))
+        wants = {"pci": [{"kind": "gpu"}]}
+        self.adopt(g1=[member("x", **wants), member("y", **wants)], g2=[member("z", **wants)])
+        self.assertEqual(1, len(self.lost()))
+        self.assert_refused(self.place, "gpu", **wants)
+        self.assertGreaterEqual(self.fill(), 8)
+
+    def test_past_the_limit_on_shapes_only_new_shapes_are_refused(self):
+        self.enterContext(mock.patch.multiple(cell, MAX_SHAPES_PLACED=3, MAX_SHAPES_HELD=4, MAX_IDLE_SHAPES=0))
+        for size in (1, 2, 3):
+            self.place(f"i{size}", {"memory_mb": size})
+        self.assert_refused(self.place, "new", {"memory_mb": 4})
+        self.assertIn("shapes", self.call("explain", kind="instance", id="new")["nearest_miss"]["reasons"][0])
+        self.place("known", {"memory_mb": 3})
+        self.adopt(a=[member("x", 1), member("y", 2)])
+        self.assert_refused(self.place, "more", {"memory_mb": 3})
+        self.assertIn("cannot be checked", self.lost()[0])
+        for id_ in ("x", "y", "i1"):
+            self.call("release", kind="instance", id=id_)
+        self.place("new", {"memory_mb": 4})
+        self.assertEqual([], self.lost())
 
 
 class CacheTest(SpareHostsTestCase):

@@ -1,6 +1,7 @@
 """The compute hosts of one pool in one cell, with their units and their slots."""
 
-from collections.abc import Hashable, Iterable, Sequence
+import itertools
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,22 +9,27 @@ import numpy as np
 from scheduler.engine.criteria import Rule, fingerprint
 from scheduler.engine.fleet import Fleet, Ints, Mask, Scores
 from scheduler.engine.headroom.slots import Sizes, most_taken
-from scheduler.engine.headroom.units import Shape, Unit, UnitMaker, bonds_of
+from scheduler.engine.headroom.units import Shape, Unit, UnitMaker, bonds_of, followed_by
 from scheduler.engine.hosts import Hosts
 from scheduler.engine.instances import Instance
 from scheduler.model import Key
 
 TIE_SCOPES = ("host", "rack")
 ALL = slice(None)
+# The work grows with the square of the number of shapes in a cell.
+MAX_SHAPES_PLACED = 500  # Past it, a request of yet another shape is refused.
+MAX_SHAPES_HELD = 1000  # Past it, as after an import, nothing can be proven.
+MAX_IDLE_SHAPES = 32  # Those that were only asked about, or whose units have left.
 
 
 class Cell:
     """Matrices are by shape and host. A host is known by its position in `rows`, which lists them rack by rack."""
 
-    def __init__(self, fleet: Fleet, maker: UnitMaker, rows: Iterable[int]) -> None:
+    def __init__(self, fleet: Fleet, maker: UnitMaker, rows: Iterable[int], spares: int) -> None:
         self.fleet, self.maker = fleet, maker
         self.rows: Ints = np.array(sorted(rows, key=lambda row: (repr(fleet[row].host.domain("rack")), row)))
         self.size = len(self.rows)
+        self.spares = min(spares, self.size)
         self.position = {row: host for host, row in enumerate(self.rows.tolist())}
         is_first = np.diff(fleet.domain("rack")[self.rows], prepend=-1) != 0
         self._rack_starts = np.flatnonzero(is_first)
@@ -40,32 +46,35 @@ class Cell:
         self.count = np.zeros((0, self.size))
         # For each of `TIE_SCOPES`, no less than the number of domains that ties could close to one of those units.
         self.closable = np.zeros((len(TIE_SCOPES), 0, self.size), np.float32)
+        # No less than the slots that ties could rule out for one of those units. It is infinite until worked out.
+        self.barred = np.zeros((0, self.size))
+        self.slots = np.zeros((0, self.size))
         self.has_ties = False
         self.changed = set(range(self.size))  # Hosts whose columns are out of date.
         self.is_redefined = True  # Some host has another definition, or has come up or gone down.
         self.memo: dict[Hashable, Any] = {}  # What holds until the cell next changes.
         self._instances: list[Sequence[Instance]] = [() for _ in self.rows]
         self._comparing: list[int] = []  # The shapes with a rule that may read other hosts.
+        self._is_too_varied, self._version = False, fleet.version
 
     @property
     def reads_other_hosts(self) -> bool:
         return bool(self._comparing) and bool(self.count[self._comparing].any())
 
-    def update(self, *newcomers: Shape) -> None:
-        """Bring the matrices up to date, with a row for each of these shapes."""
-        is_known = all(shape in self.number for shape in newcomers)
-        if is_known and not (self.changed or self.is_redefined or self._comparing):
-            return
-        hosts = sorted(self.changed)
-        for host in hosts:
-            self._find_units(host)
-        self._add_shapes([*newcomers, *(unit.shape for host in hosts for unit in self.units[host])])
-        for host in hosts:
-            self._count_units(host)
-        if self.is_redefined:
-            self._order_shapes()
-        self._count_slots(ALL if self.is_redefined or self._comparing else np.array(hosts))
-        self.changed, self.is_redefined, self.memo = set(), False, {}
+    def update(self, *newcomers: Shape) -> bool:
+        """Bring the matrices up to date, with a row for each of these shapes. False if that would take too many."""
+        if self.changed or self.is_redefined or (self._comparing and self._version != self.fleet.version):
+            self._catch_up()
+        if self._is_too_varied:
+            return False
+        if len(self.shapes) >= MAX_SHAPES_PLACED:
+            held = {self.shapes[number] for number in np.flatnonzero(self.count.any(axis=1)).tolist()}
+            if len(held) >= MAX_SHAPES_PLACED and not held.issuperset(newcomers):
+                return False
+        if not all(shape in self.number for shape in newcomers):
+            self._add_shapes(newcomers)
+            self._catch_up()
+        return True
 
     def is_bound(self) -> Mask:
         """Where some unit might be unable to reach most of the cell."""
@@ -93,6 +102,28 @@ class Cell:
         found: Mask = self.memo["might fit"]
         return found
 
+    def _catch_up(self) -> None:
+        hosts = sorted(self.changed)
+        for host in hosts:
+            self._find_units(host)
+        self.changed, self.memo, self._version = set(), {}, self.fleet.version
+        if self._is_too_varied:
+            hosts = list(range(self.size))
+        shapes = {unit.shape for host in hosts for unit in self.units[host]}
+        if self._is_too_varied or not shapes <= self.number.keys():
+            self._is_too_varied = len({unit.shape for units in self.units for unit in units}) > MAX_SHAPES_HELD
+            if self._is_too_varied:
+                self.is_redefined, self._comparing = False, []
+                return
+            self.count[:, hosts], self.is_redefined = 0, True
+            self._add_shapes(shapes)
+        for host in hosts:
+            self._count_units(host)
+        if self.is_redefined:
+            self._order_shapes()
+        self._count_slots(ALL if self.is_redefined or self._comparing else np.array(hosts))
+        self.is_redefined = False
+
     def _find_units(self, host: int) -> None:
         assert self.fleet.instances
         row = self.rows.item(host)
@@ -105,26 +136,30 @@ class Cell:
             self.units[host] += self.maker.units_on(definition, added)
         else:
             self.units[host] = self.maker.units_on(definition, instances)
-            self.followed[host] = {near.id for one in instances if (near := one.request.spec.near) and near.within}
+            self.followed[host] = {id_ for one in instances if (id_ := followed_by(one.request))}
             if not self.followed[host]:
                 del self.followed[host]
         self._instances[host] = instances
 
-    def _add_shapes(self, shapes: Iterable[Shape]) -> None:
-        if new := [shape for shape in dict.fromkeys(shapes) if shape not in self.number]:
-            self.number.update((shape, number) for number, shape in enumerate(new, len(self.shapes)))
-            self.shapes += new
-            self.count = np.pad(self.count, ((0, len(new)), (0, 0)))
-            self.closable = np.pad(self.closable, ((0, 0), (0, len(new)), (0, 0)))
-            self.is_redefined = True
+    def _add_shapes(self, needed: Collection[Shape]) -> None:
+        is_kept = self.count.any(axis=1) | np.array([shape in needed for shape in self.shapes], bool)
+        is_kept |= np.count_nonzero(~is_kept) <= MAX_IDLE_SHAPES
+        new = [shape for shape in dict.fromkeys(needed) if shape not in self.number]
+        self.shapes = [*itertools.compress(self.shapes, is_kept), *new]
+        self.number = {shape: number for number, shape in enumerate(self.shapes)}
+        self.count, self.slots, self.barred = (
+            np.pad(matrix[is_kept], ((0, len(new)), (0, 0))) for matrix in (self.count, self.slots, self.barred)
+        )
+        self.closable = np.pad(self.closable[:, is_kept], ((0, 0), (0, len(new)), (0, 0)))
+        self.is_redefined = True
 
     def _count_units(self, host: int) -> None:
         units, number = self.units[host], self.number
         self.count[:, host] = np.bincount([number[unit.shape] for unit in units], minlength=len(number))
-        self.closable[:, :, host] = 0
+        self.closable[:, :, host] = self.barred[:, host] = 0
         for unit in units:
             if unit.within or unit.rivalries:
-                self.has_ties = True
+                self.has_ties, self.barred[number[unit.shape], host] = True, np.inf
                 column = self.closable[:, number[unit.shape], host]
                 np.maximum(column, self.closable_to(unit), column)
 
@@ -158,7 +193,7 @@ class Cell:
         allowed = self.allowed.astype(np.float32)
         self.damage = self.sizes.damage() * (allowed @ allowed.T > 0)
         self.damage_by_earlier = self.damage * (self.rank <= self.rank[:, None])
-        self.slots, self.burden = np.zeros(self.count.shape), np.zeros(self.count.shape)
+        self.burden = np.zeros(self.count.shape)
 
     def _count_slots(self, hosts: Ints | slice) -> None:
         rows = self.rows[hosts]
@@ -170,6 +205,8 @@ class Cell:
             if (key := fingerprint(shape.unmodelled)) not in verdicts:
                 verdicts[key] = self._admitted(shape.unmodelled, hosts)
             slots[number] = (slots[number] > 0) & verdicts[key] & (shape.instances == 1)
+        if self.has_ties and (gained := (slots - self.slots[:, hosts]).clip(0).sum(axis=1, keepdims=True)).any():
+            self.barred += gained * self.closable.any(axis=0)
         self.slots[:, hosts] = slots
         # What the loss of a host costs in slots: its own, and those that its units destroy as they restart.
         self.burden[:, hosts] = slots + self.damage_by_earlier @ self.count[:, hosts]

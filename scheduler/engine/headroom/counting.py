@@ -8,12 +8,12 @@ Units for which that does not hold today are *at risk*. They restart first, in w
 newcomer must leave alone every host where they might fit.
 """
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from scheduler.engine.fleet import Mask, Scores
+from scheduler.engine.group import MAX_COUNTED
 from scheduler.engine.headroom.cell import TIE_SCOPES, Cell
 from scheduler.engine.headroom.ties import Ties
 from scheduler.engine.headroom.units import Shape, Unit
@@ -26,13 +26,15 @@ class Newcomer(NamedTuple):
     own: Shape  # Of the instance alone.
 
 
-def has_ample_room(cell: Cell, spares: int, unit: Unit) -> bool:
+def has_ample_room(cell: Cell, unit: Unit) -> bool:
     """A quick case of `Count.admits`: whether every host passes, with each term at its worst."""
-    if "ample" not in cell.memo:
-        spare = cell.slots.sum(axis=1) - spares * cell.burden.max(axis=1)
+    if unit.shape in cell.memo and not unit.is_tied:
+        return bool(cell.memo[unit.shape])
+    if "spare" not in cell.memo:
+        spare = cell.slots.sum(axis=1) - cell.spares * cell.burden.max(axis=1)
         closable = cell.closable.max(axis=2) if cell.has_ties else np.zeros((len(TIE_SCOPES), len(spare)))
-        cell.memo["ample"] = spare, closable, cell.count.any(axis=1)
-    spare, closable, is_present = cell.memo["ample"]
+        cell.memo["spare"] = spare, closable, cell.count.any(axis=1)
+    spare, closable, is_present = cell.memo["spare"]
     number = cell.number[unit.shape]
     spare = spare - cell.damage[:, number]
     if unit.is_tied:
@@ -41,17 +43,26 @@ def has_ample_room(cell: Cell, spares: int, unit: Unit) -> bool:
     for scope, domains in zip(TIE_SCOPES, closable, strict=True) if cell.has_ties or unit.is_tied else ():
         if domains.any():
             spare -= domains * cell.slots_by_domain(scope).max(axis=1)
-    return bool(spare[number] >= 0 and spare.min(where=is_present, initial=0) >= 0)
+    is_ample = bool(spare[number] >= 0 and spare.min(where=is_present, initial=0) >= 0)
+    if not unit.is_tied:
+        cell.memo[unit.shape] = is_ample
+    return is_ample
 
 
 class Count:
     """`margin` holds, by shape and host, the slots to spare in the worst failure that has that host in it."""
 
-    def __init__(self, cell: Cell, spares: int, newcomer: Newcomer | None = None) -> None:
-        self.cell, self.spares = cell, min(spares, cell.size)
+    def __init__(self, cell: Cell, newcomer: Newcomer | None = None) -> None:
+        self.cell, self.spares = cell, cell.spares
         self._arriving = {rivalry.key for rivalry in newcomer.unit.rivalries} if newcomer else set()
-        self._ties = Ties(cell, self.spares)
-        self._barred = self._ties.barred_at_most() if cell.has_ties else np.zeros(cell.count.shape)
+        self._ties = Ties(cell)
+        groups = [cell.fleet.groups[key] for key in self._arriving if key in cell.fleet.groups]
+        rows = {row for group in groups for rows in group.rows.values() for row in rows}
+        self._rivals_hosts = [cell.position[row] for row in rows if row in cell.position]
+        self._barred = cell.barred.copy()
+        if cell.has_ties:
+            self._barred[:, self._rivals_hosts] = np.inf
+            np.minimum(self._barred, self._ties.barred_at_most(), self._barred)
         self._is_estimate: Mask = self._barred > 0
         self._added = np.zeros(len(cell.shapes))  # What the newcomer's own restart would destroy.
         self._cost = np.zeros(cell.count.shape)  # The most that it takes from other hosts' margins, by where it goes.
@@ -72,7 +83,11 @@ class Count:
         admitted &= (self._added[:, None] <= self.margin).all(axis=0)
         is_special = self.at_risk | ((self.margin < self._worst_cost) & self.cell.is_bound())
         admitted &= (self._cost <= np.where(is_special, np.inf, self.margin).min(axis=1, keepdims=True)).all(axis=0)
-        for shape, host in np.argwhere(is_special).tolist():
+        untied = self.at_risk & ~self.cell.closable.any(axis=0)
+        for shape in np.flatnonzero(untied.any(axis=1)).tolist():
+            has_others = np.count_nonzero(untied[shape]) > untied[shape]
+            admitted &= ~(self.cell.might_fit()[shape] & has_others)
+        for shape, host in np.argwhere(is_special & ~untied).tolist():
             if not admitted.any():
                 break
             admitted &= ~self._endangering(shape, host)
@@ -85,7 +100,7 @@ class Count:
         else:
             doubted = np.any(self.margin < self._cost[:, [host]], axis=0)
             doubted |= self.at_risk[self.cell.might_fit()[:, host]].any(axis=0)
-            doubted[[self.cell.position[row] for row in self._rivals_rows() if row in self.cell.position]] = True
+            doubted[self._rivals_hosts] = True
             doubted[host] = True
         hosts = np.flatnonzero(doubted)
         least = np.where(self.cell.count[:, hosts] > 0, self._untied_margin[:, hosts], np.inf).min(
@@ -93,11 +108,6 @@ class Count:
         )
         in_order: list[int] = hosts[np.lexsort((least, hosts != host))].tolist()
         return in_order
-
-    def _rivals_rows(self) -> Iterator[int]:
-        for key in self._arriving & self.cell.fleet.groups.keys():
-            for rows in self.cell.fleet.groups[key].rows.values():
-                yield from rows
 
     def _endangering(self, shape: int, host: int) -> Mask:
         """Where the newcomer might leave one of these units without a slot."""
@@ -129,10 +139,14 @@ class Count:
 
     def _refine(self, margin: Scores) -> None:
         """Ties are worked out one by one only where the estimate could change an answer."""
+        groups = self.cell.fleet.groups
         matters = self._is_estimate & (margin >= 0) & (margin - self._barred < self._worst_cost)
         for shape, host in np.argwhere(matters).tolist() if matters.any() else ():
             tied = [unit for unit in self._units(shape, host) if unit.is_tied]
-            self._barred[shape, host] = max(self._ties.barred(unit, host, self._arriving) for unit in tied)
+            self._barred[shape, host] = barred = max(self._ties.barred(unit, host, self._arriving) for unit in tied)
+            # It stays an upper bound while slots are only taken, and the cell is told when a small group grows.
+            if all(len(groups[seat.key].rows) <= MAX_COUNTED for unit in tied for seat in unit.rivalries):
+                self.cell.barred[shape, host] = barred
         self._is_estimate &= ~matters
 
     def _margins(self, burden: Scores) -> Scores:

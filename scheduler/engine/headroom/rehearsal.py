@@ -38,8 +38,10 @@ class Steps:
 class Rehearsal:
     """It holds until the cell changes. Each of its answers is False also when the steps run out."""
 
-    def __init__(self, cell: Cell, spares: int, steps: Steps) -> None:
-        self.cell, self.fleet, self.spares, self.steps = cell, cell.fleet, min(spares, cell.size), steps
+    def __init__(self, cell: Cell, steps: Steps, leaves_out_hopeless: bool = True) -> None:
+        """An instance is hopeless if no other host could ever take it. No room would help it."""
+        self._leaves_out_hopeless = leaves_out_hopeless
+        self.cell, self.fleet, self.spares, self.steps = cell, cell.fleet, cell.spares, steps
         self.rows: list[int] = cell.rows.tolist()
         self.targets = functools.cache(self._find_targets)
         self._batches = functools.cache(self._find_batches)
@@ -106,7 +108,6 @@ class Rehearsal:
         return self._batched(self.cell.units[host], host)
 
     def _batched(self, units: Sequence[Unit], host: int, newcomer: Instance | None = None) -> list[Batch]:
-        """Units that no other host could ever take are left out, as no room would help them."""
         cell, plain, others = self.cell, dict[Shape, list[Unit]](), list[Batch]()
         for unit in units:
             if unit.shape.is_plain and not unit.is_tied and not (newcomer and newcomer in unit.instances):
@@ -115,6 +116,9 @@ class Rehearsal:
                 others.append((unit, host, 1))
         batches = [(alike[0], host, len(alike)) for alike in plain.values()]
         batches += sorted(others, key=lambda batch: batch[0].instances[0].claims[0].id)
+
+        if not self._leaves_out_hopeless:
+            return batches
 
         def has_hope(unit: Unit) -> bool:
             allowed = cell.allowed[cell.number[unit.shape]]

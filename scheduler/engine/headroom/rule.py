@@ -1,138 +1,23 @@
 """The rule that keeps a pool's spare hosts."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
-import numpy as np
+from msgspec.structs import replace
 
-from scheduler.engine.criteria import Rule
-from scheduler.engine.fleet import Mask
-from scheduler.engine.headroom.cell import Cell
+from scheduler.engine.criteria import Change, Rule
+from scheduler.engine.fleet import Mask, Scores
+from scheduler.engine.headroom.cell import MAX_SHAPES_PLACED
 from scheduler.engine.headroom.cells import Cells
-from scheduler.engine.headroom.counting import Count, Newcomer, has_ample_room
-from scheduler.engine.headroom.rehearsal import STEPS_AN_INSTANCE, Rehearsal, Steps
-from scheduler.engine.headroom.units import bonds_of
+from scheduler.engine.headroom.judge import Judge
 from scheduler.engine.host_state import HostState
 from scheduler.engine.hosts import Hosts
 from scheduler.engine.instances import Instance
 from scheduler.engine.pipeline import FilterPipeline
-from scheduler.model import Claim, Request
+from scheduler.model import Request, RequestSpec
 
-# For the hosts that counting cannot admit, in one request: when it admits no other, and when it does.
-MAX_STEPS = 20_000
-MAX_STEPS_FOR_MORE_CHOICE = 2_000
-
-
-class Judge:
-    """Judges one request. It has nothing to say about a host that the request's other rules refuse."""
-
-    def __init__(
-        self, cells: Cells, pipeline: FilterPipeline, request: Request, rules: Sequence[Rule], resized: Claim | None
-    ) -> None:
-        self.fleet, self.request = cells.fleet, request
-        self.spares = self.fleet.spare_hosts(request.pool)
-        self._cells, self._pipeline, self._rules, self._resized = cells, pipeline, tuple(rules), resized
-        claim = Claim("instance", request.id, "", request.spec.resources, request.project, groups=request.spec.groups)
-        self._instance = Instance(request, (claim,))
-        self._latest: tuple[int, Mask] | None = None
-
-    def admitted(self) -> Mask:
-        if self._latest is None or self._latest[0] != self.fleet.version:
-            admitted = self._judge_resize(self._resized) if self._resized else self._judge()
-            self._latest = self.fleet.version, admitted
-        return self._latest[1]
-
-    def _judge_resize(self, source: Claim) -> Mask:
-        """One that leaves its host holds its old room too, until its move ends."""
-        fleet, row = self.fleet, self.fleet.state_of(source).row
-        candidates = self._candidates()
-        stays = candidates & (np.arange(fleet.size) == row)
-        admitted = self._judge(stays)
-        fleet.add_used(row, source.amounts())
-        try:
-            return admitted & self._judge(candidates & ~stays)
-        finally:
-            fleet.add_used(row, source.amounts(), -1)
-
-    def _candidates(self) -> Mask:
-        return self._pipeline.evaluate(self._rules, cache=False).eligible
-
-    def _judge(self, candidates: Mask | None = None) -> Mask:
-        admitted = np.ones(self.fleet.size, bool)
-        tight = [cell for cell in self._cells.of(self.request.pool) if not self._is_ample(cell)]
-        if not tight:
-            return admitted
-        candidates = self._candidates() if candidates is None else candidates
-        doubts = []
-        for cell in tight:
-            for asked, newcomer in self._newcomers(cell, candidates[cell.rows]):
-                count = Count(cell, self.spares, newcomer)
-                is_tiny = self._is_tried_whole(cell)
-                if (left := asked if is_tiny else asked & ~count.admits(newcomer)).any():
-                    admitted[cell.rows[left]] = False
-                    doubts.append((left, newcomer, None if is_tiny else count, cell))
-        steps = Steps(MAX_STEPS_FOR_MORE_CHOICE if (admitted & candidates).any() else MAX_STEPS)
-        for left, newcomer, proof, cell in doubts:
-            self._rehearse(cell, left, newcomer, proof, steps, admitted)
-        self._cells.version = self.fleet.version  # A rehearsal leaves the fleet as it found it.
-        return admitted
-
-    def _is_ample(self, cell: Cell) -> bool:
-        spec, unit = self.request.spec, cell.maker.unit_of(self.fleet[cell.rows.item(0)].host, [self._instance])
-        cell.update(unit.shape)
-        if spec.near or any(terms.policy == "affinity" for terms in spec.groups) or self._hosts_of_followers(cell):
-            return False
-        return has_ample_room(cell, self.spares, unit) and not self._is_tried_whole(cell)
-
-    def _is_tried_whole(self, cell: Cell) -> bool:
-        """Counting takes a rule to read one host. If one may read more, a small cell is rehearsed instead."""
-        if not cell.reads_other_hosts:
-            return False
-        restarts = (cell.count.sum() + 1) * math.comb(cell.size - 1, min(self.spares, cell.size) - 1)
-        return bool(cell.size * restarts * STEPS_AN_INSTANCE * 2 <= MAX_STEPS)
-
-    def _newcomers(self, cell: Cell, asked: Mask) -> list[tuple[Mask, Newcomer]]:
-        """The unit that it would be part of, with the hosts where it would be."""
-        fleet, request, found = self.fleet, self.request, dict[object, tuple[Mask, Newcomer]]()
-        has_rack = fleet.column("has_rack", lambda state: state.host.rack is not None, bool)[cell.rows]
-        for hosts in (asked & has_rack, asked & ~has_rack):
-            if not hosts.any():
-                continue
-            definition = fleet[cell.rows.item(hosts.argmax())].host
-            alone = cell.maker.unit_of(definition, [self._instance])
-            partners = self._hosts_of_partners(cell) if bonds_of(definition, request) else []
-            for host in [*partners, *self._hosts_of_followers(cell)]:
-                if hosts[host]:
-                    held = [one for unit in cell.units[host] for one in unit.instances]
-                    units = cell.maker.units_on(fleet[cell.rows.item(host)].host, [*held, self._instance])
-                    [joined] = [unit for unit in units if self._instance in unit.instances]
-                    found[host], hosts[host] = (np.arange(cell.size) == host, Newcomer(joined, alone.shape)), False
-            if hosts.any():
-                found[definition.rack is None, "alone"] = hosts, Newcomer(alone, alone.shape)
-        cell.update(*(shape for _, one in found.values() for shape in (one.unit.shape, one.own)))
-        return list(found.values())
-
-    def _hosts_of_followers(self, cell: Cell) -> list[int]:
-        return [host for host, ids in cell.followed.items() if self.request.id in ids]
-
-    def _hosts_of_partners(self, cell: Cell) -> list[int]:
-        fleet, request = self.fleet, self.request
-        keys = [(request.project, terms.name) for terms in request.spec.groups if terms.policy == "affinity"]
-        rows = {row for key in keys if key in fleet.groups for rows in fleet.groups[key].rows.values() for row in rows}
-        rows.update(state.row for state in fleet.named(request.near_host or ""))
-        return sorted(cell.position[row] for row in rows if row in cell.position)
-
-    def _rehearse(
-        self, cell: Cell, left: Mask, newcomer: Newcomer, count: Count | None, steps: Steps, admitted: Mask
-    ) -> None:
-        rehearsal, hosts = Rehearsal(cell, self.spares, steps), np.flatnonzero(left)
-        for host in hosts[np.argsort(cell.slots[cell.number[newcomer.own], hosts], kind="stable")].tolist():
-            steps.left -= 50 + cell.count.size / 200
-            if steps.left < 0:
-                return
-            doubted = count.in_doubt(host) if count else range(cell.size)
-            admitted[cell.rows[host]] = rehearsal.survives_with(self._instance, host, doubted)
+GAP = 0.001  # A host that it refuses has passed every other rule, and so is the nearest miss.
+MAX_GROUPS_TRIED = 3
 
 
 class KeepsHeadroom(Rule, frozen=True):
@@ -146,11 +31,18 @@ class KeepsHeadroom(Rule, frozen=True):
         return self.judge.admitted()[hosts.rows]
 
     def why_not(self, host_state: HostState) -> str:
-        spares = self.judge.spares
+        pool = host_state.host.pool
+        if self.judge.has_too_many_shapes(host_state.row):
+            return f"is in a cell with {MAX_SHAPES_PLACED} shapes of instance, the most that spare_hosts can check"
+        spares = self.judge.fleet.spare_hosts(pool)
         failed = "any one host" if spares == 1 else f"any {spares} hosts"
-        return (
-            f"would leave its cell unsure of room to restart the instances of {failed} of pool {host_state.host.pool}"
-        )
+        return f"would leave no proven room in its cell to restart the instances of {failed} of pool {pool}"
+
+    def gap(self, hosts: Hosts) -> Scores:
+        return ~self.admits(hosts) * GAP
+
+    def relax(self, spec: RequestSpec, host_state: HostState) -> Change | None:
+        return next((one for one in _lesser(spec) if self.judge.admits_instead(one.spec, host_state.row)), None)
 
 
 def for_request(cells: Cells, pipeline: FilterPipeline, request: Request, rules: Sequence[Rule]) -> list[Rule]:
@@ -167,3 +59,22 @@ def for_request(cells: Cells, pipeline: FilterPipeline, request: Request, rules:
     if old and any(amount > old.resources.get(name, 0) for name, amount in request.spec.resources.items()):
         return [KeepsHeadroom(Judge(cells, pipeline, request, rules, old))]
     return []
+
+
+def _lesser(spec: RequestSpec) -> Iterator[Change]:
+    """Ways to ask for something that is easier to restart."""
+    if spec.near and spec.near.within:
+        yield Change("drop near.within", replace(spec, near=replace(spec.near, within=None)))
+    for terms in spec.groups[:MAX_GROUPS_TRIED]:
+        others = tuple(one for one in spec.groups if one != terms)
+        yield Change(f"leave group {terms.name}", replace(spec, groups=others))
+    if spec.require:
+        yield Change("drop require", replace(spec, require={}))
+    if spec.forbid:
+        yield Change("drop forbid", replace(spec, forbid={}))
+    step = max(spec.numa_nodes, 1)  # A size must split evenly over its nodes.
+    for parts in (2 * step, 4 * step, 8 * step):
+        smaller = {name: min(amount, max(amount // parts, 1) * step) for name, amount in spec.resources.items()}
+        if smaller != spec.resources:
+            sizes = " and ".join(f"{amount} {name}" for name, amount in smaller.items())
+            yield Change(f"ask for {sizes}", replace(spec, resources=smaller))

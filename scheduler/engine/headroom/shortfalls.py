@@ -1,9 +1,10 @@
 """Whether a fleet, as it stands, keeps its pools' headroom."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from scheduler.engine.engine import Engine
+from scheduler.engine.headroom.cell import Cell
 from scheduler.engine.headroom.cells import Cells
 from scheduler.engine.headroom.counting import Count
 from scheduler.engine.headroom.rehearsal import Rehearsal, Steps
@@ -13,31 +14,39 @@ from scheduler.model import Claim, Request
 MAX_STEPS = 500_000  # For each cell.
 
 
+Placed: TypeAlias = Iterable[tuple[Request, tuple[Claim, ...]]]
+
+
 class Doubt(NamedTuple):
     """Hosts of one cell whose instances were not shown to restart, if all of them failed."""
 
     pool: str
-    rows: tuple[int, ...]
-    was_tried: bool  # False if the work ran out. It then stands for all of its cell's failures that are left.
+    rows: list[int]
 
 
-def keeps_headroom(engine: Engine, placed: Iterable[tuple[Request, tuple[Claim, ...]]]) -> bool:
+def keeps_headroom(engine: Engine, placed: Placed) -> bool:
     """Whether each pool with `spare_hosts` is proven to survive the loss of that many hosts.
 
     `placed` holds each standing request with the claims that the engine's fleet holds for it, and the fleet holds their
     groups. Nothing restarts on a host that is down or disabled, so mark as down those that a plan would switch off. An
     instance that no other host could ever take is left out. `placed` is not read unless some pool has spare hosts.
     """
-    return next(doubts(engine, placed), None) is None
+    return not any(doubts(engine, placed))
 
 
-def doubts(engine: Engine, placed: Iterable[tuple[Request, tuple[Claim, ...]]]) -> Iterator[Doubt]:
-    """As `keeps_headroom`, with each failure that stands in the way. Leave the fleet as it is between them."""
+def doubts(engine: Engine, placed: Placed) -> Iterator[Doubt]:
+    """As `keeps_headroom`, with one failure for each cell that stands in the way."""
+    for pool, cell in cells_of(engine, placed):
+        if rows := next(doubted_failures(cell), None) if cell.update() else cell.rows.tolist():
+            yield Doubt(pool, rows)
+
+
+def cells_of(engine: Engine, placed: Placed) -> list[tuple[str, Cell]]:
+    """Each cell of each pool with spare hosts, as it stands now."""
     fleet = engine.fleet
-    pools = fleet.pools_with_spares()
-    if not pools:
-        return
-    tracked, fleet.instances = fleet.instances, None
+    if not (pools := fleet.pools_with_spares()):
+        return []
+    followed, fleet.instances = fleet.instances, None
     try:
         fleet.follow([row for pool in pools for row in fleet.compute_rows(pool)], map(Instance._make, placed))
         cells = Cells(fleet, engine.rules_but_headroom)
@@ -45,13 +54,13 @@ def doubts(engine: Engine, placed: Iterable[tuple[Request, tuple[Claim, ...]]]) 
         for _, cell in found:
             cell.update()
     finally:
-        fleet.instances = tracked
-    for pool, cell in found:
-        if cell.shapes:
-            steps = Steps(MAX_STEPS)
-            rehearsal = Rehearsal(cell, fleet.spare_hosts(pool), steps)
-            for failed in rehearsal.failures(Count(cell, fleet.spare_hosts(pool)).in_doubt()):
-                if not rehearsal.survives(failed):
-                    yield Doubt(pool, tuple(cell.rows[list(failed)].tolist()), steps.left >= 0)
-                    if steps.left < 0:
-                        break
+        fleet.instances = followed
+    return found
+
+
+def doubted_failures(cell: Cell, leaves_out_hopeless: bool = True) -> Iterator[list[int]]:
+    """The rows of each set of hosts whose instances were not shown to restart, likeliest first. They may be many."""
+    rehearsal = Rehearsal(cell, Steps(MAX_STEPS), leaves_out_hopeless)
+    for failed in rehearsal.failures(Count(cell).in_doubt() if cell.shapes else ()):
+        if not rehearsal.survives(failed):
+            yield cell.rows[list(failed)].tolist()

@@ -27,8 +27,8 @@ class Rivals(NamedTuple):
 class Ties:
     """It holds until the cell changes."""
 
-    def __init__(self, cell: Cell, spares: int) -> None:
-        self.cell, self.spares = cell, spares
+    def __init__(self, cell: Cell) -> None:
+        self.cell, self.spares = cell, cell.spares
         self._slots = {scope: cell.slots_by_domain(scope) for scope in TIE_SCOPES}
         self._total = cell.slots.sum(axis=1)
         self._rivals = functools.cache(self._find_rivals)

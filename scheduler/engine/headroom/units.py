@@ -98,7 +98,8 @@ def blocks(host: Host, instances: Iterable[Instance]) -> list[list[Instance]]:
     alone, joined = dict[str, Instance](), list[tuple[set[Hashable], list[Instance]]]()
     bound = []
     for instance in instances:
-        if bonds := bonds_of(host, instance.request):
+        spec = instance.request.spec
+        if (spec.groups or spec.near) and (bonds := bonds_of(host, instance.request)):
             bound.append(({instance.claims[0].id, *bonds}, instance))
         else:
             alone[instance.claims[0].id] = instance
@@ -120,9 +121,13 @@ def bonds_of(host: Host, request: Request) -> list[Hashable]:
         for terms in spec.groups
         if terms.policy == "affinity" and _scope(host, terms.scope) == "host"
     ]
-    if spec.near and spec.near.kind == "instance" and spec.near.within in ("host", "rack"):
-        bonds.append(spec.near.id)
-    return bonds
+    return [*bonds, id_] if (id_ := followed_by(request)) else bonds
+
+
+def followed_by(request: Request) -> str | None:
+    """The instance that it must share a host or a rack with."""
+    near = request.spec.near
+    return near.id if near and near.kind == "instance" and near.within in ("host", "rack") else None
 
 
 def spec_on(host: Host, instance: Instance) -> RequestSpec:
@@ -135,7 +140,8 @@ def spec_on(host: Host, instance: Instance) -> RequestSpec:
 
 
 def as_restart(request: Request, spec: RequestSpec) -> Request:
-    return Request("instance", request.id, spec, request.project, moving=True, tolerant=True, pool=request.pool)
+    project, pool = request.project, request.pool
+    return Request("instance", request.id, spec, project, moving=True, tolerant=True, pool=pool, restart=True)
 
 
 def _scope(host: Host, scope: str | None) -> str | None:

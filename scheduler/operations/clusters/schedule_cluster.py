@@ -21,8 +21,8 @@ from scheduler.operations.sharing import admission
 from scheduler.operations.snapshots import Snapshot, groups_of, in_transaction, pools_with_spares, search_budget
 from scheduler.planning.budget import Budget
 from scheduler.planning.clusters.greedy import Greedy
+from scheduler.planning.clusters.headroom import arrange_keeping_headroom
 from scheduler.planning.clusters.members import Members
-from scheduler.planning.clusters.search import arrange
 from scheduler.schema.specs import parse_spec
 
 SEARCHES = 4
@@ -74,7 +74,7 @@ class ScheduleCluster(OnCluster, kw_only=True):
                 engine = snapshot.engine()
                 members = Members(engine, requests)
                 try:
-                    claims = arrange(engine, members, search_budget(runtime.conf))
+                    claims = arrange_keeping_headroom(engine, members, search_budget(runtime.conf))
                 except (NoValidHost, Undecided) as error:
                     raise self._refuse(store, snapshot, requests, error) from None
             commit = functools.partial(self._commit_if_valid, store, requests, members, claims, may_adjust=search > 0)

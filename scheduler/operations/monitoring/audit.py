@@ -5,7 +5,9 @@ from typing import TypedDict
 import msgspec
 
 from scheduler.operations.base import Operation, Runtime
+from scheduler.operations.monitoring.headroom import lost_headroom
 from scheduler.operations.monitoring.recount import recount
+from scheduler.operations.snapshots import search_budget
 from scheduler.schema.types import Count
 
 
@@ -32,4 +34,6 @@ class Audit(Operation):
 
     def run(self, runtime: Runtime) -> AuditReport:
         hosts, count, found = recount(runtime.store)
+        if not any(breach.check == "usage" for breach in found):  # A search cannot start from wrong books.
+            found += lost_headroom(runtime.store, search_budget(runtime.conf))
         return {"ok": not found, "hosts": hosts, "placements": count, "breaches": msgspec.to_builtins(found)}

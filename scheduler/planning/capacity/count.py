@@ -1,6 +1,6 @@
 """How many more of one request would place, one after another."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable
 from typing import NamedTuple
 
@@ -8,14 +8,18 @@ import numpy as np
 from msgspec.structs import replace
 
 from scheduler.engine import numa_fit
+from scheduler.engine.criteria import Rule
 from scheduler.engine.engine import Engine
 from scheduler.engine.fleet import Fleet
+from scheduler.engine.headroom.rule import KeepsHeadroom
 from scheduler.engine.host_state import HostState
 from scheduler.engine.policies import Spread
 from scheduler.engine.relations import Limit, Together
 from scheduler.model import NUMA_RESOURCES, SCOPES, Request, RequestSpec
-from scheduler.planning.budget import Budget
+from scheduler.planning.budget import UNITS, Budget
 from scheduler.planning.clusters.greedy import cost_of_choosing
+
+HEADROOM_COST = 4  # How many times as long a copy takes to place in a pool with spare hosts.
 
 
 class Count(NamedTuple):
@@ -33,7 +37,9 @@ def count_room(engine: Engine, request: Request, budget: Budget, by_ranking: boo
         rule.key not in fleet.groups if isinstance(rule, Together) else not (rule.is_modelled or rule.reads_one_host)
         for rule in rules
     )
-    if not all(rule.is_modelled for rule in rules):
+    if estimate := _less_spare_hosts(engine, request, rules, budget):
+        by_row, exact = estimate, False
+    elif not all(rule.is_modelled for rule in rules):
         by_row, exact = _by_placing(engine, request, budget), True
     elif _depends_on_learning(engine, request):
         trial = budget.part(0.5)
@@ -45,6 +51,29 @@ def count_room(engine: Engine, request: Request, budget: Budget, by_ranking: boo
     for row, count in by_row.items():
         by_zone[fleet[row].host.zone] += count
     return Count(by_zone, exact and not budget.spent and (by_ranking or not choices_matter))
+
+
+def _less_spare_hosts(engine: Engine, request: Request, rules: list[Rule], budget: Budget) -> dict[int, int]:
+    """An estimate, where a pool with spare hosts has room for too many copies to place them one by one."""
+    fleet, spares = engine.fleet, engine.fleet.spare_hosts(request.pool)
+    if [type(rule) for rule in rules if not rule.is_modelled] != [KeepsHeadroom]:
+        return {}
+    followed, fleet.instances = fleet.instances, None
+    counts = _by_arithmetic(engine, request, budget)
+    fleet.instances = followed
+    if sum(counts.values()) * cost_of_choosing(fleet) * HEADROOM_COST < budget.effort_left * UNITS:
+        return {}
+    # Each cell keeps back as many copies as its largest hosts would hold.
+    held: defaultdict[int, dict[int, int]] = defaultdict(dict)
+    is_limited = any(isinstance(rule, Limit) for rule in rules)
+    for row, count in counts.items():
+        used = max(fleet[row].used.get(name, 0) // amount for name, amount in request.spec.resources.items())
+        held[fleet.domain("cell").item(row)][row] = count + (0 if is_limited else used)
+    for by_row in held.values():
+        kept_back = sum(sorted(by_row.values())[-spares:])
+        for row in by_row:
+            counts[row], kept_back = max(counts[row] - kept_back, 0), max(kept_back - counts[row], 0)
+    return counts
 
 
 def _depends_on_learning(engine: Engine, request: Request) -> bool:

@@ -57,7 +57,6 @@ def survey(
 ) -> Iterator[Survival]:
     """Lose each domain that has compute hosts in turn, with everything else left where it is."""
     fleet = engine.fleet
-    up = fleet.up.copy()
     rows_in: defaultdict[tuple[str | None, ...], list[int]] = defaultdict(list)
     instances_on: defaultdict[str, list[Allocation]] = defaultdict(list)
     for host_state in fleet:
@@ -68,12 +67,19 @@ def survey(
             instances_on[allocation.claim.host].append(allocation)
     for domain, rows in rows_in.items():
         lost = [allocation for row in rows for allocation in instances_on[fleet[row].name]]
-        _lose(engine, rows, lost)
-        _, verdict, reason = _restart(engine, lost, budget.part(0.2))
-        for allocation in lost:
-            fleet.take(*allocation.claims)
-        fleet.set_up(up)
+        _, verdict, reason = try_losing(engine, rows, lost, budget.part(0.2))
         yield Survival("/".join(filter(None, domain)), len(rows), len(lost), verdict, reason)
+
+
+def try_losing(engine: Engine, rows: Collection[int], lost: Sequence[Allocation], budget: Budget) -> Restart:
+    """Whether the allocations of some rows could restart on the others. The fleet ends as it began."""
+    fleet, up = engine.fleet, engine.fleet.up.copy()
+    _lose(engine, rows, lost)
+    restart = _restart(engine, lost, budget)
+    for allocation in lost:
+        fleet.take(*allocation.claims)
+    fleet.set_up(up)
+    return restart
 
 
 def _lose(engine: Engine, rows: Collection[int], lost: Sequence[Allocation]) -> None:
