@@ -39,6 +39,17 @@ class PlanningTestCase(ManagerTestCase):
         """For each host, a list of members that already run there."""
         self.call("import_placements", placements=[one | {"host": name} for name in by_host for one in by_host[name]])
 
+    def set_up_fleet(self, hosts, specs, where):
+        self.start_afresh()
+        self.load_fleet(hosts, specs, where)
+
+    def load_fleet(self, hosts, specs, where):
+        """One of the oracle's."""
+        self.add_hosts(*hosts.values())
+        self.call(
+            "import_placements", placements=[{"id": i, "host": where[i], "request_spec": specs[i]} for i in where]
+        )
+
     def cluster(self, *members, cluster_id="c", **more):
         """Place a cluster, and return each member's host."""
         placed = self.call("schedule_cluster", cluster_id=cluster_id, members=list(members), **more)["placements"]
@@ -58,3 +69,15 @@ class PlanningTestCase(ManagerTestCase):
             self.call("begin_move", kind=move["kind"], id=move["id"], dest=move["dest"])
             self.call("confirm_move", kind=move["kind"], id=move["id"])
         return [(move["id"], move["dest"]) for move in plan["moves"]]
+
+    def carry_out_in_rounds(self, moves):
+        """Begin all that can begin, confirm those, and so on. Returns the ids of each round."""
+        rounds = []
+        while moves:
+            answer = self.call("begin_moves", moves=moves)
+            self.assertTrue(answer["begun"], answer["reason"])
+            for placement in answer["begun"]:
+                self.call("confirm_move", kind=placement["kind"], id=placement["id"])
+            rounds.append(sorted(placement["id"] for placement in answer["begun"]))
+            moves = answer["waiting"]
+        return rounds

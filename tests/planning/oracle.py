@@ -1,8 +1,9 @@
 """The contract's rules in plain Python, on plain JSON, and brute force over them. It shares no code with the engine."""
 
+import heapq
 import itertools
 import random
-from collections import Counter, deque
+from collections import Counter
 
 from tests.base import host
 
@@ -72,23 +73,104 @@ def can_take(hosts, specs, where, id_, name):
     return has_room(hosts[name], [*tenants, (specs[id_], ())]) and admits(hosts, specs, where, id_, name)
 
 
-def reachable(hosts, specs, start, closed=()):
+def may_leave(hosts, specs, id_, source, dest):
+    """What binds a move. One off a fenced host is a restart."""
+    old, new = hosts[source], hosts[dest]
+    if new.get("fenced") or source == dest:
+        return False
+    if old.get("fenced"):
+        return old["zone"] == new["zone"] or all(
+            one.get("fenced") for one in hosts.values() if one["zone"] == old["zone"]
+        )
+    keeps_level = None in (old.get("cpu_level"), new.get("cpu_level")) or new["cpu_level"] >= old["cpu_level"]
+    return specs[id_].get("movable", True) and keeps_level and old["zone"] == new["zone"]
+
+
+def can_begin(hosts, specs, where, begun, moving=None):
+    """Whether these moves, each an id with its dest, may begin at once while others hold both of their ends."""
+    moving, after = (moving or {}) | begun, where | begun
+    for id_, dest in begun.items():
+        spec = specs[id_]
+        tenants = [(specs[other], ()) for other in where if dest in (where[other], moving.get(other))]
+        if not (may_leave(hosts, specs, id_, where[id_], dest) and has_room(hosts[dest], tenants)):
+            return False
+        if not admits(hosts, specs | {id_: spec | {"groups": []}}, after, id_, dest):
+            return False
+        for terms in spec.get("groups", ()):
+            is_affinity, home = terms["policy"] == "affinity", domain(hosts[dest], terms["scope"])
+            # Of a mate's ends, the one in this domain is the one that counts.
+            ends = {
+                other: [after[other] if is_affinity else where[other], moving.get(other, where[other])]
+                for other in where
+            }
+            seats = {
+                other: max(names, key=lambda name: domain(hosts[name], terms["scope"]) == home)
+                for other, names in ends.items()
+            }
+            if not admits(hosts, specs | {id_: {"groups": [terms]}}, seats, id_, dest):
+                return False
+    return True
+
+
+def check_each_beginning(hosts, specs, start):
+    """For `try_every_order`."""
+
+    def check(done, moving, begun):
+        done, moving, begun = ({move["id"]: move["dest"] for move in moves} for moves in (done, moving, begun))
+        assert can_begin(hosts, specs, start | done, begun, moving), "it breaks a rule"
+
+    return check
+
+
+def affinity_sets(specs, ids):
+    """Every set of two or more that affinity groups join."""
+    names = {id_: {one["name"] for one in specs[id_].get("groups", ()) if one["policy"] == "affinity"} for id_ in ids}
+    bound = [id_ for id_ in ids if names[id_]]
+    for size in range(2, len(bound) + 1):
+        for chosen in itertools.combinations(bound, size):
+            reached = set(names[chosen[0]])
+            for _, id_ in itertools.product(chosen, chosen):
+                reached |= names[id_] if reached & names[id_] else set()
+            if all(reached & names[id_] for id_ in chosen):
+                yield chosen
+
+
+def reachable(hosts, specs, start, closed=(), move_groups=False):
     """Every arrangement that moves can lead to, with the fewest that do."""
-    seen, queue = {tuple(start.values())}, deque([(start, 0)])
+    sets = [*((id_,) for id_ in start), *(affinity_sets(specs, start) if move_groups else ())]
+    names = [name for name in hosts if name not in closed]
+    seen, queue = set(), [(0, tuple(start.values()))]
     while queue:
-        where, moves = queue.popleft()
+        moves, state = heapq.heappop(queue)
+        if state in seen:
+            continue
+        seen.add(state)
+        where = dict(zip(start, state, strict=True))
         yield where, moves
-        for id_, name in itertools.product(where, hosts):
-            after = where | {id_: name}
-            if name not in closed and tuple(after.values()) not in seen and can_take(hosts, specs, where, id_, name):
-                seen.add(tuple(after.values()))
-                queue.append((after, moves + 1))
+        for ids in sets:
+            for dests in itertools.product(names, repeat=len(ids)):
+                begun = dict(zip(ids, dests, strict=True))
+                after = tuple((where | begun).values())
+                if after not in seen and can_begin(hosts, specs, where, begun):
+                    heapq.heappush(queue, (moves + len(ids), after))
 
 
-def best_evacuation(hosts, specs, start, closed):
+def best_evacuation(hosts, specs, start, closed, move_groups=False):
     """The fewest left behind, and the fewest moves that leave so few."""
-    outcomes = reachable(hosts, specs, start, closed)
-    return min((sum(name in closed for name in where.values()), moves) for where, moves in outcomes)
+    best = (len(start) + 1, 0)
+    for where, moves in reachable(hosts, specs, start, closed, move_groups):
+        best = min(best, (sum(name in closed for name in where.values()), moves))
+        if not best[0]:
+            break
+    return best
+
+
+def can_restart(hosts, specs, where):
+    """Whether all that is on fenced hosts has a place elsewhere, with the rest left where it is."""
+    lost = [id_ for id_, name in where.items() if hosts[name].get("fenced")]
+    choices = [[name for name in hosts if may_leave(hosts, specs, id_, where[id_], name)] for id_ in lost]
+    outcomes = (where | dict(zip(lost, names, strict=True)) for names in itertools.product(*choices))
+    return any(all(can_take(hosts, specs, after, id_, after[id_]) for id_ in lost) for after in outcomes)
 
 
 def random_hosts(rng: random.Random, count, numa=False):

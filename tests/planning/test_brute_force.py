@@ -10,13 +10,6 @@ from tests.planning.base import SCALE, PlanningTestCase
 
 
 class BruteForceTest(PlanningTestCase):
-    def set_up_fleet(self, hosts, specs, where):
-        self.start_afresh()
-        self.add_hosts(*hosts.values())
-        self.call(
-            "import_placements", placements=[{"id": i, "host": where[i], "request_spec": specs[i]} for i in where]
-        )
-
     def crowded_fleet(self, seed):
         rng = random.Random(seed)
         hosts = oracle.random_hosts(rng, rng.randint(3, 4))

@@ -11,11 +11,12 @@ from scheduler.exception import InvalidRequest, NotFound
 from scheduler.model import MAIN_RESOURCE
 from scheduler.operations.base import Runtime
 from scheduler.operations.moves.base import PlannedMove
+from scheduler.operations.plans.aftermath import Aftermath, aftermath
 from scheduler.operations.plans.base import MoveGroups, PlanningOperation, host_states_named, moves_of
 from scheduler.operations.snapshots import search_budget, take_snapshot
 from scheduler.planning.moves.evacuation import evacuate
 from scheduler.planning.moves.plan import Plan
-from scheduler.schema.types import HostNames, Kind, one_of
+from scheduler.schema.types import Count, HostNames, Kind, Topic, doc, one_of
 
 
 class StuckPlacement(TypedDict):
@@ -31,6 +32,18 @@ class EvacuationPlan(TypedDict):
     optimal: bool
 
 
+class Remainder(TypedDict):
+    host: str
+    topic: Topic
+    used: dict[str, Count]
+
+
+class DrainPlan(EvacuationPlan):
+    topics: Annotated[list[Topic], doc("The topics that the plan covers.")]
+    remaining: Annotated[list[Remainder], doc("What the hosts hold on other topics, which stays.")]
+    afterwards: Aftermath
+
+
 class PlanEvacuation(PlanningOperation):
     """Plan the moves that would empty some hosts."""
 
@@ -41,8 +54,17 @@ class PlanEvacuation(PlanningOperation):
     cross_cell: bool = field(default=False, name="allow_cross_cell_move")
     move_groups: MoveGroups = False
 
-    def run(self, runtime: Runtime) -> EvacuationPlan:
-        return plan_evacuation(runtime, self.hosts, self.topic, self.cross_cell, self.move_groups)
+    def run(self, runtime: Runtime) -> DrainPlan:
+        found, plan, closed = _plan(runtime, self.hosts, self.topic, self.cross_cell, self.move_groups)
+        remaining: list[Remainder] = [
+            {"host": name, "topic": host_state.host.topic, "used": used}
+            for name in dict.fromkeys(self.hosts)
+            for host_state in plan.fleet.named(name)
+            if host_state.row not in closed
+            if (used := {key: amount for key, amount in host_state.used.items() if isinstance(key, str)})
+        ]
+        topics = sorted({plan.fleet[row].host.topic for row in closed})
+        return {**found, "topics": topics, "remaining": remaining, "afterwards": aftermath(runtime, plan, closed)}
 
 
 def plan_recovery(runtime: Runtime, hosts: Sequence[str] | None = None) -> EvacuationPlan:
@@ -64,7 +86,14 @@ def plan_evacuation(
     cross_cell: bool = False,
     move_groups: bool = False,
 ) -> EvacuationPlan:
-    """It opens its own transactions. Most drains move no bystander, so it first reads only these hosts' placements."""
+    """It opens its own transactions."""
+    return _plan(runtime, hosts, topic, cross_cell, move_groups)[0]
+
+
+def _plan(
+    runtime: Runtime, hosts: Sequence[str], topic: str | None, cross_cell: bool, move_groups: bool
+) -> tuple[EvacuationPlan, Plan, set[int]]:
+    """Most drains move no bystander, so the first try reads only these hosts' placements."""
     rows_of_hosts = functools.partial(_rows, hosts, topic)
     for rows_wanted, share in ((rows_of_hosts, 0), (None, 1)):
         engine, allocations = take_snapshot(runtime.store, rows_wanted)
@@ -84,11 +113,12 @@ def plan_evacuation(
         and plan.row_of(claim) in closed
         and plan.row_of(allocation.claim) not in closed
     ]
-    return {
+    found: EvacuationPlan = {
         "moves": moves_of(plan),
         "stuck": [{"kind": claim.kind, "id": claim.id, "host": claim.host, "reason": why} for claim, why in stuck],
         "optimal": evacuation.optimal,
     }
+    return found, plan, closed
 
 
 def _rows(hosts: Sequence[str], topic: str | None, fleet: Fleet) -> list[int]:

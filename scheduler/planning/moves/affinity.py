@@ -39,7 +39,8 @@ def movable_groups(plan: Plan, number: int) -> Iterator[list[int]]:
 
 
 def shares_one_host(plan: Plan, numbers: list[int]) -> bool:
-    return plan.companions(numbers[0], "host") == numbers
+    """And one topic, so that one row would take them all."""
+    return plan.companions(numbers[0], "host") == numbers and len({plan.claims[one].kind for one in numbers}) == 1
 
 
 def hosts_for_group(plan: Plan, numbers: list[int], within: Mask | None = None, snug: bool = False) -> list[int]:
@@ -66,7 +67,7 @@ def needs(plan: Plan, numbers: list[int]) -> dict[str, int]:
 
 
 def _destinations(plan: Plan, numbers: list[int], within: Mask | None, snug: bool) -> Iterator[list[int]]:
-    if shares_one_host(plan, numbers) and len({plan.claims[number].kind for number in numbers}) == 1:
+    if shares_one_host(plan, numbers):
         for row in hosts_for_group(plan, numbers, within, snug)[:HOSTS_TRIED]:
             yield [row] * len(numbers)
         return

@@ -1,6 +1,6 @@
 """Empties hosts: as few left behind as can be, and then as few moves."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Hashable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,12 +8,12 @@ from msgspec.structs import replace
 
 from scheduler.engine import decision
 from scheduler.engine.relations import Together
-from scheduler.exception import NoValidHost, Undecided
+from scheduler.planning.budget import Budget
 from scheduler.planning.clusters.members import Members
-from scheduler.planning.clusters.search import search
 from scheduler.planning.moves import shortest
 from scheduler.planning.moves.eviction import relocate
-from scheduler.planning.moves.plan import Plan, Step
+from scheduler.planning.moves.plan import Plan, Step, batches
+from scheduler.planning.moves.rehoming import Rehoming
 
 CHAIN = 2  # A bystander may push out another, but that one must find room as it is.
 LEAVES = "leaves its host"
@@ -46,6 +46,8 @@ class _Planner:
 
     def run(self) -> bool:
         plan = self.plan
+        if any(plan.fleet[row].host.fenced for row in self.closed):  # As the survival check does, and with more effort.
+            self._rehome(sorted(self.leaving), self.budget.part(0.35))
         self._send(self.leaving, depth=0, snug=False)
         if not self._left() and len(plan.steps) == len(self.leaving):
             return True
@@ -90,7 +92,7 @@ class _Planner:
             for number in numbers:
                 if plan.rows[number] not in self.closed:  # It went with its group.
                     continue
-                likeness = plan.likeness(number), plan.fleet.domain("cell").item(plan.rows[number])
+                likeness = plan.likeness(number), *self._binding(plan.rows.item(number))
                 if not relocate(plan, number, LEAVES, 0 if likeness in hopeless else depth, snug=snug):
                     hopeless.add(likeness)
                     waiting.append(number)
@@ -98,42 +100,39 @@ class _Planner:
                 return
             numbers = waiting
 
-    def _send_jointly(self, numbers: list[int]) -> None:
-        """Search for places for all at once, as for a cluster, and then for an order in which to go there."""
-        plan, chosen = self.plan, set(numbers)
-        requests = [replace(plan.request(number), avoid=frozenset()) for number in numbers]
-        for position, number in enumerate(numbers):
-            if plan.target.get(number) in chosen:
-                requests[position] = replace(requests[position], near_host=None)
-        for number in numbers:
-            plan.fleet.give_back(plan.claims[number])
-        try:
-            claims = search(plan.engine, Members(plan.engine, requests), {}, plan.budget)
-        except (NoValidHost, Undecided):
-            return
-        finally:
-            for number in numbers:
-                plan.fleet.take(plan.claims[number])
-        waiting = {number: plan.row_of(claims[member]) for member, number in enumerate(numbers)}
-        while ready := [number for number, row in waiting.items() if self._move_if_admitted(number, row)]:
-            for number in ready:
-                del waiting[number]
-        self._send(list(waiting), CHAIN, snug=True)
+    def _binding(self, row: int) -> tuple[Hashable, ...]:
+        """What of a host binds the moves off it."""
+        host = self.plan.fleet[row].host
+        return host.domain("cell"), host.cpu_level, host.fenced
 
-    def _move_if_admitted(self, number: int, row: int) -> bool:
-        admitted = not self.plan.broken_rules(number, row)
-        if admitted:
-            self.plan.move(number, row, LEAVES)
-        return admitted
+    def _send_jointly(self, numbers: list[int]) -> None:
+        self._send(self._rehome(numbers, self.plan.budget), CHAIN, snug=True)
+
+    def _rehome(self, numbers: list[int], budget: Budget) -> list[int]:
+        """Search for places for all at once, as for a cluster. Returns who has one but could not yet go there."""
+        plan = self.plan
+        requests, sources = [plan.request(number) for number in numbers], [plan.claims[number] for number in numbers]
+        with plan.without(numbers):
+            rehoming = Rehoming(plan.engine, requests, sources, plan.move_groups)
+            homes = rehoming.find(budget)
+            if len(homes.claims) < len(numbers):
+                return []
+            route = rehoming.route(homes.claims, budget)
+        for batch in route:
+            rows = {numbers[member]: mover.row for member, mover in batch.items()}
+            plan.move_together(rows, LEAVES, {numbers[member]: mover.nodes for member, mover in batch.items()})
+        return [number for number in numbers if plan.rows[number] in self.closed]
 
     def _drop_needless_moves(self) -> None:
         plan = self.plan
         plan.merge_repeats()
         if len(plan.steps) > 100:  # Each try replays the rest of the plan.
             return
-        for position in reversed(range(len(plan.steps))):
-            if plan.row_of(plan.steps[position].before) not in self.closed and not plan.budget.spent:
-                plan.replace_steps(plan.steps[position + 1 :], position)
+        end = len(plan.steps)
+        for batch in reversed(batches(plan.steps)):
+            if not (plan.budget.spent or any(plan.row_of(step.before) in self.closed for step in batch)):
+                plan.replace_steps(plan.steps[end:], end - len(batch))
+            end -= len(batch)
 
     def _most_with_room(self, hopeful: list[int]) -> int:
         """No more can leave than the smallest ones that the open hosts' room adds up to."""
@@ -168,7 +167,8 @@ def _why_stuck(plan: Plan, number: int) -> str:
         refusal = decision.refused(evaluation)
         rule = evaluation.rules[min(int(evaluation.verdicts.max()), len(evaluation.rules) - 1)]
     if isinstance(rule, Together):
-        return f"it cannot leave without splitting its affinity group {rule.terms.name}"
+        whole = ", which cannot be moved whole" if plan.move_groups else ""
+        return f"it cannot leave without splitting its affinity group {rule.terms.name}{whole}"
     # Hosts that are being emptied were closed by marking them down.
     causes = {"leaving or down" if cause == "down" else cause: count for cause, count in refusal.refused_by.items()}
     return f"no host can take it; refused {replace(refusal, refused_by=causes).causes()}"

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from scheduler.engine.fleet import Fleet, Mask, Scores
 from scheduler.engine.relations import Relation
 from scheduler.model import NUMA_RESOURCES, Key, RequestSpec
-from scheduler.planning.moves.affinity import relocate_group
+from scheduler.planning.moves import affinity
 from scheduler.planning.moves.plan import Plan, Subject
 
 BYSTANDERS_TRIED = 8  # For one eviction.
@@ -27,9 +28,11 @@ def relocate(
     while row is not None and plan.harms(number, row):
         others = (np.arange(plan.fleet.size) != row) & (True if others is None else others)
         row = None if plan.budget.spent else plan.best_row(number, others, snug)
-    if row is None and relocate_group(plan, number, reason, within, snug):
+    if row is None and affinity.relocate_group(plan, number, reason, within, snug):
         return True
     if row is None and depth:
+        if _move_group_by_evicting(plan, number, reason, depth, within):
+            return True
         row = make_room(plan, number, depth, within, breadth=4)
         if row is not None and plan.harms(number, row):
             plan.undo_to(mark)
@@ -37,6 +40,24 @@ def relocate(
     if row is not None:
         plan.move(number, row, reason)
     return row is not None
+
+
+def _move_group_by_evicting(plan: Plan, number: int, reason: str, depth: int, within: Mask | None) -> bool:
+    """For a group that shares a host: room is made as for one placement of their joint size."""
+    numbers = next(affinity.movable_groups(plan, number), None)
+    if not numbers or not affinity.shares_one_host(plan, numbers) or plan.budget.spent:
+        return False
+    allowed = np.all([plan.could_ever_host(one) for one in numbers], axis=0) & (True if within is None else within)
+    allowed[plan.rows[numbers]] = False
+    request, mark = plan.request(number), len(plan.steps)
+    whole = replace(request, spec=RequestSpec(affinity.needs(plan, numbers)))
+    plan.movable[numbers] = False
+    row = make_room(plan, whole, depth, allowed)
+    plan.movable[numbers] = True
+    if row is not None and plan.move_together(dict.fromkeys(numbers, row), reason):
+        return True
+    plan.undo_to(mark)
+    return False
 
 
 def make_room(

@@ -1,8 +1,8 @@
 """Works out which of a plan's moves must wait for which.
 
 A plan's steps are valid one after another. Here a move waits only where it must. It has to be admitted at the worst
-moment: when what it waits for is confirmed, and every other earlier move holds both of its ends. Room and the limits of
-groups bind all who share them alike, so that covers later moves too, each of which was checked against this one.
+moment: when what it waits for is confirmed, and every earlier move that can holds both of its ends. Room and the limits
+of groups bind all who share them alike, so that covers later moves too, each of which was checked against this one.
 
 Some verdicts hang on the exact order, and not only on how much is held: `near`, affinity, the choice of NUMA nodes and
 devices, and a plug-in's rule. Where those could go wrong, the moves concerned keep the plan's order.
@@ -21,6 +21,7 @@ from scheduler.model import SCOPES, Claim, Request
 from scheduler.planning.moves.destination import claim_at
 from scheduler.planning.moves.plan import Plan, Step, batches
 
+MAX_CASES = 16  # Past it, a move waits as if all earlier ones could be under way at once.
 MAX_STATES = 300  # Of one host's NUMA nodes and devices. Past it, the moves that use them keep their order.
 
 
@@ -57,6 +58,13 @@ class _Move(NamedTuple):
     dest: int
     request: Request
     rules: list[Rule]  # Those whose verdict other moves can change.
+
+
+class _Traffic(NamedTuple):
+    """The earlier moves to and from a batch's destinations."""
+
+    comers: list[_Move]
+    leavers: list[_Move]
 
 
 class _Ordering:
@@ -195,18 +203,22 @@ class _Ordering:
     def _wait_for_room(self) -> None:
         for number in self.trails:
             self._hold(number, range(1))
+        arrivals: defaultdict[Hashable, list[_Move]] = defaultdict(list)
         departures: defaultdict[Hashable, list[_Move]] = defaultdict(list)
         for batch, moves in enumerate(self.batches):
             self._trace(batch)
             places = dict.fromkeys(place for move in moves for place in self._places(move, move.dest))
-            leavers = [leaver for place in places for leaver in departures[place]]
-            if leavers and not self._has_room(batch, leavers, ()):
-                self.waits[batch].update(self._fewest(batch, leavers))
-                self._trace(batch)
+            if leavers := [leaver for place in places for leaver in departures[place]]:
+                traffic = _Traffic([comer for place in places for comer in arrivals[place]], leavers)
+                if not self._has_room(batch, traffic, ()):
+                    self.waits[batch].update(self._fewest(batch, traffic))
+                    self._trace(batch)
             for move in moves:
                 self._hold(move.step.allocation, range(move.turn + 2))
                 for place in self._places(move, move.source):
                     departures[place].append(move)
+                for place in self._places(move, move.dest):
+                    arrivals[place].append(move)
 
     def _places(self, move: _Move, row: int) -> Iterator[Hashable]:
         """What the mover takes a share of while it is on a row."""
@@ -215,27 +227,48 @@ class _Ordering:
             if isinstance(rule, Relation) and not isinstance(rule, Together):
                 yield rule.key, self.fleet.domain(rule.terms.scope).item(row)
 
-    def _fewest(self, batch: int, leavers: list[_Move]) -> list[int]:
+    def _fewest(self, batch: int, traffic: _Traffic) -> list[int]:
         """Enough of the leavers' batches, none of which can be spared. Those that begin soonest come first."""
-        leavers_in_order = sorted(leavers, key=lambda move: (self.depth[move.batch], -_size(move.step.before)))
+        leavers = sorted(traffic.leavers, key=lambda move: (self.depth[move.batch], -_size(move.step.before)))
         chosen = []
-        for one in dict.fromkeys(move.batch for move in leavers_in_order):
+        for one in dict.fromkeys(move.batch for move in leavers):
             chosen.append(one)
-            if self._has_room(batch, leavers, chosen):
+            if self._has_room(batch, traffic, chosen):
                 break
         for one in chosen[-2::-1]:
             rest = [other for other in chosen if other != one]
-            if self._has_room(batch, leavers, rest):
+            if self._has_room(batch, traffic, rest):
                 chosen = rest
         return chosen
 
-    def _has_room(self, batch: int, leavers: list[_Move], also_after: Iterable[int]) -> bool:
-        moves, confirmed = self.batches[batch], self.ancestors[batch] | self._with_ancestors(also_after)
-        gone = [leaver for leaver in leavers if confirmed >> leaver.batch & 1]
-        with self._restoring([*gone, *moves]):
-            for leaver in gone:
-                held = self.held[leaver.step.allocation]
-                self._hold(leaver.step.allocation, range(max(held.start, leaver.turn + 1), held.stop))
+    def _has_room(self, batch: int, traffic: _Traffic, also_after: Iterable[int]) -> bool:
+        """A comer that waits for a leaver is never there beside it, so each set of such leavers is a case to try."""
+        confirmed = self.ancestors[batch] | self._with_ancestors(also_after)
+        if self._is_admitted(batch, traffic.leavers, confirmed, []):
+            return True
+        in_doubt = functools.reduce(operator.or_, [1 << leaver.batch for leaver in traffic.leavers]) & ~confirmed
+        awaited = [(comer, self.ancestors[comer.batch] & in_doubt) for comer in traffic.comers]
+        cases = {0}
+        for leavers in {leavers for _, leavers in awaited}:
+            cases |= {case | leavers for case in cases}
+            if len(cases) > MAX_CASES:
+                return False
+        return len(cases) > 1 and all(
+            self._is_admitted(
+                batch, traffic.leavers, confirmed | case, [one for one, needs in awaited if needs & ~case]
+            )
+            for case in sorted(cases)
+        )
+
+    def _is_admitted(self, batch: int, leavers: list[_Move], confirmed: int, not_begun: list[_Move]) -> bool:
+        moves, gone = self.batches[batch], [leaver for leaver in leavers if confirmed >> leaver.batch & 1]
+        with self._restoring([*gone, *not_begun, *moves]):
+            for move in gone:
+                held = self.held[move.step.allocation]
+                self._hold(move.step.allocation, range(max(held.start, move.turn + 1), held.stop))
+            for move in not_begun:
+                held = self.held[move.step.allocation]
+                self._hold(move.step.allocation, range(held.start, min(held.stop, move.turn + 1)))
             return not any(
                 self._is_refused(move, [one for one in move.rules if one.is_modelled and not isinstance(one, Together)])
                 for move in moves

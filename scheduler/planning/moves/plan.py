@@ -89,7 +89,7 @@ class Plan:
         self.protected: set[int] = set()  # No move may make these break a rule. Only a repair fills it.
         self.cross_cell = cross_cell
         self._really_up = self.fleet.up.copy()  # Closing a host marks it down.
-        self._batch_numbers = itertools.count()
+        self.batch_numbers = itertools.count()  # For `Step.together`.
         self._fingerprints: dict[int, Hashable] = {}
         self._size_numbers: dict[Hashable, int] = {}
         self._amounts: list[Amounts] = []  # Of each distinct size: there are far fewer sizes than allocations.
@@ -121,6 +121,13 @@ class Plan:
         """What it holds at this point of the plan."""
         allocation = self.allocations[number]
         return allocation.claims if allocation.moving_to else (self.claims[number],)
+
+    def outcome(self) -> list[Allocation]:
+        """The allocations as they stand at this point of the plan."""
+        return [
+            replace(allocation, request=self._pointed(number), claim=self.claims[number])
+            for number, allocation in enumerate(self.allocations)
+        ]
 
     def likeness(self, number: int) -> Hashable:
         """Equal for two allocations of one host when moving either comes to the same."""
@@ -172,10 +179,7 @@ class Plan:
             near = subject.spec.near
             target = self.number.get((near.kind, near.id)) if near else None
             return subject if target is None else replace(subject, near_host=self.claims[target].host)
-        request = self.allocations[subject].request
-        if subject in self.target:
-            request = replace(request, near_host=self.claims[self.target[subject]].host)
-        return self.leaving(request, self.claims[subject])
+        return self.leaving(self._pointed(subject), self.claims[subject])
 
     def leaving(self, request: Request, claim: Claim) -> Request:
         """The request for a move off the host of this claim."""
@@ -277,7 +281,7 @@ class Plan:
             return False
         neighbours = [other for row in set(rows.values()) for other in self.protected & self.on_row[row]]
         sound, mark = [other for other in neighbours if not self.violations(other)], len(self.steps)
-        together = next(self._batch_numbers) if len(rows) > 1 else None
+        together = next(self.batch_numbers) if len(rows) > 1 else None
         self.redo(
             [
                 Step(number, self.claims[number], claim, reason, together, bool(nodes and nodes.get(number)))
@@ -344,6 +348,10 @@ class Plan:
         if not self.replace_steps(self.steps):
             raise RuntimeError("a rule refused a move that it had admitted on the same fleet")
         return self.steps
+
+    def _pointed(self, number: int) -> Request:
+        request = self.allocations[number].request
+        return replace(request, near_host=self.claims[self.target[number]].host) if number in self.target else request
 
     def _replay(self, batch: list[Step]) -> bool:
         rows = {step.allocation: self.row_of(step.after) for step in batch}

@@ -1,7 +1,9 @@
 """A* over every order of moves: the proof, on a small fleet, that no plan is shorter."""
 
 import heapq
-from collections.abc import Callable, Hashable
+import itertools
+import math
+from collections.abc import Callable, Hashable, Iterator
 from typing import TypeAlias
 
 import numpy as np
@@ -9,10 +11,12 @@ import numpy as np
 from scheduler.engine.relations import Relation
 from scheduler.model import Claim, Request
 from scheduler.planning.budget import Budget
+from scheduler.planning.moves import affinity
 from scheduler.planning.moves.plan import Plan, Step, Subject
 
 MAX_CHOICES = 800  # Allocations by rows. Past it, the search would not get beyond its first few moves.
 MAX_STATES = 200_000
+MAX_GROUP_CHOICES = 256  # The ways to seat one group that moves at once.
 
 State: TypeAlias = tuple[int, ...]  # A seat for each mover. A seat stands for one claim.
 
@@ -35,6 +39,9 @@ class Shortest:
         self._verdicts: dict[Hashable, int | None] = {}
         self._reach = [np.flatnonzero(plan.could_ever_host(number)).tolist() for number in movers]
         self._relatives = [self._relatives_of(plan.request(number)) for number in movers]
+        self._has_every_move = True
+        self._group_moves = list(self._moves_of_groups())
+        self._group_verdicts: dict[Hashable, list[int] | None] = {}
         self._start = self._shown = tuple(self._seat(plan.claims[number]) for number in movers)
 
     def emptying(self, rows: set[int], least_left: int, to_beat: tuple[int, int]) -> tuple[list[Step] | None, bool]:
@@ -63,16 +70,16 @@ class Shortest:
         """
         came: dict[State, tuple[int, State | None]] = {self._start: (0, None)}
         queue = [(left(self._start), 0, self._start)]
-        winner, proven = None, True
+        winner, proven = None, self._has_every_move
         while queue and (best[0] or queue[0][0] < best[1]):
             if self._budget.spent or len(came) > MAX_STATES:
                 proven = False
                 break
             _, depth, state = heapq.heappop(queue)
-            moves = 1 - depth  # Depth is negated, so that of equals the deepest is tried first.
-            if moves - 1 > came[state][0]:
+            if -depth > came[state][0]:  # Depth is negated, so that of equals the deepest is tried first.
                 continue
-            for after in self._successors(state):
+            for after, count in self._successors(state):
+                moves = count - depth
                 if after not in came or moves < came[after][0]:
                     came[after] = (moves, state)
                     remaining = left(after)
@@ -83,12 +90,15 @@ class Shortest:
         self._show(self._start)
         steps: list[Step] = []
         while winner and (before := came[winner][1]):
-            [(number, old, new)] = [one for one in zip(self._movers, before, winner, strict=True) if one[1] != one[2]]
-            steps.append(Step(number, self._claims[old], self._claims[new], "makes room"))
+            moved = [one for one in zip(self._movers, before, winner, strict=True) if one[1] != one[2]]
+            together = next(self._plan.batch_numbers) if len(moved) > 1 else None
+            for number, old, new in reversed(moved):
+                steps.append(Step(number, self._claims[old], self._claims[new], "makes room", together))
             winner = before
         return steps[::-1] or None, proven
 
-    def _successors(self, state: State) -> list[State]:
+    def _successors(self, state: State) -> list[tuple[State, int]]:
+        """Each with the number of moves that lead there."""
         company, found = self._company(state), []
         for index, number in enumerate(self._movers):
             here = self._rows[state[index]]
@@ -98,8 +108,39 @@ class Shortest:
                 if row != here:
                     seat = self._verdict(state, number, (index, row, company.get(row), kin), row)
                     if seat is not None:
-                        found.append((*state[:index], seat, *state[index + 1 :]))
+                        found.append(((*state[:index], seat, *state[index + 1 :]), 1))
+        for indices, rows in self._group_moves:
+            if seats := self._group_verdict(state, indices, rows, company):
+                moved = dict(zip(indices, seats, strict=True))
+                found.append((tuple([moved.get(index, seat) for index, seat in enumerate(state)]), len(seats)))
         return found
+
+    def _moves_of_groups(self) -> Iterator[tuple[tuple[int, ...], tuple[int, ...]]]:
+        """Each set of movers that can move at once, with each choice of rows for them."""
+        plan, index_of = self._plan, {number: index for index, number in enumerate(self._movers)}
+        groups = {tuple(numbers) for number in self._movers for numbers in affinity.movable_groups(plan, number)}
+        for numbers in sorted(groups):
+            indices = tuple([index_of[number] for number in numbers])
+            reaches = [self._reach[index] for index in indices]
+            if affinity.shares_one_host(plan, list(numbers)):
+                yield from ((indices, (row,) * len(indices)) for row in reaches[0])
+            elif math.prod(map(len, reaches)) <= MAX_GROUP_CHOICES:
+                yield from ((indices, rows) for rows in itertools.product(*reaches))
+            else:
+                self._has_every_move = False
+
+    def _group_verdict(
+        self, state: State, indices: tuple[int, ...], rows: tuple[int, ...], company: dict[int, int]
+    ) -> list[int] | None:
+        """The seats that these movers would get on these rows."""
+        self._budget.charge(3 * len(indices))
+        kin = tuple([state[other] for index in indices for other in self._relatives[index]])
+        key = indices, rows, tuple([company.get(row) for row in rows]), kin
+        if key not in self._group_verdicts:
+            self._show(state)
+            claims = self._plan.claims_together({self._movers[at]: row for at, row in zip(indices, rows, strict=True)})
+            self._group_verdicts[key] = [self._seat(claim) for claim in claims] if claims else None
+        return self._group_verdicts[key]
 
     def _company(self, state: State) -> dict[int, int]:
         """The seats taken on each row, as bits."""
