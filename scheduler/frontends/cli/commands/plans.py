@@ -1,15 +1,14 @@
-"""`scheduler host drain` and `rebalance`: each shows a plan, and begins its moves only on --apply."""
+"""`scheduler host drain`, and how a command shows a plan and, on --apply, begins its moves."""
 
 import time
 from argparse import Namespace
 
 from scheduler.exception import InvalidRequest, NotFound
 from scheduler.frontends.cli import exits
-from scheduler.frontends.cli.arguments import KINDS, Parser, whole_number
+from scheduler.frontends.cli.arguments import Parser
 from scheduler.frontends.cli.commands.hosts import services_named, set_enabled
 from scheduler.frontends.cli.connection import Scheduler, connect
 from scheduler.frontends.cli.output import Output, text_of
-from scheduler.frontends.cli.request_spec import request_spec
 from scheduler.frontends.cli.terminal import counted
 from scheduler.model import Json
 
@@ -26,17 +25,8 @@ def declare_drain(parser: Parser) -> None:
     command.add_apply()
 
 
-def declare_rebalance(parser: Parser) -> None:
-    parser.runs(rebalance)
-    parser.add_argument("--max-moves", type=whole_number, default=10, metavar="N", help="default: 10")
-    parser.add_flag("--repair-only", "only mend what `audit` finds")
-    parser.add_argument("--kind", choices=KINDS, default="instance", help="of the request to make room for")
-    parser.add_apply()
-    parser.add_request_spec("a request to make room for, in place of evening out")
-
-
 def drain(options: Namespace) -> int:
-    _check_wait(options)
+    check_wait(options)
     if not (options.hosts or options.rack):
         raise InvalidRequest("name the hosts to drain, or give --rack")
     output = Output(options.format)
@@ -54,39 +44,11 @@ def drain(options: Namespace) -> int:
         verdict = f"leaves {len(stuck):,} stuck on {hosts}" if stuck else f"empties {hosts}"
         state = " It is disabled." if len(set(names)) == 1 else " They are disabled."
         remarks = [f"A plan of {counted(len(plan['moves']), 'move')} {verdict}.{state * options.apply}"]
-        finished = _show_and_apply(scheduler, options, output, plan, [*plan["moves"], *stuck], remarks)
+        finished = show_and_apply(scheduler, options, output, plan, [*plan["moves"], *stuck], remarks)
     return exits.DONE if finished and not stuck else exits.REFUSED
 
 
-def rebalance(options: Namespace) -> int:
-    _check_wait(options)
-    fit = request_spec(options) or ({"resources": {"networks": 1}} if options.kind == "network" else None)
-    with connect(options) as scheduler:
-        plan = scheduler.call(
-            "plan_rebalance", max_moves=options.max_moves, fit=fit, kind=options.kind, repair_only=options.repair_only
-        )
-        remarks = _fit_remarks(plan) if fit else _balance_remarks(plan)
-        if not plan["complete"]:
-            remarks.append("More could be done: raise --max-moves, or run this again after these.")
-        finished = _show_and_apply(scheduler, options, Output(options.format), plan, plan["moves"], remarks)
-    return exits.DONE if finished and plan.get("fits", True) and not plan.get("unrepaired") else exits.REFUSED
-
-
-def _fit_remarks(plan: Json) -> list[str]:
-    if not plan["fits"]:
-        return ["No plan was found that makes room for it."]
-    when = f"after {counted(len(plan['moves']), 'move')}" if plan["moves"] else "already"
-    return [f"It fits on {plan['host']} {when}."]
-
-
-def _balance_remarks(plan: Json) -> list[str]:
-    load = plan["peak_load"]
-    change = f"takes the fullest host from {load['before']:.0%} to {load['after']:.0%}"
-    remark = f"A plan of {counted(len(plan['moves']), 'move')} {change}." if plan["moves"] else "No move would help."
-    return [remark, *(f"Not repaired: {breach}" for breach in plan["unrepaired"])]
-
-
-def _show_and_apply(
+def show_and_apply(
     scheduler: Scheduler, options: Namespace, output: Output, plan: Json, rows: list[Json], remarks: list[str]
 ) -> bool:
     """Show the plan and, on --apply, begin it. False if --wait ran out first."""
@@ -126,7 +88,7 @@ def _apply(scheduler: Scheduler, options: Namespace, moves: list[Json]) -> Json:
         time.sleep(_POLL_SECONDS)
 
 
-def _check_wait(options: Namespace) -> None:
+def check_wait(options: Namespace) -> None:
     if options.wait and not options.apply:
         raise InvalidRequest("--wait goes only with --apply")
 
