@@ -72,6 +72,33 @@ class JobRunnerTest(StoreTestCase):
         self.deliver("h1", *self.casts())
         self.hook.run.assert_not_called()
 
+    def test_the_command_is_told_the_mode_of_a_move(self):
+        self.place("a")
+        self.casts()
+        self.call("begin_move", **KEY)
+        [cast] = self.casts()
+        del cast.args["mode"]  # As the first release sent it.
+        self.deliver("h2", cast)
+        self.call("fence_host", host="h2")
+        self.call("begin_move", **KEY)
+        self.deliver("h1", *self.casts())
+        self.assertEqual(["live", "restart"], [call.args[0]["args"]["mode"] for call in self.hook.run.call_args_list])
+        self.assertEqual((1, 0), (self.used("h1"), self.used("h2")))
+
+    def test_a_fenced_host_builds_nothing_that_may_restart_elsewhere(self):
+        self.place("a")
+        [cast] = self.casts()
+        self.call("fence_host", host="h1")
+        self.call("begin_move", **KEY)
+        with (
+            mock.patch("scheduler.frontends.agent.runner.RETRY_SECONDS", 0),
+            mock.patch("scheduler.frontends.agent.runner.LOG") as log,
+        ):
+            log.warning.side_effect = lambda *_: self.call("confirm_move", **KEY)
+            self.deliver("h1", cast)
+        self.assertIn("h1 is fenced", str(log.warning.call_args))
+        self.hook.run.assert_not_called()
+
     def test_what_was_released_meanwhile_is_not_built(self):
         self.place("a")
         self.call("release", **KEY)

@@ -155,6 +155,26 @@ class SmallFleetTest(BrowserTestCase):
         self.assertIn(moves[0]["id"], self.service.cli(*words[1:]).stdout)
 
 
+class MovingTest(BrowserTestCase):
+    def test_what_remains_what_is_at_risk_and_what_is_arriving(self):
+        hosts = [{"host": f"h{n}", "topic": topic} for n in range(3) for topic in ("compute", "volume")]
+        self.client.call("import_hosts", {"hosts": hosts, "static": True})
+        disk = {"kind": "volume", "id": "disk", "host": "h0", "request_spec": {"resources": {"gigabytes": 20}}}
+        guests = [{"id": f"i{n}", "host": f"h{n}", "request_spec": {"resources": {"vcpus": 8}}} for n in (1, 2)]
+        self.client.call("import_placements", {"placements": [disk, *guests]})
+        self.open("drain?hosts=h0&topic=compute")
+        expect(self.main).to_contain_text("It covers compute. h0 keeps 20 GiB on volume.")
+        expect(self.main).not_to_contain_text("Empty already")
+        self.submit("Hosts", "h0, h1")
+        expect(self.main.locator(".banner.bad")).to_contain_text("N+1 would not hold")
+        self.client.call("fence_host", {"host": "h1"})
+        self.client.call("begin_move", {"kind": "instance", "id": "i1", "dest": "h0"})
+        self.page.goto(f"{self.client.url}/#/host?host=h0&topic=compute")
+        expect(self.main.locator("tbody")).to_contain_text("arriving from h1")
+        self.follow("h1", "h1")
+        expect(self.main.locator(".badge")).to_have_text("fenced")
+
+
 class LargeFleetTest(BrowserTestCase):
     def test_from_no_hosts_to_more_than_a_page_of_them(self):
         self.open()

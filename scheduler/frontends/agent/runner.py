@@ -49,6 +49,8 @@ class JobRunner:
 
     def receive(self, method: str, args: Json, context: Json) -> None:
         """Returns once the cast is on disk."""
+        if method == "move":
+            args = {"mode": "live", **args}  # An earlier release's scheduler sends none.
         try:
             job = Job(*_identity(args.get("placement")), method, args, context)
         except InvalidRequest as error:
@@ -119,6 +121,8 @@ class JobRunner:
             return None
         current = explanation.get("moving_to" if job.method == "move" else "placement") or {}
         stands = (current.get("host"), current.get("generation")) == (self._host, job.generation)
+        if stands and not job.has_run and job.method != "move" and explanation.get("host_is_fenced"):
+            raise Unavailable(f"{self._host} is fenced, so this may be restarted elsewhere")
         return float(explanation["decided_at"]) if stands else None
 
     def _report(self, job: Job) -> None:

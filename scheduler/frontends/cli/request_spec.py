@@ -26,6 +26,7 @@ def request_spec(options: Namespace) -> Json:
         "groups": [_group(text) for text in options.group or ()],
         "near": options.near and dict([options.near], **({"within": options.within} if options.within else {})),
         "numa_nodes": options.numa_nodes,
+        "movable": False if options.not_movable else None,
         "pci": [{"kind": kind, "count": count} for kind, count in amounts(options.pci or (), "--pci").items()],
     }
     for name, part in parts.items():

@@ -27,6 +27,8 @@ class Explain(OnRecord):
         explanation = explain_record(record, self.caller.may("see_fleet"))
         if record.spec is None:
             return cast(Explanation, explanation)
+        if record.claim and store.fleet.state_of(record.claim).host.fenced:
+            explanation["host_is_fenced"] = True
         # What would let one member in need not let its cluster in.
         if record.state == REFUSED and not record.latest_decision.refused_its_cluster:
             explanation["fixes"] = offered_fixes(runtime, self.caller, deciding.request_again(store, record))

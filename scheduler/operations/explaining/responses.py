@@ -64,6 +64,7 @@ class Explanation(TypedDict):
     placement: NotRequired[PlacementObject]
     runners_up: NotRequired[list[RunnerUp]]
     moving_to: NotRequired[PlacementObject]
+    host_is_fenced: NotRequired[bool]
     project: NotRequired[str]
     tried: NotRequired[list[str]]
     nearest_miss: NotRequired[NearestMissObject | None]

@@ -118,7 +118,8 @@ def show(options: Namespace) -> None:
     output.say()
     print_table([usage(row) for row in rows], (*columns, "utilisation", "total", "reserved", "ratio"))
     output.say()
-    output.show(None, host["placements"], ("kind", "id", "project", "resources", "moving_to"), "It holds nothing.")
+    held = [*host["placements"], *(one | {"note": f"arriving from {one['source']}"} for one in host["arriving"])]
+    output.show(None, held, ("kind", "id", "project", "resources", "moving_to", "note"), "It holds nothing.")
     return None
 
 
@@ -167,7 +168,11 @@ def set_enabled(scheduler: Scheduler, services: list[Json], enabled: bool, reaso
 
 
 def _state(host: Json) -> str:
-    return ("up" if host["up"] else "down") + ("" if host["enabled"] else ", disabled")
+    return (
+        ("up" if host["up"] else "down")
+        + (", fenced" if host["fenced"] else "")
+        + ("" if host["enabled"] else ", disabled")
+    )
 
 
 def _shares(host: Json, titles: dict[str, str]) -> Json:

@@ -13,7 +13,9 @@ from scheduler.frontends.cli.terminal import counted
 from scheduler.model import Json
 
 _POLL_SECONDS = 0.5
+_HOSTS_NAMED = 10
 _COLUMNS = ("kind", "id", "source", "dest", "reason")
+_CSV_COLUMNS = (*_COLUMNS, "step", "after", "together")
 
 
 def declare_drain(parser: Parser) -> None:
@@ -37,13 +39,20 @@ def drain(options: Namespace) -> int:
             options.reason = options.reason or "host drain"
             set_enabled(scheduler, services, False, options.reason)
         plan = scheduler.call(
-            "plan_evacuation", hosts=names, topic=options.topic or "all", allow_cross_cell_move=options.cross_cell
+            "plan_evacuation",
+            hosts=names,
+            topic=options.topic or "all",
+            allow_cross_cell_move=options.cross_cell,
+            move_groups=True,
         )
         stuck = [one | {"source": one["host"], "reason": f"stuck: {one['reason']}"} for one in plan["stuck"]]
         hosts = counted(len(set(names)), "host")
         verdict = f"leaves {len(stuck):,} stuck on {hosts}" if stuck else f"empties {hosts}"
         state = " It is disabled." if len(set(names)) == 1 else " They are disabled."
-        remarks = [f"A plan of {counted(len(plan['moves']), 'move')} {verdict}.{state * options.apply}"]
+        remarks = [
+            f"A plan of {counted(len(plan['moves']), 'move')} {verdict}.{state * options.apply}",
+            *_drain_remarks(plan, options.topic),
+        ]
         finished = show_and_apply(scheduler, options, output, plan, [*plan["moves"], *stuck], remarks)
     return exits.DONE if finished and not stuck else exits.REFUSED
 
@@ -53,7 +62,8 @@ def show_and_apply(
 ) -> bool:
     """Show the plan and, on --apply, begin it. False if --wait ran out first."""
     if options.format != "json":
-        output.show(plan, rows, _COLUMNS)
+        columns = ("step", *_COLUMNS[:4], "after", "together", "reason") if options.format == "table" else _CSV_COLUMNS
+        output.show(plan, _numbered(rows), columns)
     for remark in remarks:
         output.say(remark)
     finished = True
@@ -74,6 +84,16 @@ def show_and_apply(
     return finished
 
 
+def _numbered(rows: list[Json]) -> list[Json]:
+    """Steps and groups count from 1 for people. The steps are numbered only if some must wait."""
+    has_waits, numbered = any(row.get("after") for row in rows), []
+    for step, row in enumerate(rows, 1):
+        together = {"together": f"group {row['together'] + 1}"} if "together" in row else {}
+        order = {"step": step, "after": [one + 1 for one in row["after"]]} if has_waits and "after" in row else {}
+        numbered.append(row | together | order)
+    return numbered
+
+
 def _apply(scheduler: Scheduler, options: Namespace, moves: list[Json]) -> Json:
     deadline, waiting = time.monotonic() + options.wait, moves
     planned = {(move["kind"], move["id"]) for move in moves}
@@ -91,6 +111,23 @@ def _apply(scheduler: Scheduler, options: Namespace, moves: list[Json]) -> Json:
 def check_wait(options: Namespace) -> None:
     if options.wait and not options.apply:
         raise InvalidRequest("--wait goes only with --apply")
+
+
+def _drain_remarks(plan: Json, topic: str | None) -> list[str]:
+    topics = plan["topics"]
+    covered = f"It covers the topic{'s' * (len(topics) > 1)} {' and '.join(topics)}."
+    remarks = [covered] if topic or topics != ["compute"] else []
+    remarks += [f"{one['host']} keeps {text_of(one['used'])} on the topic {one['topic']}." for one in plan["remaining"]]
+    after = plan["afterwards"]
+    if at_risk := after["at_risk"]:
+        names = text_of(at_risk[:_HOSTS_NAMED]) + f" and {len(at_risk) - _HOSTS_NAMED} more" * (
+            len(at_risk) > _HOSTS_NAMED
+        )
+        remarks.append(f"N+1 would not hold afterwards. If one of these failed, not all of it could restart: {names}.")
+    elif after["survives"] is None:
+        checked = f"{after['checked']:,} of {counted(after['hosts'], 'host')}"
+        remarks.append(f"N+1 was checked for {checked}, and none was found at risk.")
+    return remarks
 
 
 def _hosts_of_rack(scheduler: Scheduler, rack: str, topic: str | None) -> list[str]:

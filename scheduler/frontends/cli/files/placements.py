@@ -1,7 +1,7 @@
 """A placements file of our own: a JSON array of what `import_placements` takes, or CSV."""
 
 from scheduler import limits
-from scheduler.frontends.cli.files.cells import text, word
+from scheduler.frontends.cli.files.cells import flag, text, word
 from scheduler.frontends.cli.files.requests import spec_of_row
 from scheduler.frontends.cli.files.source import Entries, InputFile
 from scheduler.frontends.cli.files.table import CsvFormat, Table
@@ -9,7 +9,11 @@ from scheduler.model import Json
 
 CSV_FORMAT = CsvFormat(
     required=("id", "host"),
-    readers={"kind": word, **dict.fromkeys(("id", "host", "project", "cluster", "availability_zone"), text)},
+    readers={
+        "kind": word,
+        "movable": flag,
+        **dict.fromkeys(("id", "host", "project", "cluster", "availability_zone"), text),
+    },
     max_rows=limits.PLACEMENTS_IN_FILE,
 )
 

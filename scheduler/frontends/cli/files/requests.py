@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from scheduler.exception import InvalidRequest
-from scheduler.frontends.cli.files.cells import text, word
+from scheduler.frontends.cli.files.cells import flag, text, word
 from scheduler.frontends.cli.files.source import InputFile, closest_name, located, parse_json
 from scheduler.frontends.cli.files.table import CsvFormat, Table
 from scheduler.frontends.cli.terminal import note
@@ -17,7 +17,7 @@ from scheduler.schema import fields
 MAX_REQUESTS = 1_000_000
 PLACING_METHOD = {"instance": "schedule_run_instance", "volume": "create_volume", "network": "set_network_host"}
 _FIELDS = frozenset(("method", "args", "context"))
-_CSV_FORMAT = CsvFormat(("id",), {"id": text, "kind": word, "availability_zone": text}, MAX_REQUESTS)
+_CSV_FORMAT = CsvFormat(("id",), {"id": text, "kind": word, "availability_zone": text, "movable": flag}, MAX_REQUESTS)
 
 
 class Line(NamedTuple):
@@ -69,7 +69,7 @@ def read_requests(path: str) -> Requests:
 
 
 def spec_of_row(row: Json) -> Json:
-    return {name: row[name] for name in ("resources", "availability_zone") if name in row}
+    return {name: row[name] for name in ("resources", "availability_zone", "movable") if name in row}
 
 
 def _from_row(row: Json) -> tuple[str, Json, None]:

@@ -65,6 +65,8 @@ const CAUSES = new Map([
   ["down", "Down"],
   ["tried", "Already tried"],
   ["cell", "In another cell"],
+  ["immovable", "It is not movable"],
+  ["cpu_level", "CPU level too low"],
   ["require", "Lack a required label"],
   ["forbid", "Have a forbidden label"],
   ["near", "Not near enough"],

@@ -12,9 +12,9 @@ export async function hostPage(query) {
   const { topic } = host;
   const kind = Object.keys(TOPIC_OF).find((name) => TOPIC_OF[name] === topic);
   const page = await get("placements", { host: host.host, kind, marker: query.marker, limit: PAGE });
-  const drain = h("a.button", { href: address("drain", { hosts: host.host, topic }) }, "Preview a drain");
+  const drain = h("a.button", { href: address("drain", { hosts: host.host }) }, "Preview a drain");
   return [
-    heading(host.host, null, badge(host.up ? "up" : "down"), !host.enabled && badge("disabled"), drain),
+    heading(host.host, null, badge(host.up ? "up" : host.fenced ? "fenced" : "down"), !host.enabled && badge("disabled"), drain),
     h("div.tiles", inOrder(host.resources).map(usageTile)),
     h(
       "div.columns",
@@ -45,9 +45,11 @@ function labels(host) {
   return card("Labels", entries.length ? facts(entries.map(([name, value]) => [name, [value]])) : empty("None."));
 }
 
-function placements({ host, topic }, { placements: rows, next }) {
+function placements({ host, topic, arriving }, { placements: standing, next }) {
+  const rows = [...arriving.map((row) => ({ ...row, numa_nodes: [], pci: [] })), ...standing];
   const notes = (row) => [
     row.moving_to && h("div", "moving to ", hostLink(row.moving_to, topic)),
+    row.source && h("div", "arriving from ", hostLink(row.source, topic)),
     row.cluster && h("div", `cluster ${row.cluster}`),
     row.numa_nodes.length > 0 && h("div", `NUMA ${row.numa_nodes.join(", ")}`),
     row.pci.map((pool) => h("div", `${pool.count} × ${pool.kind}`)),
