@@ -1,23 +1,16 @@
-"""Replaces the manager of a `scheduler serve` process with one that decides and stores nothing."""
+"""Makes a `scheduler serve` process forward each request without deciding or storing anything."""
 
 from collections.abc import Sequence
 from typing import Any
 from unittest import mock
 
-from scheduler.datastore.outbox import Cast, OutboxBatch
+from scheduler.datastore.outbox import Cast, Outbox, OutboxBatch
 from scheduler.manager import Handled, Message, Outcome, SchedulerManager
 
 
-class Forwarder:
-    is_search = staticmethod(SchedulerManager.is_search)
-
-    def __init__(self, *_: Any) -> None:
-        self.outbox = mock.Mock(**{"due.return_value": []})
-        self.close = self.purge = self.check_writable = lambda: None
-
-    def handle(self, messages: Sequence[Message], **_: Any) -> Handled:
-        casts = [_onward(message, f"host-{index}") for index, message in enumerate(messages)]
-        return Handled([Outcome()] * len(casts), OutboxBatch(casts=casts) if casts else None)
+def _forward(_manager: SchedulerManager, messages: Sequence[Message], **_: Any) -> Handled:
+    casts = [_onward(message, f"host-{index}") for index, message in enumerate(messages)]
+    return Handled([Outcome()] * len(casts), OutboxBatch(casts=casts) if casts else None)
 
 
 def _onward(message: Message, host: str) -> Cast:
@@ -28,4 +21,5 @@ def _onward(message: Message, host: str) -> Cast:
 
 
 def install() -> None:
-    mock.patch.object(SchedulerManager, "from_config", Forwarder).start()
+    mock.patch.object(SchedulerManager, "handle", _forward).start()
+    mock.patch.object(Outbox, "settle").start()
