@@ -25,7 +25,7 @@ class _Idle:
         pass
 
 
-def _transport(url: str, queues: str) -> oslo_messaging.Transport:
+def transport_to(url: str, queues: str) -> oslo_messaging.Transport:
     logging.disable(logging.WARNING)
     query = "&".join(f"{name}={value}" for name, value in QUEUE_OPTIONS[queues].items())
     return oslo_messaging.get_rpc_transport(cfg.ConfigOpts(), f"{url}?{query}", ["scheduler.exception"])
@@ -33,7 +33,7 @@ def _transport(url: str, queues: str) -> oslo_messaging.Transport:
 
 def _serve_nothing(url: str, queues: str, ready: Event) -> None:
     target = oslo_messaging.Target(topic="idle", server="only")
-    oslo_messaging.get_rpc_server(_transport(url, queues), target, [_Idle()]).start()
+    oslo_messaging.get_rpc_server(transport_to(url, queues), target, [_Idle()]).start()
     ready.set()
     threading.Event().wait()
 
@@ -71,7 +71,7 @@ def main() -> None:
         others = [_in_another_process(_serve_nothing, cloud.url, options.queues)]
         if options.heartbeats:
             others.append(_in_another_process(_send_heartbeats, cloud.url, options.queues, options.hosts))
-        transport, context = _transport(cloud.url, options.queues), full_context()
+        transport, context = transport_to(cloud.url, options.queues), full_context()
         clients = {
             topic: oslo_messaging.get_rpc_client(transport, oslo_messaging.Target(topic=topic)) for topic in times
         }

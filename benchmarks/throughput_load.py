@@ -1,12 +1,15 @@
 """The fleets and requests that the service's benchmarks use."""
 
 import random
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 Fields = dict[str, Any]
 MIXES = ("plain", "rich")
 _FLAVORS = [(2, 2048), (2, 4096), (2, 8192), (4, 8192), (4, 16384), (8, 16384)]
+PROJECTS = [f"{number:032}" for number in range(50)]
+POOLS = ("default", "default", "default", "default", "reserved")
 _ZONES = 4
 _GROUP_SIZE = 5
 _GROUP_RULES = [
@@ -33,6 +36,17 @@ def hosts(count: int, mix: str) -> Iterator[Fields]:
             "numa": [{"socket": node, "vcpus": 64, "memory_mb": 262144} for node in (0, 1)],
             "pci": [{"kind": "gpu", "count": 4, "numa_node": node} for node in (0, 1) if index % 4 == 0],
         }
+
+
+def with_pools(fleet: Iterable[Fields]) -> Iterator[Fields]:
+    """Every fifth rack is reserved."""
+    return (host | {"pool": POOLS[index // 20 % len(POOLS)]} for index, host in enumerate(fleet))
+
+
+def project_of(args: Fields) -> str:
+    """One of `PROJECTS`, and the same for all members of a group."""
+    groups = args["request_spec"].get("groups")
+    return PROJECTS[zlib.crc32((groups[0]["name"] if groups else args["instance_id"]).encode()) % len(PROJECTS)]
 
 
 def requests(count: int, mix: str, prefix: str = "vm") -> Iterator[Fields]:

@@ -1,6 +1,7 @@
 """A real broker, database and `scheduler serve`, and the rate at which they drain a queue."""
 
 import argparse
+import itertools
 import json
 import time
 from collections.abc import Iterable, Iterator
@@ -9,6 +10,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from benchmarks import throughput_load as load
+from scheduler.manager import SchedulerManager
+from tests.base import make_conf
 from tests.servers import MariaDB, PostgreSQL, RabbitMQ, Service, wait_until
 from tests.servers.queues import QUEUE_OPTIONS, Queues, envelope, full_context
 
@@ -24,6 +27,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--mix", choices=load.MIXES, default="plain", help="rich adds groups, NUMA, PCI and labels")
     parser.add_argument("--host-queues", action="store_true", help="also deliver to a queue for each host")
     parser.add_argument("--workers", type=int, default=1)
+    parser.add_argument("--sharing", action="store_true", help="two pools, and 50 projects that each have a quota")
 
 
 @dataclass(frozen=True)
@@ -43,11 +47,15 @@ class Testbed:
     service: Service
     queues: Queues
     url: str
+    sharing: bool
 
     def drain(self, casts: Iterable[tuple[str, load.Fields]]) -> DrainResult:
         """Queue the casts, then start the service and time the onward queue from its first cast to its last."""
         context, casts = full_context(roles=["admin"]), list(casts)
-        self.queues.send(envelope(method, args, context) for method, args in casts)
+        self.queues.send(
+            envelope(method, args, context | {"project_id": load.project_of(args)} if self.sharing else context)
+            for method, args in casts
+        )
         wanted = sum(method == "schedule_run_instance" for method, _ in casts)
         launched = time.monotonic()
         self.service.start()
@@ -95,13 +103,28 @@ def cloud(options: argparse.Namespace, hosts: int, *, static: bool = True, **mor
     )
     with ExitStack() as stack:
         stack.enter_context(closing(service))
-        made = Testbed(service, stack.enter_context(Queues(url, options.queues)), url)
+        made = Testbed(service, stack.enter_context(Queues(url, options.queues)), url, options.sharing)
         made.queues.declare("scheduler")
         made.queues.declare(ONWARD, "compute.#")
         for index in range(hosts if options.host_queues else 0):
             made.queues.declare(f"compute.host-{index}")
         service.prepare()
         if hosts:
-            (service.home / "hosts.json").write_text(json.dumps(list(load.hosts(hosts, options.mix))))
+            fleet = load.hosts(hosts, options.mix)
+            (service.home / "hosts.json").write_text(
+                json.dumps([*(load.with_pools(fleet) if options.sharing else fleet)])
+            )
             made.run("host", "import", "hosts.json", *["--static"] * static)
+        if options.sharing:
+            _share(service.config["database"]["connection"])
         yield made
+
+
+def _share(connection: str) -> None:
+    """The quotas are checked for every request, but refuse none."""
+    pools = dict(zip(load.PROJECTS, itertools.cycle(load.POOLS)))
+    with closing(SchedulerManager.from_config(make_conf(connection))) as manager:
+        manager.call("set_pool", {"pool": "reserved", "projects": [one for one in pools if pools[one] == "reserved"]})
+        for project, pool in pools.items():
+            quota = {"instances": 10**6, "vcpus": 10**7, "memory_mb": 10**11, "gpu": 10**4}
+            manager.call("set_project", {"project": project, "pool": pool, "quota": quota})

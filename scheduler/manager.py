@@ -46,6 +46,7 @@ class Message(Struct, gc=False):
     context: Json
     is_call: bool = True
     fault: str | None = None  # Why the front end could not read it.
+    is_plain_json: bool = False  # It was read from JSON that is well within the limits of size and nesting.
 
 
 class Outcome(Struct):
@@ -178,9 +179,10 @@ class SchedulerManager:
                 raise fields.refuse("args", args, "give an object")
             if not isinstance(context, dict):
                 raise fields.refuse("context", context, "give an object")
-            fields.encoded(context, "context")
+            if not message.is_plain_json:
+                fields.encoded(context, "context")
             read = operation.read(args, Caller(context, self._authority))
-            if not operation.takes_files:
+            if not (message.is_plain_json or operation.takes_files):
                 fields.encoded(args, "args")
             return read
         except SchedulerError as error:

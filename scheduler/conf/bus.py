@@ -31,7 +31,7 @@ OPTS = [
     ),
     cfg.IntOpt(
         "batch_size",
-        default=500,
+        default=1000,
         min=1,
         max=10_000,
         help="The most messages that a worker commits in one transaction. It never waits to fill a batch, and it "

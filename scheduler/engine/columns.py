@@ -28,9 +28,9 @@ class Columns:
     def __init__(self) -> None:
         self.host_states: list[HostState | None] = []
         self.version = 0  # Rises with each change to a row.
-        self.static_version = (
-            0  # Rises only with the changes that can alter a verdict on hosts' facts, or a mask of `has_room`.
-        )
+        self.host_version = 0  # Rises only when a host's definition or health changes,
+        self.static_version = 0  # this also when a mask of `has_room` does,
+        self.device_version = 0  # and this also when the use of a device does.
         # Those that any host has had. Requests choose names freely, and no column is built for another.
         self.label_names = set(SCOPES)
         self.resource_names: set[Key] = set()
@@ -57,7 +57,9 @@ class Columns:
 
     def touch(self, row: int) -> None:
         """Note that whatever was worked out for this row is stale."""
+        self.host_version += 1
         self.static_version += 1
+        self.device_version += 1
         self._log(row)
 
     def changed_since(self, version: int) -> list[int] | None:
@@ -141,16 +143,18 @@ class Columns:
 
     def add_used(self, row: int, amounts: Mapping[Key, int], sign: int = 1) -> None:
         host_state = self[row]
-        used = host_state.used
+        used, capacity, free_columns, rooms = host_state.used, host_state.capacity, self._free, self._room
         for key, amount in amounts.items():
             if after := used.get(key, 0) + sign * amount:
                 used[key] = after
             else:
                 used.pop(key, None)
-            free = host_state.capacity.get(key, 0) - after
-            if key in self._free:
-                self._free[key][row] = free
-            if key in self._room and self._room[key].set(row, min(free, host_state.total.get(key, 0))):
+            free = capacity.get(key, 0) - after
+            if (column := free_columns.get(key)) is not None:
+                column[row] = free
+            if isinstance(key, tuple):
+                self.device_version += key[0] == "pci"
+            elif (room := rooms.get(key)) and room.set(row, min(free, host_state.total.get(key, 0))):
                 self.static_version += 1
         self._log(row)
 

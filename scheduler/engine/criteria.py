@@ -47,6 +47,8 @@ class Breach(Struct, frozen=True):
 
 class Criterion(Struct, frozen=True):
     cacheable: ClassVar[bool] = False  # The first release's way to declare `Reads.USAGE`.
+    # True if it is a few operations on whole columns. On a small fleet, that is quicker than updating cached answers.
+    is_vectorised: ClassVar[bool] = False
 
     @property
     def reads(self) -> Reads:
@@ -57,6 +59,10 @@ class Criterion(Struct, frozen=True):
         """Whether a host's answer holds until that host changes."""
         reads = self.reads
         return reads is Reads.HOST or reads is Reads.USAGE
+
+    def input_version(self, fleet: Fleet) -> int:
+        """If it `reads_one_host`, its answers stay the same for as long as this number does."""
+        return fleet.host_version if self.reads is Reads.HOST else fleet.version
 
 
 class Rule(Criterion, frozen=True):

@@ -17,6 +17,8 @@ from scheduler.engine.hosts import Hosts
 
 MAX_CACHED_BYTES = 64 << 20  # In the answers of single criteria, and again in joint verdicts.
 MIN_ENTRY_BYTES = 16 << 10  # What an entry counts as on a small fleet, where its key is the larger part.
+SMALL_FLEET = 2048
+_FLOAT = np.dtype(float)
 OTHER_TOPIC = ""  # The cause of a row that is no candidate at all, and so is not counted. No resource has this name.
 
 
@@ -90,8 +92,8 @@ class FilterPipeline:
         self.fleet = fleet
         self.weights = weights or {}
         self._everyone = Hosts(fleet)
-        # Each with the fleet's version at the time, least recently used first.
-        self._answers: dict[Rule | Preference, tuple[NDArray[Any], int]] = {}
+        # Each with the fleet's version and its input's at the time, least recently used first.
+        self._answers: dict[Rule | Preference, tuple[NDArray[Any], int, int]] = {}
         self._static: dict[tuple[Rule, ...], Evaluation] = {}
         self._static_bytes = 0
         self._static_version = fleet.static_version
@@ -101,21 +103,18 @@ class FilterPipeline:
 
         Without `cache`, the criteria are not remembered: their fields may be large.
         """
-        hosts, leading = self._everyone, 0
+        leading = 0
         for rule in rules if cache else ():
             if not (rule.reads is Reads.HOST or rule.room_indexed):
                 break
             leading += 1
         evaluation = self._static_part(tuple(rules[:leading])).copy()
         for rule in rules[leading:]:
-            is_cached = cache and not rule.room_indexed and rule.reads_one_host
-            evaluation.apply(rule, self._cached(rule) if is_cached else rule.admits(hosts))
+            evaluation.apply(rule, self._answers_of(rule, cache and not rule.room_indexed))
         evaluation.rules = rules
         if evaluation.eligible_count:
             evaluation.preferences = preferences
-            evaluation.scores = [
-                self._cached(one) if cache and one.reads_one_host else self._ask(one, hosts) for one in preferences
-            ]
+            evaluation.scores = [self._answers_of(preference, cache) for preference in preferences]
         return evaluation
 
     def _static_part(self, rules: tuple[Rule, ...]) -> Evaluation:
@@ -132,23 +131,33 @@ class FilterPipeline:
             self._static_bytes += MIN_ENTRY_BYTES + (len(rules) + 1) * fleet.size
         return part
 
+    def _answers_of(self, criterion: Rule | Preference, cache: bool) -> NDArray[Any]:
+        if cache and not (criterion.is_vectorised and self.fleet.size <= SMALL_FLEET) and criterion.reads_one_host:
+            return self._cached(criterion)
+        return self._ask(criterion, self._everyone)
+
     def _cached(self, criterion: Rule | Preference) -> NDArray[Any]:
         """Its answers, worked out again only for the rows that changed."""
-        fleet = self.fleet
-        answers, version = self._answers.pop(criterion, (None, 0))
-        changed = None if answers is None or len(answers) != fleet.size else fleet.changed_since(version)
-        if answers is None or changed is None:
-            answers = np.array(self._ask(criterion, self._everyone))
-            while len(self._answers) * (MIN_ENTRY_BYTES + 8 * fleet.size) > MAX_CACHED_BYTES:
-                del self._answers[next(iter(self._answers))]
-        elif changed:
-            rows = np.array(list(set(changed)))
-            answers[rows] = self._ask(criterion, Hosts(fleet, rows))
-        self._answers[criterion] = (answers, fleet.version)
-        return answers
+        fleet, input_version = self.fleet, criterion.input_version(self.fleet)
+        entry = self._answers.pop(criterion, None)
+        if entry and len(entry[0]) != fleet.size:
+            entry = None
+        if not entry or entry[2] != input_version:
+            changed = fleet.changed_since(entry[1]) if entry else None
+            if entry and changed is not None:
+                answers, rows = entry[0], np.array(list(set(changed)))
+                answers[rows] = self._ask(criterion, Hosts(fleet, rows))
+            else:
+                answers = np.array(self._ask(criterion, self._everyone))
+                while len(self._answers) * (MIN_ENTRY_BYTES + 8 * fleet.size) > MAX_CACHED_BYTES:
+                    del self._answers[next(iter(self._answers))]
+            entry = answers, fleet.version, input_version
+        self._answers[criterion] = entry
+        return entry[0]
 
     def _ask(self, criterion: Rule | Preference, hosts: Hosts) -> NDArray[Any]:
         if isinstance(criterion, Rule):
             return criterion.admits(hosts)
-        scores: Scores = criterion.score(hosts) * float(self.weights.get(criterion.name, criterion.weight))
-        return np.rint(scores, scores)
+        scores: Scores = criterion.score(hosts)
+        weight = self.weights.get(criterion.name, criterion.weight)
+        return np.rint(scores if weight == 1 and scores.dtype is _FLOAT else scores * float(weight))

@@ -22,6 +22,9 @@ class SparesDevices(Preference, frozen=True):
         equipped = hosts.column("has_pci", lambda host_state: bool(host_state.host.pci), bool)
         return np.where(hosts.narrow(equipped, self._would_strand), 0, SCALE)
 
+    def input_version(self, fleet: Fleet) -> int:
+        return fleet.device_version
+
     def _would_strand(self, host_state: HostState) -> bool:
         return any(
             pool.kind not in self.kinds_used and host_state.free(("pci", pool.kind, pool.numa_node)) > 0

@@ -16,6 +16,7 @@ class LeastLoaded(Preference, frozen=True):
     resource: str
     name: ClassVar[str] = "load"
     reads: ClassVar[Reads] = Reads.USAGE
+    is_vectorised: ClassVar[bool] = True
 
     def score(self, hosts: Hosts) -> Scores:
         resource = self.resource

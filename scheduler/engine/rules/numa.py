@@ -26,6 +26,7 @@ class FitsNuma(RoomRule, frozen=True):
     vcpus: int
     memory_mb: int
     cause: ClassVar[str] = "numa"
+    is_vectorised: ClassVar[bool] = True
 
     def admits(self, hosts: Hosts) -> Mask:
         fitting = np.zeros(len(hosts), np.int8)

@@ -76,6 +76,10 @@ class Inbox:
         return bool(self._ordinary or any(self._behind_heavy.values()) or self._retry_is_due)
 
     @property
+    def has_full_batch(self) -> bool:
+        return len(self._ordinary) >= self._batch_size
+
+    @property
     def is_drained(self) -> bool:
         """Whether all is answered, other than messages that have failed."""
         return len(self._held) == len(self._failed)

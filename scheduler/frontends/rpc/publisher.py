@@ -3,15 +3,26 @@
 import logging
 import time
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 from functools import partial
 
 from scheduler.datastore.outbox import Cast, OutboxBatch
 from scheduler.frontends.rpc import frames, wire
 from scheduler.frontends.rpc.connection import AmqpConnection
+from scheduler.frontends.rpc.linger import Linger
 from scheduler.manager import Outcome, SchedulerManager
 
 LOG = logging.getLogger(__name__)
 _REPLY_EXCHANGE = b""
+
+
+@dataclass
+class _Progress:
+    """Of one outbox batch."""
+
+    batch_id: str
+    left: int
+    undelivered: list[Cast] = field(default_factory=list)
 
 
 class Publisher:
@@ -19,47 +30,47 @@ class Publisher:
         self._outbox = manager.outbox
         self._exchange = exchange.encode()
         self._reply_timeout = reply_timeout
-        self._in_flight: set[str] = set()
+        self._in_flight: dict[str, _Progress] = {}
+        self._unconfirmed: dict[int, tuple[Cast, _Progress]] = {}  # By the body's identity, which spares hashing it.
+        self._linger = Linger()
         self._sent: list[str] = []
         self._undelivered: list[Cast] = []
         self._returned_replies: list[tuple[bytes, bytes, float]] = []
 
-    def send(self, connection: AmqpConnection, outbox_batch: OutboxBatch) -> None:
+    def add(self, outbox_batch: OutboxBatch) -> None:
+        """Take a batch to send. Call `flush` next."""
         if outbox_batch.id in self._in_flight:  # The sweep found our own, as the broker is slow to confirm it.
             return
-        self._in_flight.add(outbox_batch.id)
-        messages: list[tuple[bytes, bytes]] = []
-        undelivered: list[Cast] = []
-        in_flight: dict[int, Cast] = {}  # By the identity of the body, which spares hashing it.
-
-        def on_confirm(body: bytes, delivered: bool) -> None:
-            cast = in_flight.pop(id(body))
-            if not delivered:
-                undelivered.append(cast)
-            if not in_flight:
-                self._done(outbox_batch, undelivered)
-
+        progress = self._in_flight[outbox_batch.id] = _Progress(outbox_batch.id, len(outbox_batch.casts))
         for cast in outbox_batch.casts:
             key = f"{cast.topic}.{cast.host}".encode()
             if len(key) > frames.MAX_NAME:  # No queue can have this name. The host can still fetch over HTTP.
-                undelivered.append(cast)
+                self._end(cast, progress, delivered=False)
                 continue
             body = wire.encode_cast(cast)
-            in_flight[id(body)] = cast
-            messages.append((key, body))
-        if messages:
-            connection.publish(self._exchange, messages, on_confirm)
-        else:
-            self._done(outbox_batch, undelivered)
+            self._unconfirmed[id(body)] = cast, progress
+            self._linger.add(key, body)
 
-    def _done(self, outbox_batch: OutboxBatch, undelivered: list[Cast]) -> None:
-        self._in_flight.remove(outbox_batch.id)
-        self._sent.append(outbox_batch.id)
-        self._undelivered += undelivered
+    def flush(self, connection: AmqpConnection, *, backlog: bool = False) -> None:
+        """Publish the casts, but for those that may wait for others during a `backlog`."""
+        if due := self._linger.take_due(backlog):
+            connection.publish(self._exchange, due, self._on_cast_confirm)
+
+    def _on_cast_confirm(self, body: bytes, delivered: bool) -> None:
+        self._end(*self._unconfirmed.pop(id(body)), delivered)
+
+    def _end(self, cast: Cast, progress: _Progress, delivered: bool) -> None:
+        progress.left -= 1
+        if not delivered:
+            progress.undelivered.append(cast)
+        if not progress.left:
+            del self._in_flight[progress.batch_id]
+            self._sent.append(progress.batch_id)
+            self._undelivered += progress.undelivered
 
     def forget_unconfirmed(self) -> None:
         """The connection broke. Those batches are still in the outbox, and a sweep will send them again."""
-        self._in_flight.clear()
+        self._in_flight, self._unconfirmed, self._linger = {}, {}, Linger()
 
     def settle(self) -> None:
         """Take what the broker has confirmed out of the outbox, many batches in one transaction."""

@@ -104,6 +104,7 @@ class RabbitBus(Bus):
         self.status.ready = False
         connection = session.connection
         connection.stop_consuming()
+        self._flush(session)
         deadline = time.monotonic() + _CLOSING_SECONDS
         while not session.inbox.is_drained or connection.unconfirmed:
             is_stuck = self._database_backoff.is_pausing or connection.stalled_seconds > _STALL_SECONDS
@@ -125,6 +126,7 @@ class RabbitBus(Bus):
             self._sleep(TICK / 2)
         while session.finished_searches:
             self._finish_search(session, *session.finished_searches.popleft())
+        self._flush(session)
         if not self._can_work(session):
             return
         try:
@@ -213,8 +215,13 @@ class RabbitBus(Bus):
                 self._publisher.reply(session.connection, delivery.reply_to, outcome)
         self._acknowledge(session, batch)
         if handled.outbox_batch:
-            self._publisher.send(session.connection, handled.outbox_batch)
+            self._publisher.add(handled.outbox_batch)
             session.inbox.retry_now()
+        self._flush(session)
+
+    def _flush(self, session: Session) -> None:
+        is_held_up = self._stopping or not self._can_work(session)
+        self._publisher.flush(session.connection, backlog=session.inbox.has_full_batch and not is_held_up)
 
     def _acknowledge(self, session: Session, batch: Sequence[Delivery]) -> None:
         tags = [delivery.tag for delivery in batch]
@@ -250,7 +257,8 @@ class RabbitBus(Bus):
             self._dispatcher.decide([])
         if self._sweep_timer.is_due():
             for outbox_batch in self._manager.outbox.due():
-                self._publisher.send(connection, outbox_batch)
+                self._publisher.add(outbox_batch)
+                self._flush(session)
                 self._sweep_timer.expire()
 
     def _keep_alive(self) -> None:

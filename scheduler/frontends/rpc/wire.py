@@ -1,5 +1,7 @@
 """oslo.messaging's message format: JSON in a JSON envelope, with the context flattened into `_context_*` keys."""
 
+import functools
+import itertools
 import json
 import math
 import os
@@ -16,6 +18,7 @@ from scheduler.manager import Message, Outcome
 TOPIC = "scheduler"
 VERSION = "1.0"
 _CONTEXT = "_context_"
+_SMALL_BYTES = 16 << 10
 _MAX_QUEUE_NAME = 255
 _MAX_MONITOR_TIMEOUT = 3600
 MAX_REPLY_BYTES = 16 << 20  # RabbitMQ 4 closes the channel of whoever publishes more.
@@ -56,8 +59,18 @@ def decode(body: bytes) -> tuple[Message, ReplyAddress | None]:
     except _UNREADABLE as error:
         fields, fault = {}, f"the message is not an oslo.messaging request: {error}"
     reply_to = _reply_address(fields) if "_msg_id" in fields else None
-    context = {key[9:]: value for key, value in fields.items() if key[:9] == _CONTEXT}
-    return to_message(fields, context, is_call=reply_to is not None, fault=fault), reply_to
+    names, is_context = (_context_names if len(body) <= _SMALL_BYTES else _context_names.__wrapped__)(*fields)
+    context = dict(zip(names, itertools.compress(fields.values(), is_context), strict=True))
+    message = to_message(fields, context, is_call=reply_to is not None, fault=fault)
+    message.is_plain_json = len(body) <= _SMALL_BYTES
+    return message, reply_to
+
+
+@functools.lru_cache(maxsize=64)  # A caller sends the same two dozen keys every time.
+def _context_names(*keys: str) -> tuple[list[str], list[bool]]:
+    """The context's own names for those of a message's keys that are its, and which those are."""
+    is_context = [key.startswith(_CONTEXT) for key in keys]
+    return [key.removeprefix(_CONTEXT) for key in itertools.compress(keys, is_context)], is_context
 
 
 def _read(body: bytes) -> tuple[dict[str, Any], str | None]:

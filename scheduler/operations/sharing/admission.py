@@ -1,6 +1,5 @@
 """Which pool a new request goes to, and whether its project may have it."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from scheduler.authorization import Caller
@@ -31,10 +30,12 @@ def demand_of(request: Request) -> dict[str, int]:
 
 def check_quota(store: StateStore, requests: Iterable[Request]) -> None:
     """Raise `OverQuota` unless the projects of these new requests can have all of them."""
-    wanted: dict[str, Counter[str]] = {}
+    wanted: dict[str, dict[str, int]] = {}
     for request in requests:
         if store.records.projects.settings(request.project).quota:
-            wanted.setdefault(request.project, Counter()).update(demand_of(request))
+            amounts = wanted.setdefault(request.project, {})
+            for name, amount in demand_of(request).items():
+                amounts[name] = amounts.get(name, 0) + amount
     for project, amounts in wanted.items():
         check_growth(store, project, amounts)
 
