@@ -21,11 +21,14 @@ from tests.servers.queues import full_context
 
 LABELS = [f"label-{number}" for number in range(limits.LABELS)]  # Each is on some host, so none can be skipped.
 LABELS_A_HOST = 16
+CALLS_A_SECOND = 5
 SMALL = {"resources": {"vcpus": 1}}
 
 
 def _every_label(number: int, *fields: str) -> load.Fields:
-    return SMALL | {field: dict.fromkeys(LABELS, f"{field}-{number}") for field in fields}
+    """`prefer` matches some hosts, so that each of its entries must be weighed. The other fields match none."""
+    values = {field: ["true" if field == "prefer" else field, f"new-{number}"] for field in fields}
+    return SMALL | {field: dict.fromkeys(LABELS, values[field]) for field in fields}
 
 
 def _many_values(number: int) -> load.Fields:
@@ -81,15 +84,16 @@ def measure(cloud: rig.Testbed, client: oslo_messaging.RPCClient, options: argpa
     greedy.start()
     rig.wait_until(lambda: answered.value >= 0, "the other project to start")
     times, megabytes, context = [], 0.0, full_context()
-    requests, deadline = load.requests(10**9, options.mix, prefix=case), time.monotonic() + options.seconds
-    while time.monotonic() < deadline or not answered.value:
+    requests, due = load.requests(10**9, options.mix, prefix=case), time.monotonic()
+    deadline = due + options.seconds
+    while due < deadline or not answered.value:
         if not greedy.is_alive():
             raise SystemExit(f"The {case} request failed.")
-        started = time.perf_counter()
+        due += 1 / CALLS_A_SECOND
+        time.sleep(max(0, due - time.monotonic()))
         client.call(context, "run_instance", **next(requests))
-        times.append(1000 * (time.perf_counter() - started))
+        times.append(1000 * (time.monotonic() - due))  # From when it was due, so that a stall counts for all it delays.
         megabytes = max(megabytes, *(worker.memory_info().rss / 1e6 for worker in cloud.service.worker_processes()))
-        time.sleep(0.02)
     greedy.kill()
     return (
         f"{case:<10}{answered.value:>4} answered; the other project's {len(times)} calls: "

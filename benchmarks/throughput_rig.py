@@ -111,9 +111,8 @@ def cloud(options: argparse.Namespace, hosts: int, *, static: bool = True, **mor
         service.prepare()
         if hosts:
             fleet = load.hosts(hosts, options.mix)
-            (service.home / "hosts.json").write_text(
-                json.dumps([*(load.with_pools(fleet) if options.sharing else fleet)])
-            )
+            fleet = load.with_pools(fleet) if options.sharing else fleet
+            (service.home / "hosts.json").write_text(json.dumps(list(fleet)))
             made.run("host", "import", "hosts.json", *["--static"] * static)
         if options.sharing:
             _share(service.config["database"]["connection"])

@@ -20,6 +20,7 @@ Ints: TypeAlias = NDArray[np.int64]
 Scores: TypeAlias = NDArray[Any]
 
 MAX_CELLS = 12_000_000  # About 100 MB of columns; past it they are dropped, and rebuilt as needed.
+MAX_LABEL_COLUMNS = 8
 
 
 class Columns:
@@ -40,6 +41,8 @@ class Columns:
         self._derived: dict[Hashable, tuple[NDArray[Any], Callable[[HostState], Any], Any]] = {}
         self._free: dict[Key, Ints] = {}
         self._room: dict[Key, RoomIndex] = {}
+        self._label_columns: set[str] = set()
+        self._label_rows: dict[str, dict[str, Ints]] | None = None
 
     def __iter__(self) -> Iterator[HostState]:
         return filter(None, self.host_states)
@@ -119,6 +122,24 @@ class Columns:
         self.label(name)
         return self._codes["label", name]
 
+    def has_label_column(self, name: str) -> bool:
+        """Whether `label` is the way to read it. A request may name a thousand labels, and a column costs a pass."""
+        if name not in SCOPES and len(self._label_columns) < MAX_LABEL_COLUMNS:
+            self._label_columns.add(name)
+        return name in SCOPES or name in self._label_columns
+
+    def rows_by_value(self, label: str) -> Mapping[str, Ints]:
+        """The rows that have each value of a label. One pass over the hosts serves every label."""
+        if self._label_rows is None:
+            found: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
+            for host_state in self:
+                for pair in host_state.host.labels.items():
+                    found[pair].append(host_state.row)
+            self._label_rows = {}
+            for (name, value), rows in found.items():
+                self._label_rows.setdefault(name, {})[value] = np.array(rows)
+        return self._label_rows.get(label, {})
+
     def domain(self, scope: str) -> Ints:
         """A number for each host's rack, cell, zone or name: from 0 to below `domain_count`, or -1 for an empty row."""
         return self.coded(("domain", scope), lambda host_state: host_state.host.domain(scope))
@@ -183,6 +204,9 @@ class Columns:
             (values, np.array([function(host_state) if host_state else empty], values.dtype)[0])
             for values, function, empty in self._derived.values()
         ]
+        old = self.host_states[row]
+        if (old.host.labels if old else {}) != (host_state.host.labels if host_state else {}):
+            self._label_rows = None
         self.host_states[row] = host_state
         if host_state:
             self.label_names.update(host_state.host.labels)

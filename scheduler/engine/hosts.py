@@ -58,6 +58,12 @@ class Hosts:
         """Whether the label, or the host's own name, rack, cell or zone, is one of `values`."""
         if label not in self.fleet.label_names:
             return self.constant(None in values)
+        if None not in values and not self.fleet.has_label_column(label):
+            mask, rows_by_value = np.zeros(self.fleet.size, bool), self.fleet.rows_by_value(label)
+            for value in values:
+                if value is not None and value in rows_by_value:
+                    mask[rows_by_value[value]] = True
+            return mask[self.rows]
         codes = self.fleet.label_codes(label)
         wanted = [codes[value] for value in values if value in codes]
         return _look_up(self.fleet.label(label)[self.rows], len(codes), wanted, True, bool)

@@ -56,6 +56,8 @@ class Evaluation:
         verdicts, passing = np.zeros(self.fleet.size, np.int16), np.ones(self.fleet.size, bool)
         for mask in self.masks:
             passing &= mask
+            if not passing.any():
+                break
             verdicts += passing
         return verdicts
 
@@ -160,4 +162,7 @@ class FilterPipeline:
             return criterion.admits(hosts)
         scores: Scores = criterion.score(hosts)
         weight = self.weights.get(criterion.name, criterion.weight)
-        return np.rint(scores if weight == 1 and scores.dtype is _FLOAT else scores * float(weight))
+        if weight == 1 and scores.dtype is _FLOAT:
+            return np.rint(scores)
+        weighted = scores * float(weight)
+        return np.rint(weighted, weighted)

@@ -47,14 +47,19 @@ def best_rows(scores: Sequence[Scores], eligible: Mask, count: int) -> list[int]
 
 def _negated_regrets(scores: Sequence[Scores], rows: Ints) -> tuple[Scores, Scores]:
     """The largest and the total, negated so that higher is better."""
-    first, second, *others = shortfalls = [score.take(rows) for score in scores]
-    for shortfall in shortfalls:
-        shortfall -= shortfall.item(shortfall.argmax())
+    first, second = _shortfall(scores[0], rows), _shortfall(scores[1], rows)
     worst, total = np.minimum(first, second), np.add(first, second, first)
-    for shortfall in others:
+    for score in scores[2:]:
+        shortfall = _shortfall(score, rows)
         np.minimum(worst, shortfall, out=worst)
         total += shortfall
     return worst, total
+
+
+def _shortfall(score: Scores, rows: Ints) -> Scores:
+    shortfall: Scores = score.take(rows)
+    shortfall -= shortfall.item(shortfall.argmax())
+    return shortfall
 
 
 def _highest(score: Scores, count: int) -> list[int]:

@@ -1,6 +1,6 @@
 """Gathers the casts for each host while there is a backlog.
 
-Waking a quorum queue costs RabbitMQ about as much as three messages for it do. So while requests wait in the broker
+Waking a quorum queue costs RabbitMQ more than a message for it does. So while requests wait in the broker
 anyway, a cast waits briefly for others to the same host. It is committed already, and safe in the outbox.
 """
 
