@@ -14,14 +14,17 @@ from scheduler.manager import SchedulerManager
 from tests.base import make_conf
 from tests.servers import MariaDB, PostgreSQL, RabbitMQ, Service, wait_until
 from tests.servers.queues import QUEUE_OPTIONS, Queues, envelope, full_context
+from tests.servers.rabbitmq import RabbitMQ4
 
 DATABASES = {"sqlite": None, "mariadb": MariaDB, "postgresql": PostgreSQL}
+BROKERS = {"3": RabbitMQ, "4": RabbitMQ4}
 ONWARD = "every-host"
 _QUIET_SECONDS = 5
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--database", choices=DATABASES, default="sqlite")
+    parser.add_argument("--rabbitmq", choices=BROKERS, default="3", help="4 is found in SCHEDULER_TEST_RABBITMQ4")
     parser.add_argument("--queues", choices=["durable", "quorum"], default="durable")
     parser.add_argument("--policy", choices=["spread", "pack"], default="spread")
     parser.add_argument("--mix", choices=load.MIXES, default="plain", help="rich adds groups, NUMA, PCI and labels")
@@ -45,6 +48,7 @@ class DrainResult:
 @dataclass(frozen=True)
 class Testbed:
     service: Service
+    broker: RabbitMQ
     queues: Queues
     url: str
     sharing: bool
@@ -60,7 +64,7 @@ class Testbed:
         launched = time.monotonic()
         self.service.start()
         wait_until(lambda: self.queues.depth(ONWARD), "the first onward cast", interval=0.01)
-        servers = (self.service, RabbitMQ.shared())
+        servers = (self.service, self.broker)
         cpu_before = [server.cpu_seconds() for server in servers]
         first_count = count = self.queues.depth(ONWARD)
         first_time = last_time = time.monotonic()
@@ -91,19 +95,23 @@ def placing(count: int, mix: str, prefix: str = "vm") -> Iterator[tuple[str, loa
 
 @contextmanager
 def cloud(options: argparse.Namespace, hosts: int, *, static: bool = True, **more: Any) -> Iterator[Testbed]:
-    """A fresh virtual host and database with the fleet in it. One queue stands in for those of all the hosts."""
-    url, server = RabbitMQ.shared().fresh_url(), DATABASES[options.database]
-    service = Service(
-        transport_url=url,
-        workers=options.workers,
-        oslo_messaging_rabbit=QUEUE_OPTIONS[options.queues],
-        constraint={"policy": options.policy},
-        **({"database": {"connection": server.shared().fresh_url()}} if server else {}),
-        **more,
-    )
+    """A fresh broker and database with the fleet in it. One queue receives the casts of all the hosts.
+
+    The broker is not shared between runs, as even idle quorum queues take processor time.
+    """
     with ExitStack() as stack:
+        broker, server = stack.enter_context(BROKERS[options.rabbitmq]()), DATABASES[options.database]
+        url = broker.fresh_url()
+        service = Service(
+            transport_url=url,
+            workers=options.workers,
+            oslo_messaging_rabbit=QUEUE_OPTIONS[options.queues],
+            constraint={"policy": options.policy},
+            **({"database": {"connection": server.shared().fresh_url()}} if server else {}),
+            **more,
+        )
         stack.enter_context(closing(service))
-        made = Testbed(service, stack.enter_context(Queues(url, options.queues)), url, options.sharing)
+        made = Testbed(service, broker, stack.enter_context(Queues(url, options.queues)), url, options.sharing)
         made.queues.declare("scheduler")
         made.queues.declare(ONWARD, "compute.#")
         for index in range(hosts if options.host_queues else 0):
