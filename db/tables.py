@@ -215,3 +215,14 @@ tokens = sa.Table(
     sa.Index("tokens_by_secret_hash", "secret_hash"),
     **TABLE_OPTIONS,
 )
+
+runs = sa.Table(
+    "runs",
+    metadata,
+    sa.Column("id", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("goal", Name(16), nullable=False),
+    sa.Column("state", Name(16), nullable=False),
+    sa.Column("changed_at", Seconds, nullable=False),
+    sa.Column("body", Document, nullable=False),
+    **TABLE_OPTIONS,
+)

@@ -62,6 +62,31 @@ groups:
         annotations:
           summary: "{{ $value | humanizePercentage }} of {{ $labels.topic }} hosts send no heartbeats."
 
+      - alert: SchedulerRunFailed
+        expr: max(increase(scheduler_failed_runs_total[1h])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A run has ended with something stuck. `scheduler run list` says which, and why.
+
+      - alert: SchedulerRunPaused
+        expr: max(scheduler_run_idle_seconds{state="paused"}) > 1800
+        labels: {severity: warning}
+        annotations:
+          summary: A run has been paused for over half an hour. `scheduler run list --active` says why.
+
+      - alert: SchedulerRunStalled
+        expr: max(scheduler_run_idle_seconds{state="running"}) > 3 * 3600
+        labels: {severity: warning}
+        annotations:
+          summary: A run has made no progress for three hours. `scheduler run list --active` says what it waits for.
+
+      - alert: SchedulerRecoveryPaused
+        expr: max(scheduler_runs{goal="recover", state="paused"}) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: Instances on a dead host wait for an operator. `scheduler run list --active` says why.
+
       - alert: SchedulerCapacityLow
         expr: max by (topic, resource) (scheduler_resource_free / scheduler_resource_capacity) < 0.1
         for: 30m

@@ -29,6 +29,7 @@ from scheduler.operations.base import Operation, Runtime
 from scheduler.operations.monitoring.status import count_latency
 from scheduler.operations.placing.place import Place
 from scheduler.operations.registry import OPERATIONS
+from scheduler.operations.runs.driver import RunDriver
 from scheduler.policy import list_rules
 from scheduler.schema import fields
 from scheduler.schema.tokens import Token
@@ -82,6 +83,7 @@ class SchedulerManager:
         )
         self._writing = Runtime(conf, self._store, driver)
         self._reading = Runtime(conf, self._store.reader, driver)
+        self.runs = RunDriver(self._writing, self._reading)
 
     @classmethod
     def from_config(
@@ -128,6 +130,7 @@ class SchedulerManager:
                 work.append(position)
         has_written = False
         with self._store.collecting(will_send=from_bus) as outbox_batch:
+            self.runs.before(operation for _, operation in parsed)
             for step, positions in itertools.groupby(work, key=lambda position: _step_for(parsed[position][1])):
                 run = list(positions)
                 batch = [parsed[position] for position in run]
@@ -139,6 +142,7 @@ class SchedulerManager:
                 outcomes.update(zip(run, found, strict=True))
             if not messages or (from_bus and not has_written and self._store.must_note_listening()):
                 self._write([], from_bus, backlog, started)
+            self.runs.after(operation for _, operation in parsed)
         in_order = [outcomes[position] for position in range(len(messages))]
         return Handled(in_order, outbox_batch if outbox_batch.casts else None)
 

@@ -62,6 +62,7 @@ class Host(Struct, frozen=True, omit_defaults=True, gc=False):
     pool: str = DEFAULT_POOL
     cpu_level: int | None = None
     fenced: bool = False  # Known to be off. No registration sets or clears it.
+    held_by: int | None = None  # The run that keeps it disabled. Only that run sets or clears it.
 
     def label(self, name: str) -> str | None:
         """The value that `require`, `forbid` and `prefer` compare."""

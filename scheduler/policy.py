@@ -39,6 +39,7 @@ RULES = {
     "use_any_pool": (ADMIN, "Place in a pool that is not open to the request's project."),
     "change_sharing": (ADMIN, "Change the settings of pools, and the pools and quotas of projects."),
     "change_hosts": (ADMIN, "Register, enable, disable or remove hosts, and send heartbeats."),
+    "manage_runs": (ADMIN, "Start and steer runs, which disable hosts and move any project's placements."),
     "see_fleet": (
         f"{ADMIN} or {FLEET_READER}",
         "See hosts' names and usage, listings, status, plans, capacity and the audit.",

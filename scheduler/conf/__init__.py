@@ -5,7 +5,7 @@ from pathlib import Path
 
 from oslo_config import cfg
 
-from scheduler.conf import api, bus, core, planning
+from scheduler.conf import api, bus, core, planning, runs
 from scheduler.exception import InvalidRequest
 
 
@@ -14,6 +14,8 @@ def list_opts() -> list[tuple[str | None, Sequence[cfg.Opt]]]:
         (None, [*core.OPTS, *bus.OPTS]),
         ("constraint", core.CONSTRAINT_OPTS),
         (planning.GROUP, planning.OPTS),
+        (runs.GROUP, runs.OPTS),
+        (runs.RECOVERY_GROUP, runs.RECOVERY_OPTS),
         (api.GROUP, api.OPTS),
     ]
 

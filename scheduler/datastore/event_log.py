@@ -38,7 +38,14 @@ class EventLog:
         return bool(self._pending)
 
     def record(
-        self, action: str, kind: str, id_: str, old: object = None, new: object = None, project: str | None = None
+        self,
+        action: str,
+        kind: str,
+        id_: str,
+        old: object = None,
+        new: object = None,
+        project: str | None = None,
+        host: str | None = None,
     ) -> None:
         """Note a change to anything but a placement or a host, unless `old` and `new` are given and equal.
 
@@ -46,7 +53,8 @@ class EventLog:
         can read the event.
         """
         if old is None or old != new:
-            self._add(Event(kind, id_, Details(action, self.origin, "", event.differences(old, new)), project))
+            details = Details(action, self.origin, "", event.differences(old, new))
+            self._add(Event(kind, id_, details, project, host=host))
 
     @contextlib.contextmanager
     def because(self, reason: str | None) -> Iterator[None]:
@@ -65,7 +73,8 @@ class EventLog:
         self._undo.append(self._undo_last)
 
     def host_changed(self, before: Host | None, after: Host | None) -> None:
-        self._add(event.of_host(self.origin, before, after))
+        if not (before and after and replace(before, held_by=after.held_by) == after):  # A run has events of its own.
+            self._add(event.of_host(self.origin, before, after))
 
     def next_serial(self) -> int:
         """A number for an event or a new row of `placements`. Undoing does not give it back."""

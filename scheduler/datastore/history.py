@@ -7,7 +7,7 @@ from scheduler.datastore.outbox import decode_casts
 from scheduler.datastore.record import to_text
 from scheduler.datastore.state_store import StateStore
 from scheduler.datastore.writable_store import WritableStore
-from scheduler.db import dead_letters, events, outbox, placements, secret_arguments
+from scheduler.db import dead_letters, events, outbox, placements, runs, secret_arguments
 from scheduler.db.database import retry_conflicts
 from scheduler.model import Json
 
@@ -40,6 +40,7 @@ def purge(store: WritableStore, retention: float, secret_retention: float, event
             count += secret_arguments.purge(store.connection, store.now - secret_retention)
             count += _expire_casts(store, before) + pool_samples.purge(store.connection, store.now)
             count += _expire_events(store, store.now - event_retention) + loads.purge(store.connection, store.now)
+            count += runs.purge(store.connection, store.now - event_retention, keep=store.metadata.open_runs)
             if count:
                 store.count("purged", count)
         return count

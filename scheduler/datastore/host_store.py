@@ -74,7 +74,14 @@ class HostStore:
     def register(self, host: Host, seen_at: float | None) -> None:
         """Add or redefine a host. Without `seen_at`, its liveness stays as it is. Its name stays fenced, or not."""
         fenced = any(host_state.host.fenced for host_state in self.fleet.named(host.host))
+        known = self.fleet.find(host.host, host.topic)
+        if known and known.host.held_by:
+            host = replace(host, enabled=False, held_by=known.host.held_by)
         self._define(host if host.fenced == fenced else replace(host, fenced=fenced), seen_at)
+
+    def set_holder(self, row: int, run: int | None) -> None:
+        """No registration enables a host while a run holds it."""
+        self._define(replace(self.fleet[row].host, held_by=run), None)
 
     def set_fenced(self, row: int, fenced: bool) -> None:
         self._define(replace(self.fleet[row].host, fenced=fenced), None)

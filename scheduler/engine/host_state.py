@@ -46,6 +46,7 @@ class HostState:
             **{name: getattr(host, name) for name in ("host", "topic", "zone", "cell", "rack", "enabled", "monitored")},
             "up": up,
             "fenced": host.fenced,
+            "run": str(host.held_by) if host.held_by else None,
             "pool": host.pool,
             "cpu_level": host.cpu_level,
             "labels": dict(host.labels),

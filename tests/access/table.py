@@ -98,6 +98,11 @@ ROWS = [
     ("plan_consolidation", {}, SEE_FLEET),
     ("report_load", {"loads": [VM | SPEC]}, ADMIN | HOST),
     ("show_load", {}, SEE_FLEET),
+    ("start_run", {"goal": "drain", "hosts": ["h2"]}, ADMIN),
+    ("show_run", {"id": 1}, SEE_FLEET),
+    ("list_runs", {}, SEE_FLEET),
+    ("finish_host", {"id": 1, "host": "empty"}, ADMIN),
+    *((f"{verb}_run", {"id": 1}, ADMIN) for verb in ("pause", "resume", "cancel")),
     ("status", {}, SEE_FLEET),
     ("audit", {}, SEE_FLEET),
     ("list_set_aside", {}, SEE_FLEET),
@@ -130,3 +135,4 @@ def fill(call):
     call("schedule_cluster", {"cluster_id": "alice-cluster", "members": [NODE]}, ALICE)
     call("import_hosts", {"hosts": [host("h2", 32, **static), host("empty", enabled=False, **static)]})
     call("begin_move", MOVING, ALICE)
+    call("start_run", {"goal": "maintenance", "hosts": ["empty"]})

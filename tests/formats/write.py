@@ -14,7 +14,7 @@ from tests.base import ADMIN, ALICE, Clock, host, make_conf
 HERE = Path(__file__).parent
 QUESTIONS = (
     *("list_hosts", "list_placements", "list_moves", "list_set_aside", "list_decisions"),
-    *("list_pools", "show_usage", "list_events", "list_tokens", "show_load"),
+    *("list_pools", "show_usage", "list_events", "list_tokens", "list_runs", "show_load"),
 )
 
 
@@ -54,6 +54,7 @@ def fill(manager):
         call("release", kind="instance", id=id_)
     members = [{"kind": "volume", "id": "data", "request_spec": {"resources": {"gigabytes": 5}}}]
     call("schedule_cluster", cluster_id="cluster", members=members)
+    call("start_run", goal="maintenance", hosts=["off"])
     manager.handle([Message("no_such_method", {}, ADMIN, is_call=False)], from_bus=True)
 
 

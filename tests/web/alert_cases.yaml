@@ -16,6 +16,10 @@ tests:
       - {series: 'scheduler_decisions_total{outcome="placed", kind="instance"}', values: 0+95x60}
       - {series: 'scheduler_decisions_total{outcome="refused", kind="instance", cause="vcpus"}', values: 0+5x60}
       - {series: scheduler_set_aside_total, values: 3x60}
+      - {series: scheduler_failed_runs_total, values: 2x60}
+      - {series: 'scheduler_runs{goal="maintenance", state="paused"}', values: 1x60}
+      - {series: 'scheduler_run_idle_seconds{goal="maintenance", state="paused"}', values: 0+30x60}
+      - {series: 'scheduler_run_idle_seconds{goal="drain", state="running"}', values: 0+60x60}
       - {series: 'scheduler_hosts{topic="compute", state="up"}', values: 99x60}
       - {series: 'scheduler_hosts{topic="compute", state="down"}', values: 1x60}
       - {series: 'scheduler_hosts{topic="volume", state="up"}', values: 0x60}
@@ -39,6 +43,10 @@ tests:
       - {series: 'scheduler_decisions_total{outcome="placed", kind="instance"}', values: 0+80x60}
       - {series: 'scheduler_decisions_total{outcome="refused", kind="instance", cause="vcpus"}', values: 0+20x60}
       - {series: scheduler_set_aside_total, values: 0+1x60}
+      - {series: scheduler_failed_runs_total, values: 0x20 1x40}
+      - {series: 'scheduler_runs{goal="recover", state="paused"}', values: 1x60}
+      - {series: 'scheduler_run_idle_seconds{goal="recover", state="paused"}', values: 0+60x60}
+      - {series: 'scheduler_run_idle_seconds{goal="drain", state="running"}', values: 9000+60x60}
       - {series: 'scheduler_hosts{topic="compute", state="up"}', values: 90x60}
       - {series: 'scheduler_hosts{topic="compute", state="down"}', values: 10x60}
       - {series: 'scheduler_resource_free{topic="compute", resource="vcpus"}', values: 5x60}
@@ -55,4 +63,8 @@ tests:
           - {labels: '{alertname="SchedulerCastsUndelivered"}', value: 1}
           - {labels: '{alertname="SchedulerMessagesSetAside"}', value: 1}
           - {labels: '{alertname="SchedulerHostsDown"}', value: 1}
+          - {labels: '{alertname="SchedulerRunFailed"}', value: 1}
+          - {labels: '{alertname="SchedulerRunPaused"}', value: 1}
+          - {labels: '{alertname="SchedulerRunStalled"}', value: 1}
+          - {labels: '{alertname="SchedulerRecoveryPaused"}', value: 1}
           - {labels: '{alertname="SchedulerCapacityLow"}', value: 1}

@@ -38,6 +38,7 @@ class Values:
 
     def __init__(self, schemas, generator, optionals, wildness):
         self.schemas, self.random, self.optionals, self.wildness = schemas, generator, optionals, wildness
+        self.likely = LIKELY
 
     def draw(self, schema, name=None):
         choice = self.random.choice
@@ -56,7 +57,7 @@ class Values:
             case "array":
                 return [self.draw(schema["items"], name) for _ in range(choice([0, 1, 1, 1, 2, 3]))]
             case "string":
-                return choice(LIKELY.get(name, WORDS))
+                return choice(self.likely.get(name, WORDS))
             case "integer" | "number":
                 return choice([1, 1, 1, 2, 2, 4, 8, schema.get("minimum", 1), schema.get("maximum", 2**63)])
             case "boolean":
@@ -105,6 +106,8 @@ class DocumentTest(ApiTestCase):
                 self.start_afresh()
             values = Values(self.document["components"]["schemas"], generator, *MOODS[round_ % len(MOODS)])
             for verb, path in generator.sample(routes, len(routes)):
+                is_on_a_run = path.endswith(("_run", "finish_host")) and path != "/v1/start_run"
+                values.likely = {"id": [self.fresh_run()], "host": ["idle"]} if is_on_a_run else LIKELY
                 if self.check(verb, path, paths[path][verb], values) == 200:
                     succeeded.add((verb, path))
         self.assertEqual(set(), set(routes) - succeeded, "these never got past their checks")
@@ -161,6 +164,13 @@ class DocumentTest(ApiTestCase):
                 "schedule_cluster", cluster_id=id_, members=[{"id": id_, "request_spec": {"resources": {"vcpus": 1}}}]
             )
         self.park_casts()
+
+    def fresh_run(self):
+        """The id of the only active run, which has the host `idle` ready."""
+        for run in self.call("list_runs", active=True)["runs"]:
+            self.call("cancel_run", id=run["id"])
+        self.add_hosts(host("idle", 0))
+        return self.call("start_run", goal="maintenance", hosts=["idle"])["id"]
 
     def check(self, verb, path, operation, values):
         body = None

@@ -93,6 +93,7 @@ _outbox = _table(
     casts=Packed,
     optional=["topic", "host"],
 )
+_runs = _table("runs", {"id": sa.BigInteger}, goal=Name(16), state=Name(16), changed_at=Seconds, body=Document)
 _tokens = _table(
     "tokens",
     {"name": Name()},

@@ -68,15 +68,31 @@ class IsEnabled(Rule, frozen=True):
         return hosts.column("enabled", lambda host_state: host_state.host.enabled, bool)
 
     def why_not(self, host_state: HostState) -> str:
-        return "is disabled"
+        return f"is disabled by run {host_state.host.held_by}" if host_state.host.held_by else "is disabled"
 
     def gap(self, hosts: Hosts) -> Scores:
         return ~self.admits(hosts) * UNAVAILABLE_GAP
 
     def relax(self, spec: RequestSpec, host_state: HostState) -> Change:
         host = replace(host_state.host, enabled=True)
+        if host.held_by:
+            return Change(f"wait until run {host.held_by} has finished with {host.host}", spec, None, host)
         message = {"method": "set_host_enabled", "args": {"host": host.host, "topic": host.topic, "enabled": True}}
         return Change(f"enable {host.host}", spec, message, host)
+
+
+class IsNotHeld(Rule, frozen=True):
+    """Forcing a host overrides its being disabled, but not a run's promise that it is empty."""
+
+    cause: ClassVar[str] = "maintenance"
+    reads: ClassVar[Reads] = Reads.HOST
+    admission_only: ClassVar[bool] = True
+
+    def admits(self, hosts: Hosts) -> Mask:
+        return hosts.column("is_not_held", lambda host_state: not host_state.host.held_by, bool)
+
+    def why_not(self, host_state: HostState) -> str:
+        return f"is held by run {host_state.host.held_by}"
 
 
 class IsUp(Rule, frozen=True):
@@ -104,7 +120,7 @@ class IsUp(Rule, frozen=True):
 
 def for_request(request: Request, fleet: Fleet) -> list[Rule]:
     spec = request.spec
-    enabled = IsForcedHost(spec.forced_host) if spec.forced_host else IsEnabled()
+    enabled = (IsForcedHost(spec.forced_host), IsNotHeld()) if spec.forced_host else (IsEnabled(),)
     if spec.zone:
-        return [InZone(spec.zone), enabled, IsUp()]
-    return [enabled, IsUp()]
+        return [InZone(spec.zone), *enabled, IsUp()]
+    return [*enabled, IsUp()]

@@ -44,6 +44,18 @@ class Parser(argparse.ArgumentParser):
             self.add_argument("--url", default=default, help="ask a running service (default: open the database)")
         self.add_argument("--debug", action="store_true", default=default, help="show logs and tracebacks")
 
+    def add_after_dashes(self) -> None:
+        """Keep the words after `--` apart, as `after_dashes`. argparse would give them to the positional arguments."""
+        self.set_defaults(after_dashes=[])
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        if self.get_default("after_dashes") is None or "--" not in args:
+            return super().parse_known_args(args, namespace)
+        dashes = args.index("--")
+        options, rest = super().parse_known_args(args[:dashes], namespace)
+        options.after_dashes = args[dashes + 1 :]
+        return options, rest
+
     def add_flag(self, name: str, help: str) -> None:
         self.add_argument(name, action="store_true", help=help)
 

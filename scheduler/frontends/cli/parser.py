@@ -25,6 +25,8 @@ COMMANDS = {
     "rebalance": ("plan moves that repair breaches and even out the load", "balancing:declare_rebalance"),
     "consolidate": ("plan moves that empty hosts, to be switched off", "balancing:declare_consolidate"),
     "load": ("import and show what placements really use", "load:declare"),
+    "run": ("start and steer runs: drains, maintenance, recovery and more", "runs:declare"),
+    "maintain": ("empty hosts in waves, and run a command for each", "maintain:declare"),
     "capacity": ("say how many more would fit, or what failure is survived", "capacity:declare"),
     "history": ("show what has changed, with who and why", "history:declare"),
     "replay": ("run a file of requests on a throw-away database", "replay:declare"),

@@ -12,6 +12,7 @@ from oslo_config import cfg
 
 from scheduler.frontends.rpc.dispatcher import Dispatcher
 from scheduler.frontends.rpc.refusals import Refusals
+from scheduler.frontends.rpc.run_loop import RunLoop
 from scheduler.frontends.rpc.status import BusStatus
 from scheduler.frontends.rpc.timers import Timer
 from scheduler.frontends.rpc.wire import TOPIC
@@ -43,9 +44,12 @@ class Bus(abc.ABC):
         self._refusals.start()
         purge_seconds = min(_PURGE_SECONDS, self._conf.history_retention)
         self._every(purge_seconds, self._manager.purge, first_after=min(purge_seconds, 60))
+        run_loop = RunLoop(self._conf, self._manager, self.nudge)
+        run_loop.start()
         try:
             self._serve()
         finally:
+            run_loop.stop()
             self.status.ready = False
             self._stopped.set()
             self._refusals.close()

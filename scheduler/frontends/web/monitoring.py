@@ -1,5 +1,6 @@
 """Health, readiness and Prometheus metrics."""
 
+import itertools
 import logging
 from collections.abc import Iterator
 
@@ -9,6 +10,7 @@ from falcon import Request, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Metric, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 
+from scheduler.datastore.run import GOALS, PAUSED, RUNNING
 from scheduler.exception import Unavailable
 from scheduler.frontends.rpc.status import BusStatus
 from scheduler.frontends.web import errors
@@ -25,6 +27,8 @@ _TOTALS = {
     "build_failures": "Failures that hosts reported.",
     "set_aside": "Messages that could not be handled or delivered.",
     "purged": "Rows of history deleted after their retention.",
+    "failed_runs": "Runs that ended with something stuck.",
+    "failed_run_moves": "Runs' moves that were reverted, or given up as overdue.",
 }
 _AMOUNTS = {
     "capacity": "What all hosts of the topic offer.",
@@ -62,6 +66,7 @@ class Monitoring:
             yield GaugeMetricFamily("scheduler_queue_messages", "Requests that wait in the broker.", depth)
         if status is not None:
             yield from _work(status)
+            yield from _runs(status["runs"])
             yield from _fleet(status["topics"])
 
     def _status(self) -> Json | None:
@@ -112,6 +117,18 @@ def _work(status: Json) -> Iterator[Metric]:
     outbox = status["outbox"]
     yield GaugeMetricFamily("scheduler_outbox_casts", "Onward casts not yet delivered.", outbox["casts"])
     yield GaugeMetricFamily("scheduler_outbox_lag_seconds", "The age of the oldest of them.", outbox["lag_seconds"])
+
+
+def _runs(activity: list[Json]) -> Iterator[Metric]:
+    found = {(row["goal"], row["state"]): row for row in activity}
+    for name, field, meaning in [
+        ("scheduler_runs", "count", "Runs that are running, and paused."),
+        ("scheduler_run_idle_seconds", "idle_seconds", "The longest time for which one of them has not changed."),
+    ]:
+        gauge = GaugeMetricFamily(name, meaning, labels=["goal", "state"])
+        for labels in itertools.product(GOALS, (RUNNING, PAUSED)):
+            gauge.add_metric(labels, found[labels][field] if labels in found else 0)
+        yield gauge
 
 
 def _fleet(topics: Json) -> Iterator[Metric]:

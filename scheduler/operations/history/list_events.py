@@ -15,7 +15,7 @@ from scheduler.operations.base import OWNER_RULE, Runtime
 from scheduler.operations.paging import Listing, Marker, Next
 from scheduler.schema.types import Id, Name, Time, doc, one_of
 
-KINDS = (*TOPIC_OF, "host", "pool", "project", "token")
+KINDS = (*TOPIC_OF, "host", "pool", "project", "token", "run")
 OPERATOR = "operator"  # What a member sees in place of an actor from outside the project.
 
 _decode_details = msgspec.json.Decoder(Details).decode

@@ -38,6 +38,7 @@ class HostUsage(TypedDict):
     cpu_level: int | None
     up: bool
     fenced: bool
+    run: str | None  # The one that keeps it disabled.
     labels: dict[str, str]
     resources: dict[str, UsageObject]
     numa: list[NumaNodeUsage]

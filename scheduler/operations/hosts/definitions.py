@@ -41,7 +41,7 @@ class FieldChange(TypedDict):
 
 def definition_of(host: Host) -> Json:
     definition: Json = msgspec.json.decode(msgspec.json.encode(asdict(host)))
-    del definition["fenced"]  # State, which no registration sets.
+    del definition["fenced"], definition["held_by"]  # State, which no registration sets.
     for inventory in definition["resources"].values():
         if inventory.get("ratio") == 1:  # msgspec omits a default float only if it is the very same object.
             del inventory["ratio"]

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from scheduler.operations.base import Runtime
 from scheduler.operations.hosts.base import OnHost
+from scheduler.operations.runs.holding import keep_disabled, require_not_held
 from scheduler.schema.types import Reason
 
 
@@ -17,4 +18,9 @@ class SetHostEnabled(OnHost, kw_only=True):
 
     def run(self, runtime: Runtime) -> None:
         services = runtime.store.hosts
-        services.register(replace(services.get(self.host, self.topic).host, enabled=self.enabled), None)
+        host = services.get(self.host, self.topic).host
+        if self.enabled:
+            require_not_held(host)
+        else:
+            keep_disabled(runtime.store, host)
+        services.register(replace(host, enabled=self.enabled), None)

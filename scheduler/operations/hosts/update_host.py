@@ -7,6 +7,7 @@ from scheduler.operations.hosts import definitions
 from scheduler.operations.hosts.base import named_service
 from scheduler.operations.hosts.definitions import Definition, FieldChange, HostPatch
 from scheduler.operations.hosts.registration import register
+from scheduler.operations.runs.holding import keep_disabled, require_not_held
 from scheduler.schema.types import Name, Topic, doc
 
 
@@ -34,6 +35,10 @@ class UpdateHost(Operation, kw_only=True):
         old = named_service(store, self.host, self.topic).host
         definitions.require_same_host(self.changes, old, "changes")
         registration = definitions.registration_for(old, self.changes, "changes")
+        if registration.host.enabled:
+            require_not_held(old)
         register(store, [registration, *definitions.on_other_topics(store, [registration])], self.dry_run)
+        if self.changes.get("enabled") is False and not self.dry_run:
+            keep_disabled(store, old)
         new = registration.host
         return {"definition": definitions.definition_of(new), "changes": definitions.host_changes(old, new)}

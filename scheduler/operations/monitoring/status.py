@@ -6,8 +6,9 @@ from typing import Annotated, TypedDict
 import numpy as np
 
 from scheduler.datastore.record import PLACED, REFUSED
+from scheduler.datastore.run import PAUSED, RUNNING
 from scheduler.datastore.state_store import StateStore
-from scheduler.db import dead_letters, outbox
+from scheduler.db import dead_letters, outbox, runs
 from scheduler.engine.fleet import Fleet
 from scheduler.engine.hosts import Hosts
 from scheduler.engine.rules.availability import IsEnabled
@@ -18,7 +19,7 @@ from scheduler.schema.types import Count, Kind, doc, one_of
 
 LATENCY_BOUNDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0)
 MAX_RESOURCES_SHOWN = 64
-TOTALS = ("conflicts", "build_failures", "set_aside", "purged")
+TOTALS = ("conflicts", "build_failures", "set_aside", "purged", "failed_runs", "failed_run_moves")
 
 
 def count_latency(store: StateStore, seconds: float, decisions: int) -> None:
@@ -58,6 +59,13 @@ class OutboxStatus(TypedDict):
     lag_seconds: float
 
 
+class RunActivity(TypedDict):
+    goal: str
+    state: Annotated[str, one_of((RUNNING, PAUSED))]
+    count: Count
+    idle_seconds: Annotated[float, doc("The longest time for which one of them has not changed.")]
+
+
 class ServiceStatus(TypedDict):
     driver: str
     policy: str
@@ -68,6 +76,7 @@ class ServiceStatus(TypedDict):
     totals: dict[str, Count]
     outbox: OutboxStatus
     set_aside: Count
+    runs: list[RunActivity]
 
 
 class Status(Operation):
@@ -85,6 +94,7 @@ class Status(Operation):
         with store.transaction():
             topics = {topic: _topic_status(store.fleet, topic) for topic in MAIN_RESOURCE}
             counters, listened_at, now = dict(store.metadata.counters), store.metadata.listened_at, store.now
+            activity = runs.activity(store.connection, store.metadata.open_runs)
         with store.database.reading() as connection:
             waiting, oldest = outbox.backlog(connection)
             dead_letter_count = dead_letters.count(connection)
@@ -103,6 +113,11 @@ class Status(Operation):
             "totals": {name: int(counters.get(name, 0)) for name in TOTALS},
             "outbox": {"casts": waiting, "lag_seconds": max(0.0, now - oldest) if oldest else 0.0},
             "set_aside": dead_letter_count,
+            "runs": [
+                {"goal": goal, "state": state, "count": count, "idle_seconds": max(0.0, now - changed_at)}
+                for goal, state, count, changed_at in activity
+                if state in (RUNNING, PAUSED)
+            ],
         }
 
 

@@ -13,7 +13,9 @@ _COLUMNS = ("at", "action", "kind", "id", "topic", "host", "other_host", "projec
 
 def declare(parser: Parser) -> None:
     parser.runs(run)
-    parser.add_argument("kind", nargs="?", choices=(*KINDS, "host", "project", "pool", "token"), help="default: all")
+    parser.add_argument(
+        "kind", nargs="?", choices=(*KINDS, "host", "project", "pool", "token", "run"), help="default: all"
+    )
     parser.add_argument("id", nargs="?")
     parser.add_argument("--host", help="only what happened to this host, or on it")
     parser.add_argument("--project", dest="of_project", metavar="PROJECT", help="only this project's")

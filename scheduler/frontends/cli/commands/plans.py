@@ -3,11 +3,12 @@
 import time
 from argparse import Namespace
 
-from scheduler.exception import InvalidRequest, NotFound
+from scheduler.exception import InvalidRequest
 from scheduler.frontends.cli import exits
 from scheduler.frontends.cli.arguments import Parser
 from scheduler.frontends.cli.commands.hosts import services_named, set_enabled
 from scheduler.frontends.cli.connection import Scheduler, connect
+from scheduler.frontends.cli.host_choice import chosen_hosts, declare_host_choice
 from scheduler.frontends.cli.output import Output, text_of
 from scheduler.frontends.cli.terminal import counted
 from scheduler.model import Json
@@ -20,8 +21,7 @@ _CSV_COLUMNS = (*_COLUMNS, "step", "after", "together")
 
 def declare_drain(parser: Parser) -> None:
     command = parser.add_command("drain", drain, "plan the moves that empty hosts; --apply also disables them")
-    command.add_argument("hosts", nargs="*", metavar="host")
-    command.add_argument("--rack", metavar="[ZONE/[CELL/]]RACK", help="every host of this rack")
+    declare_host_choice(command)
     command.add_topic()
     command.add_flag("--cross-cell", "let placements leave their cell")
     command.add_apply()
@@ -29,11 +29,11 @@ def declare_drain(parser: Parser) -> None:
 
 def drain(options: Namespace) -> int:
     check_wait(options)
-    if not (options.hosts or options.rack):
-        raise InvalidRequest("name the hosts to drain, or give --rack")
+    if not (options.hosts or options.rack or options.zone):
+        raise InvalidRequest("name the hosts to drain, or give --rack or --zone")
     output = Output(options.format)
     with connect(options) as scheduler:
-        names = options.hosts + (_hosts_of_rack(scheduler, options.rack, options.topic) if options.rack else [])
+        names = chosen_hosts(scheduler, options, options.topic)
         services = services_named(scheduler, names, options.topic)
         if options.apply:  # First, or new requests could land there behind the plan.
             options.reason = options.reason or "host drain"
@@ -128,17 +128,3 @@ def _drain_remarks(plan: Json, topic: str | None) -> list[str]:
         checked = f"{after['checked']:,} of {counted(after['hosts'], 'host')}"
         remarks.append(f"N+1 was checked for {checked}, and none was found at risk.")
     return remarks
-
-
-def _hosts_of_rack(scheduler: Scheduler, rack: str, topic: str | None) -> list[str]:
-    """The hosts of one rack. A name that racks of several zones or cells share is refused as ambiguous."""
-    racks: dict[str, list[str]] = {}
-    for host in scheduler.listing("hosts", topic=topic):
-        path = "/".join(filter(None, (host["zone"], host["cell"], host["rack"])))
-        if host["rack"] and rack in (host["rack"], f"{host['zone']}/{host['rack']}", path):
-            racks.setdefault(path, []).append(host["host"])
-    if not racks:
-        raise NotFound(f"no host is in rack {rack!r}")
-    if len(racks) > 1 and rack not in racks:
-        raise InvalidRequest(f"there are several racks {rack!r}; give one of {text_of(sorted(racks))}")
-    return racks.get(rack) or next(iter(racks.values()))

@@ -60,9 +60,8 @@ class Replay:
     def play(self, requests: Requests) -> Iterator[list[tuple[Line, Outcome]]]:
         """Every line with its outcome, a batch at a time."""
         lines, size, started = iter(requests), BATCH, time.perf_counter()
-        while batch := list(_up_to_first_failure(lines) if size == BATCH else itertools.islice(lines, size)):
-            if batch[-1].method == "report_failure":
-                size = BATCH_AFTER_A_FAILURE
+        while batch := list(_next_batch(lines, size)):
+            size = min(size, _size_after(batch[-1]))
             handled = self.manager.handle([_message(line) for line in batch])
             if handled.outbox_batch:
                 self.manager.outbox.settle([handled.outbox_batch.id])
@@ -110,11 +109,18 @@ class Replay:
         tally.requests += len(answered)
 
 
-def _up_to_first_failure(lines: Iterator[Line]) -> Iterator[Line]:
-    for line in itertools.islice(lines, BATCH):
+def _next_batch(lines: Iterator[Line], size: int) -> Iterator[Line]:
+    """It ends at a line after which batches must be smaller."""
+    for line in itertools.islice(lines, size):
         yield line
-        if line.method == "report_failure":
+        if _size_after(line) < size:
             return
+
+
+def _size_after(line: Line) -> int:
+    if line.method == "start_run":  # A run advances only between batches.
+        return 1
+    return BATCH_AFTER_A_FAILURE if line.method == "report_failure" else BATCH
 
 
 def _message(line: Line) -> Message:

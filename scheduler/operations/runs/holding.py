@@ -1,0 +1,66 @@
+"""A run holds the hosts that it empties: they are disabled, and nothing but that run can enable them."""
+
+from collections.abc import Iterable
+
+from scheduler.datastore import run_store
+from scheduler.datastore.run import Run
+from scheduler.datastore.state_store import StateStore
+from scheduler.exception import InvalidRequest
+from scheduler.model import Host
+from scheduler.operations.runs.mover import Mover
+
+
+def hold(store: StateStore, mover: Mover, run: Run) -> None:
+    """Take each topic of the run's held hosts that it does not have yet."""
+    for name in run.held:
+        for host_state in store.fleet.named(name):
+            if host_state.host.held_by != run.id:
+                if host_state.host.enabled:
+                    run.disabled.append((name, host_state.host.topic))
+                    mover.set_enabled(host_state.host, False)
+                store.hosts.set_holder(host_state.row, run.id)
+
+
+def release(store: StateStore, mover: Mover, run: Run, names: Iterable[str], enable: bool = True) -> None:
+    """Let go of hosts. Only the topics that the run disabled are enabled again."""
+    released, disabled = dict.fromkeys(names), set(run.disabled)
+    for name in released:
+        for host_state in store.fleet.named(name):
+            store.hosts.set_holder(host_state.row, None)
+            if enable and (name, host_state.host.topic) in disabled:
+                mover.set_enabled(store.fleet[host_state.row].host, True)
+    run.disabled = [service for service in run.disabled if service[0] not in released]
+    run.held = [name for name in run.held if name not in released]
+    run.ready = [name for name in run.ready if name not in released]
+
+
+def require_not_held(host: Host) -> None:
+    if host.held_by:
+        raise InvalidRequest(f"host {host.host!r} is held by run {host.held_by}; finish it there, or cancel that run")
+
+
+def keep_disabled(store: StateStore, host: Host) -> None:
+    """A held host that an operator disables stays so when the run lets go of it."""
+    run = run_store.get(store, host.held_by) if host.held_by else None
+    if run and (host.host, host.topic) in run.disabled:
+        run.disabled.remove((host.host, host.topic))
+        store.events.record("disabled", "host", host.host, host=host.host)
+        run_store.save(store, run)
+
+
+def occupied(store: StateStore, names: Iterable[str], topic: str | None = None) -> set[str]:
+    """Those of the hosts that have something on them or arriving, on the topic or on any."""
+    host_states = [one for name in names for one in store.fleet.named(name) if topic in (None, one.host.topic)]
+    in_use = {host_state.name for host_state in host_states if any(host_state.used.values())}
+    unused = [host_state for host_state in host_states if host_state.name not in in_use]
+    claimed = {claim.host for record in store.records.on_rows([one.row for one in unused]) for claim in record.claims}
+    return in_use | {host_state.name for host_state in unused if host_state.name in claimed}
+
+
+def is_fenced(store: StateStore, name: str) -> bool:
+    return any(host_state.host.fenced for host_state in store.fleet.named(name))
+
+
+def is_silent(store: StateStore, name: str) -> bool:
+    """Whether a topic of the host is down, though nobody has vouched that it is off."""
+    return not is_fenced(store, name) and not all(store.fleet.up[one.row] for one in store.fleet.named(name))
