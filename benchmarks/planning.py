@@ -1,4 +1,4 @@
-"""Clusters, the drain of a rack, and placing beside a search, each through a real manager on a SQLite file."""
+"""Clusters, the drain of a rack, survival, and placing beside a search, through a real manager on a SQLite file."""
 
 import argparse
 import contextlib
@@ -17,6 +17,7 @@ from scheduler.client import SchedulerClient
 from scheduler.exception import NoValidHost, Undecided
 from scheduler.manager import ADMIN_CONTEXT, Message, SchedulerManager
 from scheduler.model import Json
+from tests.planning.every_order import longest_chain
 from tests.servers import RabbitMQ, Service
 
 PLACING_METHOD = {"instance": "run_instance", "volume": "create_volume"}
@@ -102,8 +103,28 @@ def rack_drain(options: argparse.Namespace) -> None:
         bystanders = sum(move["source"] not in rack for move in plan["moves"])
         print(
             f"40 of 1,710 hosts{' with NUMA' * numa}, 85% full with {count:,} instances: {seconds:.2f} s for "
-            f"{len(plan['moves'])} moves, {bystanders} of them bystanders; {len(plan['stuck'])} stuck"
+            f"{len(plan['moves'])} moves, {bystanders} of them bystanders; {len(plan['stuck'])} stuck; "
+            f"{sum(not move['after'] for move in plan['moves'])} begin at once, and all in {longest_chain(plan['moves'])} rounds"
         )
+
+
+def survival(options: argparse.Namespace) -> None:
+    rack, placements = [f"h{number}" for number in range(cases.RACK)], list(cases.standing(options.hosts, 0.8))
+    with cloud(list(cases.compute_hosts(options.hosts)), options.policy) as manager:
+        _, importing = timed(manager, "import_placements", placements=placements)
+        report, seconds = timed(manager, "check_survival", scope="rack")
+        for name in rack:
+            manager.call("fence_host", {"host": name})
+        plan, recovering = timed(manager, "plan_evacuation", hosts=rack, move_groups=True)
+        begun = manager.call("begin_moves", {"moves": plan["moves"]})["begun"]
+    if report["domains"][0]["survives"] and plan["stuck"]:
+        sys.exit("recovery did not do what the survival check promised")
+    print(
+        f"survival by rack, {options.hosts:,} hosts with {len(placements):,} instances: {seconds:.1f} s, "
+        f"{seconds / importing:.1f} times importing them; {sum(one['survives'] is True for one in report['domains'])} "
+        f"of {len(report['domains'])} racks could be lost. The recovery of one is planned in {recovering:.1f} s, "
+        f"and {len(begun)} of its {len(plan['moves'])} restarts begin at once"
+    )
 
 
 def tight_clusters(options: argparse.Namespace) -> None:
@@ -162,7 +183,13 @@ def placing_beside(options: argparse.Namespace) -> None:
             print(f"{mode}: a call to place takes {alone}; while 1,710 hosts are rebalanced, {beside}")
 
 
-PARTS = {"cluster": large_cluster, "drain": rack_drain, "tight": tight_clusters, "beside": placing_beside}
+PARTS = {
+    "cluster": large_cluster,
+    "drain": rack_drain,
+    "survival": survival,
+    "tight": tight_clusters,
+    "beside": placing_beside,
+}
 
 
 def main() -> None:
@@ -170,6 +197,7 @@ def main() -> None:
     parser.add_argument("--only", choices=PARTS)
     parser.add_argument("--policy", choices=["spread", "pack"], default="spread")
     parser.add_argument("--rounds", type=int, default=3, help="runs of each timing, of which the median is shown")
+    parser.add_argument("--hosts", type=int, default=10_000, help="in the survival check")
     parser.add_argument("--clusters", type=int, default=100, help="how many tight clusters to try")
     parser.add_argument("--first-seed", type=int, default=1000, help="of the tight clusters")
     options = parser.parse_args()

@@ -58,6 +58,20 @@ def tenants(seed: int, numa: bool) -> Iterator[Json]:
         yield spec
 
 
+def standing(hosts: int, share: float) -> Iterator[Json]:
+    """Tenants for `import_placements`, dealt round the hosts until most hosts are that full in some resource."""
+    room = {number: {name: share * size for name, size in HOST_SIZE.items()} for number in range(hosts)}
+    specs, ids = tenants(1, numa=False), itertools.count()
+    while len(room) > hosts // 10:
+        for number, spec in zip(list(room), specs, strict=False):
+            left = room[number]
+            if all(amount <= left[name] + (1 - share) * HOST_SIZE[name] for name, amount in spec["resources"].items()):
+                room[number] = {name: left[name] - amount for name, amount in spec["resources"].items()}
+                yield {"id": f"i{next(ids)}", "host": f"h{number}", "request_spec": spec}
+            if min(room[number].values()) <= 0:
+                del room[number]
+
+
 def planted(seed: int, fill: float = 0.97) -> tuple[list[Json], list[Json]]:
     """Hosts, and 20 to 60 members that need at least `fill` of both resources, shuffled out of a known arrangement.
 

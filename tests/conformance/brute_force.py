@@ -102,7 +102,7 @@ class World:
             return []
         spec = replace(request.spec, forced_host=None)
         move = replace(request, spec=spec, avoid=frozenset([claim.host]), stay_in_cell_of=claim.host, moving=True)
-        return self.valid_hosts(placed, move)
+        return self.valid_hosts(placed, replace(move, source=claim.host))
 
     def can_place_all(self, placed, requests):
         """Whether some order, hosts, nodes and devices admit all of the requests."""

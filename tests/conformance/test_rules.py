@@ -18,6 +18,7 @@ from scheduler.schema.specs import parse_spec
 from tests.conformance.brute_force import World, claim_of
 from tests.conformance.subjects import SUBJECTS, FillsAtMost, Subject
 from tests.planning.base import SCALE, PlanningTestCase
+from tests.planning.every_order import try_every_order
 
 load_tests = testscenarios.load_tests_apply_scenarios
 
@@ -160,6 +161,21 @@ class Conformance(SmallWorlds):
             self.assertIn(
                 self.subjects[0].source, self.refusing_sources, "its rules never refuse a host; give it EXAMPLES"
             )
+
+    def test_evacuation_and_recovery(self):
+        for world in self.worlds():
+            self.fill_carelessly()
+            name = next(iter(self.placed.values()))[1].host
+            plan = self.call("plan_evacuation", hosts=[name], move_groups=True)
+            try_every_order(self.manager, plan["moves"], max_states=50)
+            for one in plan["stuck"] if not plan["moves"] else ():
+                self.assertEqual([], world.destinations(self.placed, one["id"]), self.seed)
+            domains = self.call("check_survival", scope="host")["domains"]
+            self.call("fence_host", host=name)
+            plan = self.call("plan_evacuation", hosts=[name], move_groups=True)
+            try_every_order(self.manager, plan["moves"], max_states=50)
+            if any(one["survives"] for one in domains if one["name"] == name):
+                self.assertEqual([], plan["stuck"], self.seed)
 
     def assert_no_move_mends(self, faults):
         """Repair does not look for the cure of one placement's breach among those on other hosts."""

@@ -9,8 +9,12 @@ from scheduler.engine.hosts import Hosts
 from scheduler.model import Request
 
 EXAMPLES = {
-    "hosts": [{"cell": "c1"}, {"cell": "c1", "labels": {"ssd": "true"}}, {"zone": "a", "labels": {"ssd": "true"}}],
-    "request_specs": [{"require": {"ssd": "true"}}],
+    "hosts": [
+        {"cell": "c1", "cpu_level": 2},
+        *({"cell": "c1", "labels": {"ssd": "true"}, "cpu_level": level} for level in (1, 2)),
+        {"zone": "a", "labels": {"ssd": "true"}},
+    ],
+    "request_specs": [{"require": {"ssd": "true"}}, {"require": {"ssd": "true"}, "movable": False}],
 }
 NO_LEVEL = -1
 

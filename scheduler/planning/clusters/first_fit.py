@@ -22,6 +22,9 @@ class FirstFit(Greedy):
         super().__init__(engine, members)
         self._rows: dict[Hashable, Ints] = {}  # By shape: the rows that it may have, less the first that are full.
 
+    def _usual_cost(self) -> float:
+        return 50
+
     def _choose(self, member: int, extra: Sequence[Rule]) -> Claim | None:
         members = self.members
         is_tied = extra or member in members.target or member in members.followers

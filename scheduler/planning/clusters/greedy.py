@@ -42,7 +42,7 @@ class Greedy:
     def place_all(self, budget: Budget) -> None:
         """One pass is always made, and leaves out the units that found no place. Only second tries are budgeted."""
         for unit in self.members.units:
-            budget.note(len(unit) * cost_of_choosing(self.engine.fleet))
+            budget.note(len(unit) * self._usual_cost())
             if not self._place(unit, ()) and unit[0] in self._ties:
                 self._try_elsewhere(unit, budget)
 
@@ -55,6 +55,9 @@ class Greedy:
             if preferences:
                 claim = self._give_back(member)
                 self._take(member, self._choose(member, ()) or claim)
+
+    def _usual_cost(self) -> float:
+        return cost_of_choosing(self.engine.fleet)
 
     def _place(self, unit: list[int], first_rules: Sequence[Rule]) -> bool:
         for done, member in enumerate(unit):

@@ -29,8 +29,10 @@ def relocate_group(plan: Plan, number: int, reason: str, within: Mask | None = N
 
 def movable_groups(plan: Plan, number: int) -> Iterator[list[int]]:
     """The sets that it could move in, smallest first: a host's pair may move within the rack of a larger group."""
-    last = [number]
-    for scope in SCOPES if plan.move_groups and plan.claims[number].groups else ():
+    if not (plan.move_groups and plan.claims[number].groups):
+        return
+    last, stays_in_cell = [number], plan.request(number).stay_in_cell_of
+    for scope in SCOPES[: SCOPES.index("cell")] if stays_in_cell else SCOPES:
         numbers = plan.companions(number, scope)
         if numbers is None or not plan.movable[numbers].all():
             return

@@ -11,6 +11,7 @@ from scheduler.engine.relations import Together
 from scheduler.planning.budget import Budget
 from scheduler.planning.clusters.members import Members
 from scheduler.planning.moves import shortest
+from scheduler.planning.moves.affinity import movable_groups
 from scheduler.planning.moves.eviction import relocate
 from scheduler.planning.moves.plan import Plan, Step, batches
 from scheduler.planning.moves.rehoming import Rehoming
@@ -93,8 +94,10 @@ class _Planner:
                 if plan.rows[number] not in self.closed:  # It went with its group.
                     continue
                 likeness = plan.likeness(number), *self._binding(plan.rows.item(number))
-                if not relocate(plan, number, LEAVES, 0 if likeness in hopeless else depth, snug=snug):
-                    hopeless.add(likeness)
+                groups = tuple([(group[0], len(group)) for group in movable_groups(plan, number)])
+                chain = 0 if likeness in hopeless else depth
+                if not relocate(plan, number, LEAVES, chain, snug=snug, alone=groups in hopeless):
+                    hopeless |= {likeness, groups}
                     waiting.append(number)
             if len(waiting) == len(numbers) or not (depth or any(map(plan.depends_on_other_hosts, waiting))):
                 return

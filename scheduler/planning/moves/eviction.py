@@ -17,21 +17,27 @@ NO_LIMIT = 10**9
 
 
 def relocate(
-    plan: Plan, number: int, reason: str, depth: int = 0, within: Mask | None = None, snug: bool = False
+    plan: Plan,
+    number: int,
+    reason: str,
+    depth: int = 0,
+    within: Mask | None = None,
+    snug: bool = False,
+    alone: bool = False,
 ) -> bool:
     """Move an allocation, through a chain of up to `depth` bystanders if need be. A failure changes nothing.
 
-    In a plan that moves groups, one that cannot leave alone takes its affinity group along.
+    In a plan that moves groups, one that cannot leave alone takes its affinity group along, unless `alone`.
     """
     mark, row = len(plan.steps), plan.best_row(number, within, snug)
     others = within
     while row is not None and plan.harms(number, row):
         others = (np.arange(plan.fleet.size) != row) & (True if others is None else others)
         row = None if plan.budget.spent else plan.best_row(number, others, snug)
-    if row is None and affinity.relocate_group(plan, number, reason, within, snug):
+    if row is None and not alone and affinity.relocate_group(plan, number, reason, within, snug):
         return True
     if row is None and depth:
-        if _move_group_by_evicting(plan, number, reason, depth, within):
+        if not alone and _move_group_by_evicting(plan, number, reason, depth, within):
             return True
         row = make_room(plan, number, depth, within, breadth=4)
         if row is not None and plan.harms(number, row):

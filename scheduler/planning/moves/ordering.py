@@ -8,6 +8,7 @@ Some verdicts hang on the exact order, and not only on how much is held: `near`,
 devices, and a plug-in's rule. Where those could go wrong, the moves concerned keep the plan's order.
 """
 
+import bisect
 import contextlib
 import functools
 import operator
@@ -21,6 +22,7 @@ from scheduler.model import SCOPES, Claim, Request
 from scheduler.planning.moves.destination import claim_at
 from scheduler.planning.moves.plan import Plan, Step, batches
 
+MAX_SPARED = 16  # The waits of one move that are tried without.
 MAX_CASES = 16  # Past it, a move waits as if all earlier ones could be under way at once.
 MAX_STATES = 300  # Of one host's NUMA nodes and devices. Past it, the moves that use them keep their order.
 
@@ -228,14 +230,14 @@ class _Ordering:
                 yield rule.key, self.fleet.domain(rule.terms.scope).item(row)
 
     def _fewest(self, batch: int, traffic: _Traffic) -> list[int]:
-        """Enough of the leavers' batches, none of which can be spared. Those that begin soonest come first."""
+        """Enough of the leavers' batches, less those that can then be spared. Those that begin soonest come first."""
         leavers = sorted(traffic.leavers, key=lambda move: (self.depth[move.batch], -_size(move.step.before)))
-        chosen = []
-        for one in dict.fromkeys(move.batch for move in leavers):
-            chosen.append(one)
-            if self._has_room(batch, traffic, chosen):
-                break
-        for one in chosen[-2::-1]:
+        ranked = list(dict.fromkeys(move.batch for move in leavers))
+        count = bisect.bisect(
+            range(len(ranked)), False, 1, key=lambda count: self._has_room(batch, traffic, ranked[:count])
+        )
+        chosen = ranked[:count]
+        for one in chosen[-2::-1][:MAX_SPARED]:
             rest = [other for other in chosen if other != one]
             if self._has_room(batch, traffic, rest):
                 chosen = rest

@@ -90,6 +90,7 @@ class Plan:
         self.cross_cell = cross_cell
         self._really_up = self.fleet.up.copy()  # Closing a host marks it down.
         self.batch_numbers = itertools.count()  # For `Step.together`.
+        self._companions: dict[tuple[str, int], list[int] | None] = {}
         self._fingerprints: dict[int, Hashable] = {}
         self._size_numbers: dict[Hashable, int] = {}
         self._amounts: list[Amounts] = []  # Of each distinct size: there are far fewer sizes than allocations.
@@ -187,21 +188,26 @@ class Plan:
 
     def companions(self, number: int, scope: str = SCOPES[-1]) -> list[int] | None:
         """It and all that affinity at this scope or a narrower ties it to, or None if the plan lacks some of them."""
+        if (scope, number) in self._companions:
+            return self._companions[scope, number]
         scopes, found, waiting = SCOPES[: SCOPES.index(scope) + 1], {number}, [number]
         followed: set[tuple[str, str]] = set()
+        has_all = True
         while waiting:
             claim = self.claims[waiting.pop()]
             for terms in claim.groups:
                 key = claim.project, terms.name
                 if terms.policy == "affinity" and terms.scope in scopes and key not in followed:
                     followed.add(key)
-                    members = self.fleet.groups[key].rows
+                    members = [self.number.get(member) for member in self.fleet.groups[key].rows]
                     self.budget.charge(len(members))
-                    if not members.keys() <= self.number.keys():
-                        return None
-                    waiting += {self.number[member] for member in members} - found
-                    found.update(waiting)
-        return sorted(found)
+                    has_all &= None not in members
+                    new = {member for member in members if member is not None} - found
+                    waiting += new
+                    found |= new
+        numbers = sorted(found) if has_all else None
+        self._companions.update({(scope, one): numbers for one in found})
+        return numbers
 
     @contextlib.contextmanager
     def without(self, numbers: Iterable[int]) -> Iterator[None]:
