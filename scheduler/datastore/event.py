@@ -65,7 +65,7 @@ def of_placement(origin: Origin, before: Record | None, after: Record) -> Event 
         return None
     else:
         action, hosts = "corrected", [new.host, old.host]
-        changes = differences(_correctable(before), _correctable(after))
+        changes = differences(correctable(before), correctable(after))
         other_project = before.project if before.project != after.project else None
     host, other_host, *_ = *dict.fromkeys(hosts), None, None
     details = Details(action, origin, note, changes)
@@ -108,12 +108,13 @@ def _flattened(value: Any, path: tuple[str, ...] = ()) -> Json:
     return {name: leaf for key, item in value.items() for name, leaf in _flattened(item, (*path, str(key))).items()}
 
 
-def _correctable(record: Record) -> Json:
+def correctable(record: Record) -> Json:
     assert record.claim
     return {
         "project": record.project,
+        "pool": record.pool,
         "cluster": record.cluster,
         "request_spec": spec_to_json(record.current_spec()),
-        "numa_nodes": record.claim.numa_nodes,
-        "pci": record.claim.pci,
+        "numa_nodes": list(record.claim.numa_nodes),
+        "pci": msgspec.to_builtins(list(record.claim.pci)),
     }

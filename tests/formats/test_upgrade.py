@@ -87,6 +87,10 @@ class UpgradeTest(StoreTestCase):
         )
         self.on(self.new_manager()).assert_audit_is_clean()
         self.assertEqual((["gpu", "moving", "retried", "data"], 7), (self.ids(), len(self.casts())))
+        self.assertEqual(
+            {"alice": {"instances": 3, "vcpus": 6, "g": 1}, "operators": {"gigabytes": 5}},
+            {one["project"]: one["used"] for one in self.call("show_usage")["projects"]},
+        )
         self.assertEqual(1, self.call("show_host_resources", host="c")["recent_failures"])
         with self.assertLogs(level="WARNING"):
             self.call("revert_move", kind="instance", id="moving")

@@ -73,6 +73,14 @@ class CallsTest(unittest.TestCase):
                 self.cloud.call(method, **args)
         self.assertEqual([], self.cloud.call("list_decisions", id="vm")["decisions"])
 
+    def test_a_quota_refuses_with_its_own_error_until_null_lifts_it(self):
+        context, args = {"project_id": self.host}, {"instance_id": self.host, "availability_zone": self.zone}
+        self.cloud.call("set_project", ADMIN, project=self.host, quota={"instances": 0})
+        with self.assertRaisesRegex(exception.OverQuota, "quota of instances: it uses 0 of 0"):
+            self.cloud.call("run_instance", context, request_spec=spec(), **args)
+        self.cloud.call("set_project", ADMIN, project=self.host, quota=None)
+        self.assertEqual(self.host, self.cloud.call("run_instance", context, request_spec=spec(), **args)["host"])
+
     def test_a_bad_cast_is_dead_lettered_with_its_cause_and_request_id(self):
         for name, ((method, args), _) in BAD_REQUESTS.items():
             self.cloud.cast(method, full_context(request_id=f"req-{name}"), **args)

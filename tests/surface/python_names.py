@@ -4,7 +4,7 @@ import inspect
 import pkgutil
 import pyclbr
 
-ERRORS = "SchedulerError NoValidHost WillNotSchedule InvalidRequest NotFound Forbidden Undecided Unavailable"
+ERRORS = "SchedulerError NoValidHost WillNotSchedule InvalidRequest NotFound Forbidden OverQuota Undecided Unavailable"
 CLIENT = """__init__ connect call cast run_instance create_volume set_network_host release report_failure register_host
     heartbeat set_host_enabled show_host_resources explain schedule_cluster begin_move confirm_move revert_move
     plan_evacuation plan_rebalance capacity"""

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from playwright.sync_api import expect, sync_playwright
 
-from scheduler.exception import NoValidHost
+from scheduler.exception import NoValidHost, OverQuota
 from scheduler.frontends.web.client import HttpClient
 from tests.servers import Service
 from tests.web import fleets
@@ -82,6 +82,16 @@ class SmallFleetTest(BrowserTestCase):
         expect(self.main.locator(".verdict")).to_contain_text(re.compile("node-03.*down"))
         self.follow("Try it", "Would it fit?")
         expect(self.main).to_contain_text("It fits")
+
+    def test_a_refusal_by_quota_shows_its_cause_and_its_fix(self):
+        self.client.call("set_project", {"project": "capped", "quota": {"vcpus": 0}})
+        with suppress(OverQuota):
+            args = {"instance_id": "over", "request_spec": {"resources": {"vcpus": 1}}}
+            self.client.call("run_instance", args, {"project_id": "capped"})
+        self.open("decisions")
+        self.follow("over", "over")
+        expect(self.main).to_contain_text("over its quota of vcpus")
+        expect(self.main.locator(".fixes")).to_contain_text("raise the quota of project capped to 1 vcpus")
 
     def test_markup_in_names_and_labels_shows_as_text(self):
         def assert_is_text(selector):

@@ -140,6 +140,17 @@ class DocumentTest(ApiTestCase):
             ("plan_consolidation", {}, ADMIN, "complete"),
             ("check_survival", {"without": ["h3"]}, ADMIN, "homeless"),
             ("status", {}, ADMIN, "decisions"),
+            ("set_pool", {"pool": "gold", "projects": ["alice"], "policy": "pack"}, ADMIN, "projects"),
+            ("list_pools", {}, ADMIN, "pools"),
+            ("set_project", {"project": "alice", "quota": {"vcpus": 3}}, ADMIN, "quota"),
+            ("show_usage", {}, ALICE, "projects"),
+            ("capacity", {"request_spec": {"resources": small}}, ALICE, "without_quota"),
+            ("explain_request", {"request_spec": {"resources": small}}, ALICE, "fixes"),
+            ("update_placement", {"kind": "instance", "id": "y", "project": "bob"}, ADMIN, "changes"),
+            ("update_host", {"host": "h1", "changes": {"labels": {"ssd": "true"}}}, ADMIN, "changes"),
+            ("import_inventory", {"hosts": [host("new")], "dry_run": True}, ADMIN, "changes"),
+            ("list_events", {}, ADMIN, "events"),
+            ("show_trends", {}, ADMIN, "pools"),
         ]:
             result = self.call(method, context, **args)
             self.assertTrue(result[part], (method, part))

@@ -91,12 +91,13 @@ class Parser(argparse.ArgumentParser):
         for name, summary in summaries.items():
             self.add_argument(f"--{name}", type=pair, action="append", metavar="RESOURCE=N", help=summary)
 
-    def add_request_spec(self, title: str = "the request") -> None:
+    def add_request_spec(self, title: str = "the request", spec: str = "a whole request spec") -> None:
         add = self.add_argument_group(title).add_argument
         for resource in USUAL_RESOURCES:
             add(f"--{resource.replace('_', '-')}", type=whole_number, metavar="N")
         add("--resource", type=pair, action="append", metavar="NAME=N", help="any other resource")
         add("--zone", help="an availability zone, or ZONE:HOST to force a host")
+        add("--pool", help="a pool of hosts")
         for name, relation in (("require", "must have"), ("forbid", "must not have"), ("prefer", "should have")):
             add(f"--{name}", type=pair, action="append", metavar="LABEL=VALUE", help=f"the host {relation} this")
         add("--group", action="append", metavar="NAME:POLICY[:SCOPE]", help="such as web:anti-affinity:rack")
@@ -105,7 +106,7 @@ class Parser(argparse.ArgumentParser):
         add("--numa-nodes", type=whole_number, metavar="N")
         add("--pci", type=pair, action="append", metavar="KIND=N", help="PCI devices")
         add("--not-movable", action="store_true", help="it leaves its host only once that is fenced")
-        add("--spec", metavar="JSON", help="a whole request spec, which the options above add to")
+        add("--spec", metavar="JSON", help=f"{spec}, which the options above add to")
 
 
 def whole_number(text: str) -> int:

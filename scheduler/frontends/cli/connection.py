@@ -15,6 +15,7 @@ from scheduler.frontends.web import access
 from scheduler.frontends.web.client import HttpClient
 from scheduler.model import Json
 
+NULL = object()  # As an argument, it is sent as null, which clears a setting.
 _PAGE = 10_000
 
 
@@ -25,7 +26,8 @@ class Scheduler:
         self._call = call
 
     def call(self, method: str, /, **args: Any) -> Any:
-        return self._call(method, {name: value for name, value in args.items() if value is not None})
+        given = {name: None if value is NULL else value for name, value in args.items() if value is not None}
+        return self._call(method, given)
 
     def listing(self, subject: str, **filters: Any) -> list[Json]:
         """Every page of `list_SUBJECT`."""

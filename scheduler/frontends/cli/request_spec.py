@@ -8,10 +8,14 @@ from scheduler.frontends.cli.arguments import USUAL_RESOURCES
 from scheduler.frontends.cli.files.source import located, parse_json
 from scheduler.model import Json
 from scheduler.schema import fields
+from scheduler.schema.merge_patch import patched
 
 
-def request_spec(options: Namespace) -> Json:
-    """The spec that the options describe, or an empty one. The manager validates it."""
+def request_spec(options: Namespace, current: Json | None = None) -> Json:
+    """The spec that the options describe, or an empty one. The manager validates it.
+
+    They change a `current` spec: `--spec` is then a merge patch, and a group or a kind of device replaces its namesake.
+    """
     with located("--spec"):
         spec = parse_json("{}" if options.spec is None else options.spec)
         if not isinstance(spec, dict):
@@ -19,9 +23,10 @@ def request_spec(options: Namespace) -> Json:
     if options.within and not options.near:
         raise InvalidRequest("--within goes only with --near")
     usual = {name: getattr(options, name) for name in USUAL_RESOURCES if getattr(options, name) is not None}
-    parts = {
+    parts: Json = {
         "resources": usual | amounts(options.resource or (), "--resource"),
         "availability_zone": options.zone,
+        "pool": options.pool,
         **{name: _matches(getattr(options, name) or ()) for name in ("require", "forbid", "prefer")},
         "groups": [_group(text) for text in options.group or ()],
         "near": options.near and dict([options.near], **({"within": options.within} if options.within else {})),
@@ -29,6 +34,14 @@ def request_spec(options: Namespace) -> Json:
         "movable": False if options.not_movable else None,
         "pci": [{"kind": kind, "count": count} for kind, count in amounts(options.pci or (), "--pci").items()],
     }
+    if current is not None:
+        spec = dict(patched(current, spec))
+        for name, key in (("groups", "name"), ("pci", "kind")):
+            replaced = [one[key] for one in parts[name]]
+            if replaced and isinstance(spec.get(name), list):
+                spec[name] = [one for one in spec[name] if not (isinstance(one, dict) and one.get(key) in replaced)]
+        if parts["near"]:
+            spec.pop("near", None)
     for name, part in parts.items():
         if part not in (None, [], {}):
             spec[name] = _added(spec.get(name), part)

@@ -12,7 +12,15 @@ from scheduler.datastore.state_store import StateStore
 from scheduler.engine import decision
 from scheduler.engine.decision import Decision, cluster_refusal_note
 from scheduler.engine.rules.groups import check_terms
-from scheduler.exception import InvalidRequest, NotFound, NoValidHost, SchedulerError, Undecided, WillNotSchedule
+from scheduler.exception import (
+    InvalidRequest,
+    NotFound,
+    NoValidHost,
+    OverQuota,
+    SchedulerError,
+    Undecided,
+    WillNotSchedule,
+)
 from scheduler.model import Claim, Json, Request, RequestSpec
 from scheduler.operations import deciding
 from scheduler.operations.base import MethodOptions, Runtime, own_record
@@ -67,7 +75,10 @@ class ScheduleCluster(OnCluster, kw_only=True):
         for search in range(SEARCHES):
             with reader.transaction():
                 requests = self._unplaced(reader)
-                snapshot = Snapshot(reader, requests) if requests else None
+                over_quota = admission.quota_refusal(reader, requests)
+                snapshot = Snapshot(reader, requests) if requests and not over_quota else None
+            if over_quota:
+                raise self._refuse_over_quota(store, requests, over_quota)
             members: Members | None = None
             claims: Sequence[Claim] = []
             if snapshot:
@@ -90,7 +101,7 @@ class ScheduleCluster(OnCluster, kw_only=True):
         claims: Sequence[Claim],
         may_adjust: bool,
     ) -> ClusterPlacements | None:
-        if self._unplaced(store) != requests:
+        if self._unplaced(store) != requests or admission.quota_refusal(store, requests):
             return None
         if members and members.replay(store.engine, dict(enumerate(claims))):
             adjusted = _greedily(store, members) if may_adjust else None
@@ -116,7 +127,6 @@ class ScheduleCluster(OnCluster, kw_only=True):
             requests.append(
                 Request(kind, id_, spec, owner, pool=admission.pool_for(store, self.caller, kind, spec, owner))
             )
-        admission.check_quota(store, requests)
         store.records.load_groups(groups_of(requests))
         for pool in pools_with_spares(store.fleet, requests):
             store.records.load_instances(pool)
@@ -168,33 +178,34 @@ class ScheduleCluster(OnCluster, kw_only=True):
     def _refuse(
         self, store: StateStore, snapshot: Snapshot, requests: Sequence[Request], cause: SchedulerError
     ) -> SchedulerError:
-        """A refusal is stored for each member, so that `explain` can tell a caller who sent a cast."""
         if isinstance(cause, Undecided):
             return Undecided(f"Cluster {self.cluster} is undecided: {cause}")
         if not self.options.dry_run:
             engine, note = snapshot.engine(), cluster_refusal_note(self.cluster, str(cause))
             whys = [replace(decision.unplaced(engine.filter(request), note), note=note) for request in requests]
-
-            def save() -> None:
-                store.records.prefetch([(request.kind, request.id) for request in requests])
-                for request, why in zip(requests, whys, strict=True):
-                    earlier = store.records.get(request.kind, request.id)
-                    if earlier and not earlier.binds(request.project):
-                        earlier = None
-                    if earlier is None or (earlier.state, earlier.project) == (REFUSED, request.project):
-                        refused = Record(request.kind, request.id, REFUSED, store.now, request.project, request.spec)
-                        store.records.save(
-                            replace(
-                                refused,
-                                generation=earlier.generation if earlier else 0,
-                                decision=why,
-                                pool=request.pool,
-                            )
-                        )
-                        store.count(f"refused:{request.kind}:cluster")
-
-            in_transaction(store, save)
+            in_transaction(store, lambda: _save_refusals(store, requests, whys, "cluster"))
         return NoValidHost(f"No valid hosts for cluster {self.cluster}: {cause}")
+
+    def _refuse_over_quota(self, store: StateStore, requests: Sequence[Request], error: OverQuota) -> OverQuota:
+        why = Decision(note=cluster_refusal_note(self.cluster, str(error)), over_quota=True)
+        if not self.options.dry_run:
+            in_transaction(store, lambda: _save_refusals(store, requests, [why] * len(requests), why.cause))
+        error.cause = why.cause
+        return error
+
+
+def _save_refusals(store: StateStore, requests: Sequence[Request], whys: Sequence[Decision], cause: str) -> None:
+    """One for each member, so that `explain` can tell a caller who sent a cast."""
+    store.records.prefetch([(request.kind, request.id) for request in requests])
+    for request, why in zip(requests, whys, strict=True):
+        earlier = store.records.get(request.kind, request.id)
+        if earlier and not earlier.binds(request.project):
+            earlier = None
+        if earlier is None or (earlier.state, earlier.project) == (REFUSED, request.project):
+            refused = Record(request.kind, request.id, REFUSED, store.now, request.project, request.spec)
+            generation = earlier.generation if earlier else 0
+            store.records.save(replace(refused, generation=generation, decision=why, pool=request.pool))
+            store.count(f"refused:{request.kind}:{cause}")
 
 
 def _check(store: StateStore, request: Request) -> None:

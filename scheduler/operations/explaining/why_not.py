@@ -8,6 +8,7 @@ from scheduler.datastore.state_store import StateStore
 from scheduler.engine.engine import Engine
 from scheduler.model import Json, Request
 from scheduler.operations import deciding
+from scheduler.operations.sharing import admission
 
 
 def why_not(store: StateStore, caller: Caller, record: Record, host: str) -> Json:
@@ -16,7 +17,7 @@ def why_not(store: StateStore, caller: Caller, record: Record, host: str) -> Jso
     host_state = store.hosts.get(host, request.topic)
     with store.fleet.without(*record.claims):
         broken = engine.broken_rules(request, host_state.row)
-        refusals = [(rule.cause, rule.why_not(host_state)) for rule in broken] + _other_refusals(record, request)
+        refusals = [(rule.cause, rule.why_not(host_state)) for rule in broken] + _other_refusals(store, record, request)
         summary = "; ".join(reason for _, reason in refusals)
         if record.claim and record.claims[-1].host == host:
             is_arriving = record.claim.host != host
@@ -54,23 +55,24 @@ def _as_decided(store: StateStore, record: Record) -> Request:
     return replace(request, spec=replace(spec, forced_host=record.spec.forced_host))
 
 
-def _other_refusals(record: Record, request: Request) -> list[tuple[str, str]]:
+def _other_refusals(store: StateStore, record: Record, request: Request) -> list[tuple[str, str]]:
     """Causes and reasons that rule out every host alike."""
     why = record.latest_decision
     if why.refused_its_cluster:
         return [("cluster", f"cannot take it alone, and {why.note}")]
-    if why.over_quota:
-        return [("quota", f"was not asked, as {why.note}")]
+    refusals = []
     if record.claim is None and request.spec.near and request.near_host is None:
-        return [("near", "cannot be near a target that is gone")]
-    return []
+        refusals.append(("near", "cannot be near a target that is gone"))
+    if record.claim is None and (over_quota := admission.quota_refusal(store, [request])):
+        refusals.append(("quota", f"cannot take it while {over_quota}"))
+    return refusals
 
 
 def _why_passed_over(engine: Engine, record: Record, request: Request, row: int) -> str:
     """For a host that passes every rule."""
     why = record.latest_decision
     if record.claim is None:
-        return f"passes every rule, but {why.note}" if why.note else "could take it today"
+        return f"passes every rule, but {why.note}" if why.note and not why.over_quota else "could take it today"
     if why.note:
         return f"could take it, but {why.note}"
     evaluation = engine.evaluate(request)

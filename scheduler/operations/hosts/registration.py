@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from scheduler.datastore.host_store import NEVER
 from scheduler.datastore.state_store import StateStore
 from scheduler.exception import InvalidRequest
-from scheduler.model import SCOPES, Host, Json
+from scheduler.model import SCOPES, UNLISTED_USE, Host, Json
 from scheduler.schema.hosts import HostObject
 from scheduler.schema.types import doc
 
@@ -48,14 +48,25 @@ def register(store: StateStore, registrations: list[Registration], dry_run: bool
     if not store.fleet.size:
         store.fleet.reserve(len(registrations))
     with store.records.all_or_nothing():
+        changes_a_pool = False
         for registration in store.keeping_alive(registrations):
             host = replace(registration.host, **locations[registration.host.host])
             known = store.fleet.find(host.host, host.topic)
             if known:
                 kept = [name for name in KEPT_UNLESS_STATED if name not in registration.stated]
                 host = replace(host, **{name: getattr(known.host, name) for name in kept})
+                changes_a_pool |= host.pool != known.host.pool
             seen_at = store.now if registration.up else NEVER
             store.hosts.register(host, None if registration.keeps_liveness else seen_at)
+        if changes_a_pool:
+            _take_stand_ins_along(store)
+
+
+def _take_stand_ins_along(store: StateStore) -> None:
+    """They stand for their host's use, and so are always in its pool."""
+    for record in store.records.in_cluster(UNLISTED_USE):
+        if record.pool != (pool := store.fleet.state_of(record.claims[0]).host.pool):
+            store.records.save(replace(record, pool=pool))
 
 
 def _location(store: StateStore, name: str, topics: dict[str, Registration]) -> Json:

@@ -8,7 +8,7 @@ from scheduler.operations.hosts.base import named_service
 from scheduler.operations.hosts.definitions import Definition, FieldChange, HostPatch
 from scheduler.operations.hosts.registration import register
 from scheduler.operations.runs.holding import keep_disabled, require_not_held
-from scheduler.schema.types import Name, Topic, doc
+from scheduler.schema.types import Name, Reason, Topic, doc
 
 
 class HostUpdated(TypedDict):
@@ -26,6 +26,7 @@ class UpdateHost(Operation, kw_only=True):
     topic: Annotated[Topic | None, doc("By default compute, or else the first that the host has.")] = None
     changes: Annotated[HostPatch, doc("A JSON merge patch of the host object. A new location holds for all topics.")]
     dry_run: bool = False
+    reason: Reason | None = None
 
     def changes_nothing(self) -> bool:
         return self.dry_run

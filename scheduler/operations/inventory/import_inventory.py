@@ -1,11 +1,13 @@
 """Importing hosts, their stated use and their placements together."""
 
 import time
+from collections.abc import Iterable
 from typing import Annotated, TypedDict
 
 from msgspec import Meta, to_builtins
 
 from scheduler import limits
+from scheduler.datastore.record import Record, RecordKey
 from scheduler.datastore.staged_import import ROWS_A_TRANSACTION
 from scheduler.datastore.state_store import StateStore
 from scheduler.exception import InvalidRequest
@@ -23,7 +25,7 @@ from scheduler.operations.placing.import_placements import RunningPlacement, ent
 from scheduler.operations.snapshots import in_transaction
 from scheduler.schema import fields
 from scheduler.schema.reader import read_object
-from scheduler.schema.types import Count, Kind, Topic, doc
+from scheduler.schema.types import Count, Kind, Reason, Topic, doc
 
 
 class InventoryImported(TypedDict):
@@ -58,6 +60,7 @@ class ImportInventory(Operation, kw_only=True):
         list[Kind], Meta(max_length=len(TOPIC_OF)), doc("Release the placements of these kinds that are not listed.")
     ] = []
     dry_run: bool = False
+    reason: Reason | None = None
 
     def check(self, args: Json) -> None:
         if self.placements or self.use or self.sync_kinds:
@@ -86,12 +89,16 @@ class ImportInventory(Operation, kw_only=True):
     def _apply(self, store: StateStore) -> InventoryImported:
         fleet = store.fleet
         before = {(one.name, one.host.topic): (one.host, bool(fleet.up[one.row])) for one in fleet}
+        # Queried before anything is saved, as a query first writes what was saved, and a dry run must not write.
+        stand_ins, synced = _keys_of(store.records.in_cluster(UNLISTED_USE)), _keys_of(self._on_synced_hosts(store))
         register(store, self._patched(store) if self.merge else self.replacements)
         placed, arrived = self._import_placements(store)
         found = [one for one in placed if self.dry_run or one["action"] != "add"]
-        found += self._release_unlisted(store)
-        found += unlisted_use.settle(store, self.use, arrived)
-        found += self._remove_unlisted_hosts(store)
+        found += self._release_unlisted(store, _standing(store, synced))
+        found += unlisted_use.settle(store, _standing(store, stand_ins), self.use, arrived)
+        if self.sync_topics:
+            changed = [(one["kind"], one["id"]) for one in placed + found]
+            found += self._remove_unlisted_hosts(store, _standing(store, dict.fromkeys(synced + changed)))
         known = sum(key in before for key in self.host_keys)
         imported = len({(one["kind"], one["id"]) for one in placed})
         listed = (store.hosts.get(*key) for key in self.host_keys)
@@ -130,20 +137,23 @@ class ImportInventory(Operation, kw_only=True):
         added = [entry.claim for entry in take_in(store, only_adding)]
         return found + list(map(placements.addition, added)), arrived + added
 
-    def _release_unlisted(self, store: StateStore) -> list[Change]:
-        topics = {TOPIC_OF[kind] for kind in self.sync_kinds}
-        standing = store.records.on_rows([one.row for one in store.fleet if one.host.topic in topics]) if topics else []
-        gone = [one for one in standing if (one.kind, one.id) not in self.entries and one.cluster != UNLISTED_USE]
-        return placements.release(store, gone)
+    def _on_synced_hosts(self, store: StateStore) -> list[Record]:
+        listed, topics = set(self.host_keys), {TOPIC_OF[kind] for kind in self.sync_kinds}
+        rows = [one.row for one in store.fleet if one.host.topic in topics or self._is_gone(one.host, listed)]
+        return store.records.on_rows(rows) if rows else []
 
-    def _remove_unlisted_hosts(self, store: StateStore) -> list[Change]:
+    def _is_gone(self, host: Host, listed: set[tuple[str, str]]) -> bool:
+        return host.topic in self.sync_topics and (host.host, host.topic) not in listed
+
+    def _release_unlisted(self, store: StateStore, records: list[Record]) -> list[Change]:
+        unlisted = [one for one in records if one.kind in self.sync_kinds and (one.kind, one.id) not in self.entries]
+        return placements.release(store, [one for one in unlisted if one.cluster != UNLISTED_USE])
+
+    def _remove_unlisted_hosts(self, store: StateStore, records: list[Record]) -> list[Change]:
         listed = set(self.host_keys)
-        gone = [
-            one
-            for one in store.fleet
-            if one.host.topic in self.sync_topics and (one.name, one.host.topic) not in listed
-        ]
-        standing = store.records.on_rows([one.row for one in gone]) if gone else []
+        gone = [one for one in store.fleet if self._is_gone(one.host, listed)]
+        rows = {one.row for one in gone}
+        standing = [one for one in records if any(store.fleet.state_of(claim).row in rows for claim in one.claims)]
         if held := [record for record in standing if record.cluster != UNLISTED_USE]:
             raise InvalidRequest(
                 f"the hosts that are no longer listed still hold {names_of(held)}; "
@@ -166,6 +176,14 @@ class ImportInventory(Operation, kw_only=True):
             elif self.dry_run:
                 found.append(changes.whole("add", host, _summary(host) | ({} if up else {"up": False})))
         return found
+
+
+def _keys_of(records: list[Record]) -> list[RecordKey]:
+    return [(record.kind, record.id) for record in records]
+
+
+def _standing(store: StateStore, keys: Iterable[RecordKey]) -> list[Record]:
+    return [record for key in keys if (record := store.records.get(*key)) and record.claim]
 
 
 def _summary(host: Host) -> Json:

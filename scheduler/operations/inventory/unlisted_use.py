@@ -36,10 +36,12 @@ class StatedUse(Input):
     includes_reserved: bool = False
 
 
-def settle(store: StateStore, stated: Iterable[StatedUse], arrived: Iterable[Claim]) -> list[Change]:
+def settle(
+    store: StateStore, standing: Iterable[Record], stated: Iterable[StatedUse], arrived: Iterable[Claim]
+) -> list[Change]:
     """Size the stand-ins of the hosts that state their use, and shrink those of the others by what has `arrived`."""
     stand_ins: defaultdict[int, list[Record]] = defaultdict(list)
-    for record in store.records.in_cluster(UNLISTED_USE):
+    for record in standing:
         stand_ins[store.fleet.state_of(record.claims[0]).row].append(record)
     held = {row: _sum(record.claims[0] for record in records) for row, records in stand_ins.items()}
     wanted: dict[int, tuple[Counter[str], bool]] = {}

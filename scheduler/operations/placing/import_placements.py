@@ -19,7 +19,7 @@ from scheduler.schema import fields
 from scheduler.schema.hosts import merged_devices
 from scheduler.schema.reader import Input, read_by
 from scheduler.schema.specs import SpecJson, parse_spec
-from scheduler.schema.types import Count, Id, Kind, Name, NodeNumber, Positive, also_sent_as, doc
+from scheduler.schema.types import Count, Id, Kind, Name, NodeNumber, Positive, Reason, also_sent_as, doc
 
 
 def _read_project(value: object, field: str) -> str:
@@ -89,6 +89,7 @@ class ImportPlacements(Operation, kw_only=True):
 
     options: MethodOptions = MethodOptions()
     placements: Annotated[list[RunningPlacement], Meta(max_length=limits.PLACEMENTS_IN_FILE)]
+    reason: Reason | None = None
 
     def check(self, args: Json) -> None:
         self.entries = entries_of(self.placements, self)

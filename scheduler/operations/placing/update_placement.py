@@ -4,18 +4,24 @@ from typing import Annotated
 
 from msgspec.structs import replace
 
+from scheduler.datastore.event import correctable
 from scheduler.datastore.record import Record
 from scheduler.datastore.state_store import StateStore
 from scheduler.exception import InvalidRequest
 from scheduler.model import Claim, Json, Request
 from scheduler.operations import deciding
 from scheduler.operations.base import Runtime
+from scheduler.operations.hosts.definitions import FieldChange, field_changes
 from scheduler.operations.moves.base import OnPlacement
 from scheduler.operations.placing.adoption import check_groups, check_usage, needs_guess, with_guesses
 from scheduler.operations.placing.import_placements import Project
 from scheduler.schema.placements import PlacementObject
 from scheduler.schema.specs import SpecJson, parse_spec
-from scheduler.schema.types import doc
+from scheduler.schema.types import Reason, doc
+
+
+class UpdatedPlacement(PlacementObject):
+    changes: list[FieldChange]
 
 
 class UpdatePlacement(OnPlacement):
@@ -27,6 +33,7 @@ class UpdatePlacement(OnPlacement):
     request_spec: Annotated[SpecJson | None, doc("Its whole spec. `resources` and `pool` stay if left out.")] = None
     project: Project | None = None
     dry_run: bool = False
+    reason: Reason | None = None
 
     def check(self, args: Json) -> None:
         if not isinstance(self.request_spec, dict | None):
@@ -35,7 +42,7 @@ class UpdatePlacement(OnPlacement):
     def changes_nothing(self) -> bool:
         return self.dry_run
 
-    def run(self, runtime: Runtime) -> PlacementObject:
+    def run(self, runtime: Runtime) -> UpdatedPlacement:
         store = runtime.store
         record, claim = self.placed(store)
         if record.move:
@@ -56,7 +63,8 @@ class UpdatePlacement(OnPlacement):
         )
         if corrected != record:
             store.records.save(corrected)
-        return corrected.placement()
+        changes = field_changes(correctable(record), correctable(corrected))
+        return {**corrected.placement(), "changes": list(changes)}
 
 
 def _corrected_claim(store: StateStore, record: Record, request: Request) -> Claim:

@@ -40,6 +40,14 @@ def check_quota(store: StateStore, requests: Iterable[Request]) -> None:
         check_growth(store, project, amounts)
 
 
+def quota_refusal(store: StateStore, requests: Iterable[Request]) -> OverQuota | None:
+    try:
+        check_quota(store, requests)
+    except OverQuota as error:
+        return error
+    return None
+
+
 def check_growth(store: StateStore, project: str, amounts: Mapping[str, int]) -> None:
     """Only what grows is checked, so a project that is over one quota can still shrink, or use another."""
     projects = store.records.projects
@@ -50,6 +58,14 @@ def check_growth(store: StateStore, project: str, amounts: Mapping[str, int]) ->
                 f"{_named(project)} is over its quota of {name}: "
                 f"it uses {used.get(name, 0)} of {quota[name]}, and asks for {amount} more"
             )
+
+
+def quota_needed(store: StateStore, request: Request) -> dict[str, int]:
+    """Each limit that the request would pass, with the least that would let it in."""
+    projects = store.records.projects
+    quota, used = projects.settings(request.project).quota, projects.used(request.project)
+    totals = {name: used.get(name, 0) + amount for name, amount in demand_of(request).items() if name in quota}
+    return {name: total for name, total in totals.items() if total > quota[name]}
 
 
 def copies_within_quota(store: StateStore, request: Request) -> int | None:

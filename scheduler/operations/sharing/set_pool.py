@@ -9,7 +9,7 @@ from scheduler import limits
 from scheduler.engine.registry import POLICIES
 from scheduler.model import Json, Pool
 from scheduler.operations.base import Operation, Runtime
-from scheduler.schema.types import Count, Id, doc, one_of
+from scheduler.schema.types import Count, Id, Reason, doc, one_of
 
 
 class PoolSettings(TypedDict):
@@ -30,6 +30,7 @@ class SetPool(Operation):
     policy: Annotated[str, one_of(POLICIES)] | UnsetType | None = UNSET
     spare_hosts: Annotated[int, Meta(ge=0, le=limits.SPARE_HOSTS)] | UnsetType | None = UNSET
     dry_run: bool = False
+    reason: Reason | None = None
 
     def changes_nothing(self) -> bool:
         return self.dry_run

@@ -5,7 +5,7 @@ from typing import Annotated, TypedDict
 from msgspec import UNSET, UnsetType
 
 from scheduler.operations.base import Operation, Runtime
-from scheduler.schema.types import Count, Id, Resources, doc
+from scheduler.schema.types import Count, Id, Reason, Resources, doc
 
 
 class ProjectUsage(TypedDict):
@@ -27,6 +27,7 @@ class SetProject(Operation):
         UNSET
     )
     dry_run: bool = False
+    reason: Reason | None = None
 
     def changes_nothing(self) -> bool:
         return self.dry_run

@@ -19,6 +19,7 @@ _VERDICTS = {True: "yes", False: "no", None: "undecided"}
 def declare(parser: Parser) -> None:
     parser.runs(run)
     parser.add_argument("--kind", choices=KINDS, default="instance")
+    parser.add_argument("--project", help="count within this project's quota, pool and groups")
     parser.add_argument("--survive", choices=SCOPES, help="could the instances of each of these restart elsewhere?")
     parser.add_argument("--without", nargs="+", action="extend", metavar="HOST", help="as if these hosts were gone")
     parser.add_file("--with", "as if the hosts in this file were added", dest="with_file", metavar="FILE")
@@ -58,6 +59,8 @@ def _show_count(output: Output, result: Json) -> None:
     rows = [{"zone": zone, "count": count} for zone, count in result["by_zone"].items()]
     output.show(result, rows, ("zone", "count"))
     output.say(f"{'' if result['exact'] else 'About '}{result['count']:,} more would fit.")
+    if "without_quota" in result:
+        output.say(f"The project's quota is the limit: the hosts could take {result['without_quota']:,}.")
 
 
 def _show_survival(output: Output, result: Json, scope: str) -> None:

@@ -33,6 +33,7 @@ def declare(parser: Parser) -> None:
         setting.add_argument(f"--{name}")
     setting.add_argument("--cpu-level", type=whole_number, metavar="N")
     setting.add_argument("--patch", metavar="JSON", help="a merge patch of any field, in which null clears one")
+    setting.add_reason()
     setting.add_dry_run()
 
     showing = parser.add_command("show", show, "show one host in full")
@@ -77,7 +78,7 @@ def set_fields(options: Namespace) -> None:
             changes = [
                 one
                 for host in dict.fromkeys(options.hosts)
-                for one in _update(scheduler, host, options.topic, patch, dry_run)
+                for one in _update(scheduler, host, options, patch, dry_run)
             ]
     output = Output(options.format)
     if options.format == "table":
@@ -86,11 +87,15 @@ def set_fields(options: Namespace) -> None:
         output.show(changes, changes, ("id", "topic", "field", "old", "new"))
     changed = counted(len({change["id"] for change in changes}), "host")
     output.say(f"Would change {changed}." if options.dry_run else f"Changed {changed}.")
+    if any(change["field"] == "pool" for change in changes):
+        note("placements keep their old pool, until `scheduler placement update KIND --host HOST --pool POOL`")
 
 
-def _update(scheduler: Scheduler, host: str, topic: str | None, patch: Json, dry_run: bool) -> list[Json]:
+def _update(scheduler: Scheduler, host: str, options: Namespace, patch: Json, dry_run: bool) -> list[Json]:
     try:
-        result = scheduler.call("update_host", host=host, topic=topic, changes=patch, dry_run=dry_run)
+        result = scheduler.call(
+            "update_host", host=host, topic=options.topic, changes=patch, dry_run=dry_run, reason=options.reason
+        )
     except InvalidRequest as error:
         raise InvalidRequest(f"{host}: {str(error).removeprefix('changes.')}") from None
     subject = {"action": "change", "kind": "host", "id": host, "topic": result["definition"]["topic"]}

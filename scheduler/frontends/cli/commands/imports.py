@@ -29,6 +29,7 @@ def declare(parser: Parser) -> None:
     importing.add_flag("--powered-off", "let RVTools' powered-off and suspended VMs take room too")
     importing.add_flag("--sync", "also remove the hosts and placements that the files no longer list")
     importing.add_flag("--apply", "with --sync, do it (default: only show the changes)")
+    importing.add_reason()
     importing.add_dry_run()
 
 
@@ -49,7 +50,7 @@ def run(options: Namespace) -> None:
         _set_on_every_host(inventory, resources)
         if files.has_exports:
             _remark_on_ratios(inventory)
-        result = _send(scheduler, inventory, options.static, dry_run)
+        result = _send(scheduler, inventory, options, dry_run)
     _report(options, inventory, result, dry_run)
     if not (options.static or files.has_exports) and any(
         host.get("monitored") is not False for host in inventory.hosts.values() if result["added"] or not options.merge
@@ -72,12 +73,13 @@ def _remark_on_ratios(inventory: Inventory) -> None:
         note("no file states an overcommit ratio, so new hosts have none; to give one, add --ratio vcpus=4, say")
 
 
-def _send(scheduler: Scheduler, inventory: Inventory, static: bool, dry_run: bool) -> Json:
+def _send(scheduler: Scheduler, inventory: Inventory, options: Namespace, dry_run: bool) -> Json:
     hosts, use, placements = inventory.host_entries(), inventory.use_entries(), inventory.placement_entries()
     with hosts.sent_as("hosts"), use.sent_as("use"), placements.sent_as("placements"):
         only_adds = placements.values and not (hosts.values or inventory.merges or inventory.sync)
         if only_adds and not (dry_run or _has_stand_ins(scheduler)):
-            counts = scheduler.call("import_placements", placements=placements.values)  # It holds up no placement.
+            # This method holds up no placement, however long the file.
+            counts = scheduler.call("import_placements", placements=placements.values, reason=options.reason)
             return {"added": 0, "updated": 0, "overbooked": [], "changes": [], **counts}
         result: Json = scheduler.call(
             "import_inventory",
@@ -85,10 +87,11 @@ def _send(scheduler: Scheduler, inventory: Inventory, static: bool, dry_run: boo
             use=use.values,
             placements=placements.values,
             merge=inventory.merges,
-            static=static,
+            static=options.static,
             sync_topics=sorted(inventory.topics) if inventory.sync else None,
             sync_kinds=sorted(inventory.kinds) if inventory.sync else None,
             dry_run=dry_run,
+            reason=options.reason,
         )
         return result
 

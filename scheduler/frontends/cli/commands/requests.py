@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from scheduler.exception import NotFound, NoValidHost
+from scheduler.exception import NotFound, NoValidHost, OverQuota
 from scheduler.frontends.cli.arguments import Parser
 from scheduler.frontends.cli.connection import Scheduler, connect
 from scheduler.frontends.cli.explanation import show_explanation
@@ -33,7 +33,7 @@ def place(options: Namespace) -> None:
     with connect(options) as scheduler:
         try:
             placement = scheduler.call(PLACING_METHOD[kind], **args)
-        except NoValidHost:
+        except (NoValidHost, OverQuota):
             if options.dry_run:
                 explanation = scheduler.call("explain_request", kind=kind, request_spec=spec) | {"id": options.id}
             else:

@@ -12,7 +12,7 @@ CSV_FORMAT = CsvFormat(
     readers={
         "kind": word,
         "movable": flag,
-        **dict.fromkeys(("id", "host", "project", "cluster", "availability_zone"), text),
+        **dict.fromkeys(("id", "host", "project", "cluster", "availability_zone", "pool"), text),
     },
     max_rows=limits.PLACEMENTS_IN_FILE,
 )

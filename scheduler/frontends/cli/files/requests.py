@@ -17,7 +17,9 @@ from scheduler.schema import fields
 MAX_REQUESTS = 1_000_000
 PLACING_METHOD = {"instance": "schedule_run_instance", "volume": "create_volume", "network": "set_network_host"}
 _FIELDS = frozenset(("method", "args", "context"))
-_CSV_FORMAT = CsvFormat(("id",), {"id": text, "kind": word, "availability_zone": text, "movable": flag}, MAX_REQUESTS)
+_CSV_FORMAT = CsvFormat(
+    ("id",), {"id": text, "kind": word, "availability_zone": text, "pool": text, "movable": flag}, MAX_REQUESTS
+)
 
 
 class Line(NamedTuple):
@@ -69,7 +71,7 @@ def read_requests(path: str) -> Requests:
 
 
 def spec_of_row(row: Json) -> Json:
-    return {name: row[name] for name in ("resources", "availability_zone", "movable") if name in row}
+    return {name: row[name] for name in ("resources", "availability_zone", "pool", "movable") if name in row}
 
 
 def _from_row(row: Json) -> tuple[str, Json, None]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from oslo_config import cfg
 
 from scheduler import conf as configuration
-from scheduler.exception import NoValidHost
+from scheduler.exception import NoValidHost, OverQuota
 from scheduler.frontends.cli.files.requests import Line, Requests
 from scheduler.frontends.cli.files.source import Entries
 from scheduler.frontends.cli.scratch import scratch_conf
@@ -98,7 +98,7 @@ class Replay:
     def _count(self, requests: Requests, answered: list[tuple[Line, Outcome]]) -> None:
         tally = self.tally
         for earlier, (line, outcome) in enumerate(answered, tally.requests):
-            if isinstance(outcome.error, NoValidHost):
+            if isinstance(outcome.error, NoValidHost | OverQuota):
                 if tally.before_first_refusal is None:
                     tally.before_first_refusal = earlier
             elif outcome.error:

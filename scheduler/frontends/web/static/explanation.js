@@ -53,7 +53,7 @@ function fixes({ fixes: found, kind, project }) {
   };
   return card(
     ["Fixes", h("small", "any one is enough, on today's fleet")],
-    found.length ? h("ol.fixes", found.map(fix)) : empty("No host could take even a reduced request."),
+    found.length ? h("ol.fixes", found.map(fix)) : empty("No small change to the request would let it in."),
   );
 }
 

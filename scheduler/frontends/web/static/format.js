@@ -59,6 +59,7 @@ export function ago(seconds) {
 }
 
 const CAUSES = new Map([
+  ["pool", "In another pool"],
   ["zone", "In another zone"],
   ["forced_host", "Not the forced host"],
   ["disabled", "Disabled"],
