@@ -15,6 +15,13 @@ class TokenCommandTest(CommandTestCase):
             self.assertTrue(doctest.OutputChecker().check_output(shown, printed, doctest.ELLIPSIS), printed)
         self.assertEqual([], self.data("token list"))
 
+    def test_the_history_has_its_creation_and_revocation_without_its_secret(self):
+        secret = self.data("token create ci --role reader")["token"]
+        self.run_command("token revoke ci")
+        created, revoked = events = self.data("history token ci")
+        self.assertEqual(({"role": {"old": None, "new": "reader"}}, "revoked"), (created["changes"], revoked["action"]))
+        self.assertNotIn(secret, str(events))
+
     def test_standard_output_holds_only_the_token(self):
         self.assertRegex(self.run_command("token create a --role reader").out, r"^cst_[0-9a-f]{64}\n$")
         self.assertRegex(self.data("token create b --role host")["token"], r"^cst_[0-9a-f]{64}$")

@@ -38,4 +38,5 @@ class CreateToken(OnToken, kw_only=True):
             secret = new_secret()
             tokens.add(store.connection, self.name, self.role, self.project, hash_of(secret), store.now)
             store.count("tokens_created")
+            store.events.record("created", "token", self.name, new={"role": self.role, "project": self.project})
         return {"token": secret, "name": self.name, "role": self.role, "project": self.project, "created_at": store.now}

@@ -18,3 +18,4 @@ class RevokeToken(OnToken):
         if not self.options.dry_run:
             tokens.delete(store.connection, self.name)
             store.count("tokens_revoked")
+            store.events.record("revoked", "token", self.name)
