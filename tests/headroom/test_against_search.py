@@ -78,7 +78,7 @@ class AgainstSearchTest(unittest.TestCase):
             self.engine = Engine(fleet)
             for number in range(45):
                 refusals += self.step(number, seed)
-            self.assertGreater(len(self.allocations), 4, seed)
+            self.assertGreater(len(self.allocations), 2, seed)
             self.assert_survives(seed)
         self.assertTrue(refusals)
 

@@ -76,11 +76,6 @@ class Cell:
             self._catch_up()
         return True
 
-    def is_bound(self) -> Mask:
-        """Where some unit might be unable to reach most of the cell."""
-        is_bound: Mask = self.closable[0] >= self.size
-        return is_bound
-
     def slots_by_domain(self, scope: str) -> Scores:
         return self.slots if scope == "host" else np.add.reduceat(self.slots, self._rack_starts, axis=1)
 

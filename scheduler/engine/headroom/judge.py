@@ -18,9 +18,9 @@ from scheduler.engine.instances import Instance
 from scheduler.engine.pipeline import FilterPipeline
 from scheduler.model import Claim, Request, RequestSpec
 
-# For the hosts that counting cannot admit, in one request: when it admits no other, and when it does.
+# For the hosts that counting cannot admit, in one request: while no host is admitted, and once one is.
 MAX_STEPS = 20_000
-MAX_STEPS_FOR_MORE_CHOICE = 2_000
+MAX_STEPS_FOR_MORE_CHOICE = 3_000
 MAX_REMEMBERED_REFUSALS = 32
 
 
@@ -171,4 +171,6 @@ class Judge:
             if steps.left < 0:
                 return
             doubted = count.in_doubt(host) if count else range(cell.size)
-            admitted[cell.rows[host]] = rehearsal.survives_with(self._instance, host, doubted)
+            if rehearsal.survives_with(self._instance, host, doubted):
+                admitted[cell.rows[host]] = True
+                steps.left = min(steps.left, MAX_STEPS_FOR_MORE_CHOICE) if count else steps.left
