@@ -5,6 +5,9 @@ Nova's default filters and weighers. Their calls are interleaved. Nova's test fi
 Placement and SQLite, so compare the figures only with each other. Needs the packages of `tox -e nova`.
 """
 
+import tests.nova  # noqa: F401  Keeps Nova on loopback.
+
+# isort: split
 import nova.tests.functional  # noqa: F401  Patches the process for eventlet, so it comes first.
 
 # isort: split

@@ -104,7 +104,8 @@ def rack_drain(options: argparse.Namespace) -> None:
         print(
             f"40 of 1,710 hosts{' with NUMA' * numa}, 85% full with {count:,} instances: {seconds:.2f} s for "
             f"{len(plan['moves'])} moves, {bystanders} of them bystanders; {len(plan['stuck'])} stuck; "
-            f"{sum(not move['after'] for move in plan['moves'])} begin at once, and all in {longest_chain(plan['moves'])} rounds"
+            f"{sum(not move['after'] for move in plan['moves'])} begin at once, "
+            f"and all in {longest_chain(plan['moves'])} rounds"
         )
 
 
