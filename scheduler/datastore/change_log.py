@@ -43,7 +43,7 @@ class Changes(Struct, omit_defaults=True, gc=False):
     reallocated: list[int] = []  # In pools with spare hosts, the hosts whose instances have changed.
 
 
-class Entry(NamedTuple):
+class LogEntry(NamedTuple):
     revision: int
     size: int
     rows: Collection[int]
@@ -53,7 +53,7 @@ class ChangeLog(NamedTuple):
     """What a worker knows of the log, which has the changes of every commit after revision `start`."""
 
     start: int = -1
-    entries: tuple[Entry, ...] = ()
+    entries: tuple[LogEntry, ...] = ()
 
     def with_stored(self, start: int, rows: Iterable[tuple[int, bytes]]) -> tuple["ChangeLog", list[Changes]]:
         """The log once other workers have added these rows and trimmed it to `start`, and the changes in the rows."""
@@ -61,7 +61,7 @@ class ChangeLog(NamedTuple):
         for revision, packed in rows:
             text = zlib.decompress(packed)
             found.append(_decode_changes(text))
-            entries.append(Entry(revision, len(text), tuple(found[-1].states)))
+            entries.append(LogEntry(revision, len(text), tuple(found[-1].states)))
         return ChangeLog(start, tuple(entries)), found
 
     def write(
@@ -73,7 +73,7 @@ class ChangeLog(NamedTuple):
         if not states and memberships == []:
             return self
         text = msgspec.json.encode(Changes(states, list(memberships or ()), sorted(hosts.reallocated)))
-        entries = (*self.entries, Entry(revision, len(text), tuple(states)))
+        entries = (*self.entries, LogEntry(revision, len(text), tuple(states)))
         if memberships is None or len(text) > MAX_BYTES / 2:
             return self._trimmed(connection, hosts, entries, len(entries))
         queries.log_changes(connection, revision, zlib.compress(text, 1))
@@ -84,7 +84,9 @@ class ChangeLog(NamedTuple):
             size, dropped = size - entries[dropped].size, dropped + 1
         return self._trimmed(connection, hosts, entries, dropped)
 
-    def _trimmed(self, connection: Connection, hosts: HostStore, entries: tuple[Entry, ...], count: int) -> "ChangeLog":
+    def _trimmed(
+        self, connection: Connection, hosts: HostStore, entries: tuple[LogEntry, ...], count: int
+    ) -> "ChangeLog":
         start, kept, host_states = entries[count - 1].revision, entries[count:], hosts.fleet.host_states
         rows = set[int]().union(*(entry.rows for entry in entries[:count])).difference(*(entry.rows for entry in kept))
         present = [row for row in sorted(rows) if row < len(host_states) and host_states[row]]

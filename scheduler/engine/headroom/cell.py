@@ -9,7 +9,7 @@ import numpy as np
 from scheduler.engine.criteria import Rule, fingerprint
 from scheduler.engine.fleet import Fleet, Ints, Mask, Scores
 from scheduler.engine.headroom.slots import Sizes, most_taken
-from scheduler.engine.headroom.units import Shape, Unit, UnitMaker, bonds_of, followed_by
+from scheduler.engine.headroom.units import Unit, UnitMaker, UnitShape, bonds_of, followed_by
 from scheduler.engine.hosts import Hosts
 from scheduler.engine.instances import Instance
 from scheduler.model import Key
@@ -41,8 +41,8 @@ class Cell:
         }
         self.units: list[list[Unit]] = [[] for _ in self.rows]
         self.followed: dict[int, set[str]] = {}  # By host, the ids that its instances must be near.
-        self.shapes: list[Shape] = []
-        self.number: dict[Shape, int] = {}
+        self.shapes: list[UnitShape] = []
+        self.number: dict[UnitShape, int] = {}
         self.count = np.zeros((0, self.size))
         # For each of `TIE_SCOPES`, no less than the number of domains that ties could close to one of those units.
         self.closable = np.zeros((len(TIE_SCOPES), 0, self.size), np.float32)
@@ -61,7 +61,7 @@ class Cell:
     def reads_other_hosts(self) -> bool:
         return bool(self._comparing) and bool(self.count[self._comparing].any())
 
-    def update(self, *newcomers: Shape) -> bool:
+    def update(self, *newcomers: UnitShape) -> bool:
         """Bring the matrices up to date, with a row for each of these shapes. False if that would take too many."""
         if self.changed or self.is_redefined or (self._comparing and self._version != self.fleet.version):
             self._catch_up()
@@ -79,7 +79,7 @@ class Cell:
     def slots_by_domain(self, scope: str) -> Scores:
         return self.slots if scope == "host" else np.add.reduceat(self.slots, self._rack_starts, axis=1)
 
-    def slots_lost_to(self, shape: Shape) -> Scores:
+    def slots_lost_to(self, shape: UnitShape) -> Scores:
         """What a newcomer would destroy on each host."""
         taken = most_taken(self.fleet, shape)
         left = self.sizes.slots(lambda key: (self._free(key) - taken.get(key, 0)).clip(0), self.size)
@@ -136,7 +136,7 @@ class Cell:
                 del self.followed[host]
         self._instances[host] = instances
 
-    def _add_shapes(self, needed: Collection[Shape]) -> None:
+    def _add_shapes(self, needed: Collection[UnitShape]) -> None:
         is_kept = self.count.any(axis=1) | np.array([shape in needed for shape in self.shapes], bool)
         is_kept |= np.count_nonzero(~is_kept) <= MAX_IDLE_SHAPES
         new = [shape for shape in dict.fromkeys(needed) if shape not in self.number]

@@ -17,18 +17,18 @@ from scheduler.engine.fleet import Ints, Mask, Scores
 from scheduler.engine.group import MAX_COUNTED
 from scheduler.engine.headroom.cell import TIE_SCOPES, Cell
 from scheduler.engine.headroom.ties import Ties
-from scheduler.engine.headroom.units import Shape, Unit
+from scheduler.engine.headroom.units import Unit, UnitShape
 
 MAX_ROUNDS = 4  # Units that go first take slots from others, which may put those at risk in turn.
 
 
 class Newcomer(NamedTuple):
     unit: Unit  # With those that it would join on their host.
-    own: Shape  # Of the instance alone.
+    own: UnitShape  # Of the instance alone.
 
 
 def has_ample_room(cell: Cell, unit: Unit) -> bool:
-    """A quick case of `Count.admits`: whether every host passes, with each term at its worst."""
+    """A quick case of `CountingProof.admits`: whether every host passes, with each term at its worst."""
     if unit.shape in cell.memo and not unit.is_tied:
         return bool(cell.memo[unit.shape])
     if "spare" not in cell.memo:
@@ -59,7 +59,7 @@ class Tied(NamedTuple):
     barred: float
 
 
-class Count:
+class CountingProof:
     """A margin is the slots to spare for a shape, in the worst failure that has some host in it."""
 
     def __init__(self, cell: Cell, newcomer: Newcomer | None = None) -> None:

@@ -11,7 +11,7 @@ from scheduler.engine.criteria import Rule
 from scheduler.engine.fleet import Mask
 from scheduler.engine.headroom.cell import Cell
 from scheduler.engine.headroom.cells import Cells
-from scheduler.engine.headroom.counting import Count, Newcomer, has_ample_room
+from scheduler.engine.headroom.counting import CountingProof, Newcomer, has_ample_room
 from scheduler.engine.headroom.rehearsal import STEPS_AN_INSTANCE, Rehearsal, Steps
 from scheduler.engine.headroom.units import bonds_of
 from scheduler.engine.instances import Instance
@@ -116,7 +116,7 @@ class Judge:
                 admitted[cell.rows[in_cell]] = False
                 continue
             for asked, newcomer in newcomers:
-                count = None if self._is_tried_whole(cell) else Count(cell, newcomer)
+                count = None if self._is_tried_whole(cell) else CountingProof(cell, newcomer)
                 if (left := asked & ~count.admits(newcomer) if count else asked).any():
                     admitted[cell.rows[left]] = False
                     doubts.append((cell, left, newcomer, count))
@@ -163,7 +163,7 @@ class Judge:
         return sorted(cell.position[row] for row in rows if row in cell.position)
 
     def _rehearse(
-        self, cell: Cell, left: Mask, newcomer: Newcomer, count: Count | None, steps: Steps, admitted: Mask
+        self, cell: Cell, left: Mask, newcomer: Newcomer, count: CountingProof | None, steps: Steps, admitted: Mask
     ) -> None:
         rehearsal, hosts = Rehearsal(cell, steps), np.flatnonzero(left)
         for host in hosts[np.argsort(cell.slots[cell.number[newcomer.own], hosts], kind="stable")].tolist():

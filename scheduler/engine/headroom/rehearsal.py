@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from scheduler.engine.criteria import Reads, RoomRule, Rule
 from scheduler.engine.headroom.cell import Cell
 from scheduler.engine.headroom.slots import most_taken
-from scheduler.engine.headroom.units import Shape, Unit, as_restart, spec_on
+from scheduler.engine.headroom.units import Unit, UnitShape, as_restart, spec_on
 from scheduler.engine.hosts import Hosts
 from scheduler.engine.instances import Instance
 from scheduler.engine.numa_fit import fit_to_host
@@ -108,7 +108,7 @@ class Rehearsal:
         return self._batched(self.cell.units[host], host)
 
     def _batched(self, units: Sequence[Unit], host: int, newcomer: Instance | None = None) -> list[Batch]:
-        cell, plain, others = self.cell, dict[Shape, list[Unit]](), list[Batch]()
+        cell, plain, others = self.cell, dict[UnitShape, list[Unit]](), list[Batch]()
         for unit in units:
             if unit.shape.is_plain and not unit.is_tied and not (newcomer and newcomer in unit.instances):
                 plain.setdefault(unit.shape, []).append(unit)
@@ -126,7 +126,7 @@ class Rehearsal:
 
         return [batch for batch in batches if has_hope(batch[0]) or newcomer in batch[0].instances]
 
-    def _find_targets(self, shape: Shape) -> list[int]:
+    def _find_targets(self, shape: UnitShape) -> list[int]:
         """The hosts where it might fit, from those with fewest slots."""
         number = self.cell.number[shape]
         hosts = np.flatnonzero(self.cell.might_fit()[number])
@@ -167,7 +167,7 @@ class _Failure:
                 return False
         return True
 
-    def _restart_snugly(self, shape: Shape, count: int, rows: list[int]) -> bool:
+    def _restart_snugly(self, shape: UnitShape, count: int, rows: list[int]) -> bool:
         for row in rows:
             if copies := min(count, int(self._room(shape, row))):
                 self._take(shape, row, copies)
@@ -175,7 +175,7 @@ class _Failure:
                     return True
         return False
 
-    def _restart_evenly(self, shape: Shape, count: int, rows: list[int]) -> bool:
+    def _restart_evenly(self, shape: UnitShape, count: int, rows: list[int]) -> bool:
         room = {row: self._room(shape, row) for row in rows}
         for _ in range(count):
             self.steps.left -= len(room) / 16
@@ -224,14 +224,14 @@ class _Failure:
             on_undo(fleet.give_back, claim)
         return bool(fitted)
 
-    def _room(self, shape: Shape, row: int) -> float:
+    def _room(self, shape: UnitShape, row: int) -> float:
         self.steps.left -= 1
         free, taken = self.fleet[row].free, self.taken
         return max(
             0, min([(free(name) - taken.get((row, name), 0)) / amount for name, amount in shape.amounts.items()])
         )
 
-    def _take(self, shape: Shape, row: int, copies: int) -> None:
+    def _take(self, shape: UnitShape, row: int, copies: int) -> None:
         self.steps.left -= STEPS_A_HOST_FILLED
         amounts: dict[Key, int] = {name: amount * copies for name, amount in shape.amounts.items()}
         if self.is_watched:

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 from scheduler.engine.engine import Engine
 from scheduler.engine.headroom.cell import Cell
 from scheduler.engine.headroom.cells import Cells
-from scheduler.engine.headroom.counting import Count
+from scheduler.engine.headroom.counting import CountingProof
 from scheduler.engine.headroom.rehearsal import Rehearsal, Steps
 from scheduler.engine.instances import Instance
 from scheduler.model import Claim, Request
@@ -61,6 +61,6 @@ def cells_of(engine: Engine, placed: Placed) -> list[tuple[str, Cell]]:
 def doubted_failures(cell: Cell, leaves_out_hopeless: bool = True) -> Iterator[list[int]]:
     """The rows of each set of hosts whose instances were not shown to restart, likeliest first. They may be many."""
     rehearsal = Rehearsal(cell, Steps(MAX_STEPS), leaves_out_hopeless)
-    for failed in rehearsal.failures(Count(cell).in_doubt() if cell.shapes else ()):
+    for failed in rehearsal.failures(CountingProof(cell).in_doubt() if cell.shapes else ()):
         if not rehearsal.survives(failed):
             yield cell.rows[list(failed)].tolist()

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from scheduler.engine.fleet import Fleet, Scores
-from scheduler.engine.headroom.units import Shape
+from scheduler.engine.headroom.units import UnitShape
 from scheduler.model import Amounts, Key
 
 Free: TypeAlias = Callable[[Key], Scores]  # What each host has free, and never less than 0.
@@ -16,7 +16,7 @@ Free: TypeAlias = Callable[[Key], Scores]  # What each host has free, and never 
 class Sizes:
     """The sizes of some shapes, as columns. Its answers are by shape and host, whatever the shapes' rules say."""
 
-    def __init__(self, fleet: Fleet, shapes: Sequence[Shape]) -> None:
+    def __init__(self, fleet: Fleet, shapes: Sequence[UnitShape]) -> None:
         self.fleet, self.shapes = fleet, shapes
         self._amounts = _columns([shape.amounts for shape in shapes])
         self._devices = _columns([shape.devices for shape in shapes])
@@ -81,7 +81,7 @@ class Sizes:
         return total
 
 
-def most_taken(fleet: Fleet, shape: Shape) -> Amounts:
+def most_taken(fleet: Fleet, shape: UnitShape) -> Amounts:
     """Its amounts on every NUMA node and in every pool of devices, as the policy has yet to choose among them."""
     taken: Amounts = dict(shape.amounts.items())
     for node in range(fleet.numa_width if shape.nodes else 0):

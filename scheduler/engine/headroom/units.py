@@ -16,7 +16,7 @@ from scheduler.model import NUMA_RESOURCES, Host, Request, RequestSpec
 RulesOf = Callable[[Request], list[Rule]]
 
 
-class Shape:
+class UnitShape:
     """Units of one shape fit the same hosts, but for their ties. Equal shapes are one object."""
 
     def __init__(self, rules: Sequence[Rule], specs: Sequence[RequestSpec]) -> None:
@@ -43,7 +43,7 @@ class Shape:
 class Unit(NamedTuple):
     """An instance, or several of one host that must restart on one host."""
 
-    shape: Shape
+    shape: UnitShape
     instances: tuple[Instance, ...]
     within: str | None  # It cannot leave the host, or the rack, that it is on.
     rivalries: tuple[Relation, ...]  # One for each seat that it has in a group which keeps members apart.
@@ -57,8 +57,8 @@ class Unit(NamedTuple):
 class UnitMaker:
     def __init__(self, rules_of: RulesOf) -> None:
         self.rules_of = rules_of
-        self._shapes: dict[Hashable, Shape] = {}
-        self._shape_by_specs: dict[bytes, Shape] = {}
+        self._shapes: dict[Hashable, UnitShape] = {}
+        self._shape_by_specs: dict[bytes, UnitShape] = {}
 
     @property
     def remembered(self) -> int:
@@ -82,13 +82,13 @@ class UnitMaker:
         within = "host" if "host" in scopes else "rack" if "rack" in scopes else None
         return Unit(self._shape_of(host, block), tuple(block), within, tuple(rivalries))
 
-    def _shape_of(self, host: Host, block: Sequence[Instance]) -> Shape:
+    def _shape_of(self, host: Host, block: Sequence[Instance]) -> UnitShape:
         specs = [replace(spec_on(host, instance), groups=()) for instance in block]
         key = msgspec.json.encode((specs, [(request.project, request.pool) for request, _ in block]))
         if key not in self._shape_by_specs:
             requests = [as_restart(one.request, spec) for one, spec in zip(block, specs, strict=True)]
             rules = [rule for request in requests for rule in self.rules_of(request) if not isinstance(rule, RoomRule)]
-            shape = Shape(rules, specs)
+            shape = UnitShape(rules, specs)
             self._shape_by_specs[key] = self._shapes.setdefault((fingerprint(rules), shape.size), shape)
         return self._shape_by_specs[key]
 

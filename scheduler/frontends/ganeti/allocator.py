@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from scheduler.frontends.ganeti import allocation, jobs, protocol
 from scheduler.frontends.ganeti.cluster import Cluster
 from scheduler.frontends.ganeti.joint import BatchResult, JointSearch
-from scheduler.frontends.ganeti.moves import Mover
+from scheduler.frontends.ganeti.moves import Relocator
 from scheduler.frontends.ganeti.placer import Placer
 from scheduler.frontends.ganeti.task import AllocatorOptions, Task
 
@@ -23,7 +23,7 @@ class Answer(Struct, frozen=True):
 
 def answer(message: protocol.InputMessage, options: AllocatorOptions) -> Answer:
     cluster = Cluster(message, options.kvm_node_memory)
-    mover = Mover(cluster, options)
+    mover = Relocator(cluster, options)
     match request := message.request:
         case protocol.Allocate():
             dedicated = allocation.is_dedicated(cluster, request.group_name)

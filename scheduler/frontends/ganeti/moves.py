@@ -13,7 +13,7 @@ from scheduler.frontends.ganeti.task import AllocatorOptions, MoveType, Strategy
 _LEFT_IN_MODE = {"primary-only": slice(1), "secondary-only": slice(1, 2), "all": slice(2)}
 
 
-class Mover:
+class Relocator:
     def __init__(self, cluster: Cluster, options: AllocatorOptions) -> None:
         self._cluster = cluster
         self._options = options

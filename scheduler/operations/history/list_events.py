@@ -21,7 +21,7 @@ OPERATOR = "operator"  # What a member sees in place of an actor from outside th
 _decode_details = msgspec.json.Decoder(Details).decode
 
 
-class FieldChange(TypedDict):
+class OldAndNew(TypedDict):
     old: Any
     new: Any
 
@@ -37,7 +37,7 @@ class ListedEvent(TypedDict):
     other_host: Annotated[str | None, doc("The other end of a move, or the host on which a build failed.")]
     topic: Annotated[str | None, doc("That of a host.")]
     project: str | None
-    changes: dict[str, FieldChange]
+    changes: dict[str, OldAndNew]
     method: str
     request_id: str
 

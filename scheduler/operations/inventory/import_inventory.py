@@ -18,7 +18,7 @@ from scheduler.operations.hosts.definitions import HostPatch
 from scheduler.operations.hosts.registration import Registration, RegistrationObject, register
 from scheduler.operations.hosts.remove_host import names_of
 from scheduler.operations.inventory import changes, placements, unlisted_use
-from scheduler.operations.inventory.changes import Change
+from scheduler.operations.inventory.changes import InventoryChange
 from scheduler.operations.inventory.unlisted_use import StatedUse
 from scheduler.operations.placing.adoption import take_in
 from scheduler.operations.placing.import_placements import RunningPlacement, entries_of
@@ -34,7 +34,9 @@ class InventoryImported(TypedDict):
     imported: Annotated[Count, doc("The listed placements that were new, or were corrected.")]
     unchanged: Annotated[Count, doc("The other listed placements.")]
     overbooked: Annotated[list[str], doc("The listed hosts that now hold more than their capacity.")]
-    changes: Annotated[list[Change], doc("Listed hosts and placements that are new are here only in a dry run.")]
+    changes: Annotated[
+        list[InventoryChange], doc("Listed hosts and placements that are new are here only in a dry run.")
+    ]
 
 
 class ImportInventory(Operation, kw_only=True):
@@ -121,7 +123,7 @@ class ImportInventory(Operation, kw_only=True):
             )
         return registrations + definitions.on_other_topics(store, registrations)
 
-    def _import_placements(self, store: StateStore) -> tuple[list[Change], list[Claim]]:
+    def _import_placements(self, store: StateStore) -> tuple[list[InventoryChange], list[Claim]]:
         """The changes, and the claims that are new to their hosts."""
         store.records.prefetch(store.keeping_alive(self.entries))
         correcting, only_adding = [], []
@@ -145,11 +147,11 @@ class ImportInventory(Operation, kw_only=True):
     def _is_gone(self, host: Host, listed: set[tuple[str, str]]) -> bool:
         return host.topic in self.sync_topics and (host.host, host.topic) not in listed
 
-    def _release_unlisted(self, store: StateStore, records: list[Record]) -> list[Change]:
+    def _release_unlisted(self, store: StateStore, records: list[Record]) -> list[InventoryChange]:
         unlisted = [one for one in records if one.kind in self.sync_kinds and (one.kind, one.id) not in self.entries]
         return placements.release(store, [one for one in unlisted if one.cluster != UNLISTED_USE])
 
-    def _remove_unlisted_hosts(self, store: StateStore, records: list[Record]) -> list[Change]:
+    def _remove_unlisted_hosts(self, store: StateStore, records: list[Record]) -> list[InventoryChange]:
         listed = set(self.host_keys)
         gone = [one for one in store.fleet if self._is_gone(one.host, listed)]
         rows = {one.row for one in gone}
@@ -165,7 +167,9 @@ class ImportInventory(Operation, kw_only=True):
             store.hosts.remove(host_state.row)
         return found
 
-    def _host_changes(self, store: StateStore, before: dict[tuple[str, str], tuple[Host, bool]]) -> list[Change]:
+    def _host_changes(
+        self, store: StateStore, before: dict[tuple[str, str], tuple[Host, bool]]
+    ) -> list[InventoryChange]:
         found = []
         for host_state in store.keeping_alive(store.fleet):
             host, up = host_state.host, bool(store.fleet.up[host_state.row])

@@ -13,7 +13,7 @@ from scheduler.model import Claim, Json, RequestSpec
 from scheduler.operations import deciding
 from scheduler.operations.hosts.definitions import field_changes
 from scheduler.operations.inventory import changes
-from scheduler.operations.inventory.changes import Change
+from scheduler.operations.inventory.changes import InventoryChange
 from scheduler.operations.placing.adoption import Entry, take_in
 from scheduler.schema.specs import spec_to_json
 
@@ -41,7 +41,7 @@ def completed(entry: Entry, earlier: Record, states_project: bool, keeps_resourc
     return entry._replace(request=request, claim=claim, cluster=entry.cluster or earlier.cluster)
 
 
-def record_as_listed(store: StateStore, entries: Sequence[Entry]) -> tuple[list[Change], list[Claim]]:
+def record_as_listed(store: StateStore, entries: Sequence[Entry]) -> tuple[list[InventoryChange], list[Claim]]:
     """Add the new and correct the known. Returns the changes, and the claims that are new to their hosts."""
     found, to_take, arrived = [], [], []
     for entry in store.keeping_alive(entries):
@@ -72,11 +72,11 @@ def record_as_listed(store: StateStore, entries: Sequence[Entry]) -> tuple[list[
     return found, arrived
 
 
-def addition(claim: Claim) -> Change:
+def addition(claim: Claim) -> InventoryChange:
     return changes.whole("add", claim, _summary(claim))
 
 
-def release(store: StateStore, records: Iterable[Record]) -> list[Change]:
+def release(store: StateStore, records: Iterable[Record]) -> list[InventoryChange]:
     found = []
     for record in store.keeping_alive(records):
         assert record.claim

@@ -17,7 +17,7 @@ from scheduler.engine.host_state import HostState
 from scheduler.exception import InvalidRequest
 from scheduler.model import TOPIC_OF, UNLISTED_USE, Claim, Host, Request, RequestSpec
 from scheduler.operations.inventory import placements
-from scheduler.operations.inventory.changes import Change
+from scheduler.operations.inventory.changes import InventoryChange
 from scheduler.operations.placing.adoption import Entry
 from scheduler.schema.reader import Input
 from scheduler.schema.types import Name, Resources, Topic
@@ -38,7 +38,7 @@ class StatedUse(Input):
 
 def settle(
     store: StateStore, standing: Iterable[Record], stated: Iterable[StatedUse], arrived: Iterable[Claim]
-) -> list[Change]:
+) -> list[InventoryChange]:
     """Size the stand-ins of the hosts that state their use, and shrink those of the others by what has `arrived`."""
     stand_ins: defaultdict[int, list[Record]] = defaultdict(list)
     for record in standing:

@@ -17,7 +17,7 @@ from scheduler.operations import deciding
 from scheduler.operations.base import Operation, Runtime
 from scheduler.operations.moves import transitions
 from scheduler.operations.moves.base import MAX_MOVES, NAMED_AS_DEST, already_moving, placed_record, terms_of
-from scheduler.planning.moves.destination import Mover, Refusal, as_move_off, claims_together
+from scheduler.planning.moves.destination import Migrant, RefusedMove, as_move_off, claims_together
 from scheduler.schema.placements import PlacementObject
 from scheduler.schema.reader import Input
 from scheduler.schema.types import Amount, Id, Kind, Name, NodeNumber, Reason, doc, reference_to
@@ -118,7 +118,7 @@ def _begin_together(
 ) -> dict[int, PlacementObject]:
     begun: dict[int, PlacementObject] = {}
     records: dict[int, Record] = {}
-    movers: list[Mover] = []
+    migrants: list[Migrant] = []
     for position, move in batch.items():
         record, claim = placed_record(store, caller, move.kind, move.id, "begin_move")
         if claim.host == move.dest:  # Made and confirmed since an earlier call.
@@ -131,13 +131,15 @@ def _begin_together(
             begun[position] = placement_of(record.move.claim, record.move.generation)
             continue
         request = as_move_off(deciding.request_again(store, record), store.fleet, claim, cross_cell)
-        movers.append(Mover(request, claim, store.hosts.get(move.dest, claim.topic).row, move.numa_nodes))
+        migrants.append(Migrant(request, claim, store.hosts.get(move.dest, claim.topic).row, move.numa_nodes))
         records[position] = record
-    claims = claims_together(store.engine, movers)
-    if isinstance(claims, Refusal):
-        raise NoValidHost(f"No valid host to move {claims.mover.source.kind} {claims.mover.source.id} to: {claims.why}")
-    for (position, record), mover, claim in zip(records.items(), movers, claims, strict=True):
-        why = Decision(note=NAMED_AS_DEST, move=terms_of(mover.request, claim.host))
+    claims = claims_together(store.engine, migrants)
+    if isinstance(claims, RefusedMove):
+        raise NoValidHost(
+            f"No valid host to move {claims.migrant.source.kind} {claims.migrant.source.id} to: {claims.why}"
+        )
+    for (position, record), migrant, claim in zip(records.items(), migrants, claims, strict=True):
+        why = Decision(note=NAMED_AS_DEST, move=terms_of(migrant.request, claim.host))
         with store.events.because(batch[position].reason):
             begun[position] = transitions.begin(store, record, claim, why, caller.context)
     return begun

@@ -13,7 +13,7 @@ from scheduler.exception import InvalidRequest
 from scheduler.model import Claim, Json, Request
 from scheduler.operations.base import MethodOptions, Operation, Runtime
 from scheduler.operations.placing.adoption import Entry, take_in
-from scheduler.operations.placing.long_import import Plan, import_in_stages
+from scheduler.operations.placing.long_import import ImportEffect, import_in_stages
 from scheduler.operations.snapshots import in_transaction
 from scheduler.schema import fields
 from scheduler.schema.hosts import merged_devices
@@ -104,5 +104,5 @@ class ImportPlacements(Operation, kw_only=True):
         elif isinstance(store, WritableStore):
             imported = import_in_stages(store, entries)
         else:
-            imported = len(Plan(store, entries).entries)
+            imported = len(ImportEffect(store, entries).entries)
         return {"imported": imported, "unchanged": len(entries) - imported}

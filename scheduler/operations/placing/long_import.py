@@ -16,7 +16,7 @@ from scheduler.operations.placing.adoption import Entry, check_groups, check_usa
 from scheduler.operations.snapshots import in_transaction
 
 
-class Plan:
+class ImportEffect:
     """What importing would do to the fleet as it is now."""
 
     def __init__(self, store: StateStore, entries: Sequence[Entry]) -> None:
@@ -59,12 +59,12 @@ def import_in_stages(store: WritableStore, entries: Sequence[Entry]) -> int:
     """Returns how many were new."""
     staged = StagedImport(store)
     with staged.pending():
-        plan = Plan(store, entries)
+        plan = ImportEffect(store, entries)
         left_out = staged.stage(list(plan.records.values()), plan.row_by_id)
         return in_transaction(store, lambda: _commit(store, staged, plan, left_out))
 
 
-def _commit(store: WritableStore, staged: StagedImport, plan: Plan, left_out: list[RecordKey]) -> int:
+def _commit(store: WritableStore, staged: StagedImport, plan: ImportEffect, left_out: list[RecordKey]) -> int:
     """Check what may have changed since the plan. The few entries that it does not cover are taken in afresh."""
     watch = staged.groups_changed
     changed = [key for key in plan.first_member if watch.missed_some or key in watch.keys]

@@ -4,7 +4,7 @@ from scheduler.datastore.run import CANCELLED, RUNNING, Run
 from scheduler.exception import InvalidRequest
 from scheduler.operations.base import Runtime
 from scheduler.operations.runs.base import OnRun
-from scheduler.operations.runs.step import Step, changing
+from scheduler.operations.runs.step import RunStep, changing
 from scheduler.schema.types import Name, Reason
 
 
@@ -27,7 +27,7 @@ class _Control(OnRun, kw_only=True):
             raise InvalidRequest(f"{run} has ended, in the state {run.state}")
         return True
 
-    def apply(self, step: Step) -> None:
+    def apply(self, step: RunStep) -> None:
         raise NotImplementedError
 
 
@@ -46,7 +46,7 @@ class FinishHost(_Control, kw_only=True):
             raise InvalidRequest(f"host {self.host!r} {state} {run}; finish only the hosts that it lists as ready")
         return True
 
-    def apply(self, step: Step) -> None:
+    def apply(self, step: RunStep) -> None:
         step.finish(self.host)
 
 
@@ -58,7 +58,7 @@ class PauseRun(_Control):
     def is_needed(self, run: Run) -> bool:
         return super().is_needed(run) and run.state == RUNNING
 
-    def apply(self, step: Step) -> None:
+    def apply(self, step: RunStep) -> None:
         step.pause(self.reason or f"paused by {self.caller.actor or 'an operator'}")
 
 
@@ -67,7 +67,7 @@ class ResumeRun(_Control):
 
     method = "resume_run"
 
-    def apply(self, step: Step) -> None:
+    def apply(self, step: RunStep) -> None:
         step.resume()
 
 
@@ -79,5 +79,5 @@ class CancelRun(_Control):
     def is_needed(self, run: Run) -> bool:
         return run.state != CANCELLED and super().is_needed(run)
 
-    def apply(self, step: Step) -> None:
+    def apply(self, step: RunStep) -> None:
         step.cancel()

@@ -54,11 +54,11 @@ Task: TypeAlias = PlanTask | FenceTask
 
 
 @contextlib.contextmanager
-def changing(runtime: Runtime, run: Run) -> Iterator["Step"]:
+def changing(runtime: Runtime, run: Run) -> Iterator["RunStep"]:
     """Work on a run that was read in this transaction, and save it if it has changed."""
     before = to_text(run)
     with runtime.store.records.all_or_nothing():
-        yield Step(runtime, run)
+        yield RunStep(runtime, run)
     if to_text(run) != before:
         run_store.save(runtime.store, run)
 
@@ -67,7 +67,7 @@ def start(runtime: Runtime, run: Run, paused_because: str = "") -> None:
     """Give a new run its id, and store it."""
     store = runtime.store
     run.id = run_store.next_id(store)
-    step = Step(runtime, run)
+    step = RunStep(runtime, run)
     store.events.origin = run.origin
     settings = {name: getattr(run, name) for name in ("goal", "max_hosts", "max_moves", "max_parallel")}
     store.events.record("started", "run", str(run.id), new=settings)
@@ -79,7 +79,7 @@ def start(runtime: Runtime, run: Run, paused_because: str = "") -> None:
     run_store.save(store, run)
 
 
-class Step:
+class RunStep:
     def __init__(self, runtime: Runtime, run: Run) -> None:
         self.run = run
         self._conf = runtime.conf

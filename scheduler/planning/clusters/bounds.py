@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scheduler.planning.budget import Budget
-from scheduler.planning.clusters.formulation import MAX_CELLS, Conflict, Formulation
+from scheduler.planning.clusters.formulation import MAX_CELLS, Formulation, Infeasible
 from scheduler.planning.solvers.problem import (
     DomainLimit,
     Floats,
@@ -31,7 +31,7 @@ class Need(NamedTuple):
 
 
 def narrowed(formulation: Formulation, budget: Budget) -> Problem:
-    """The problem without the rows that counting rules out. Raises `Conflict` if too little is left."""
+    """The problem without the rows that counting rules out. Raises `Infeasible` if too little is left."""
     problem = formulation.problem
     masks = {mask.tobytes(): index for index, mask in enumerate(problem.masks)}
     shape = problem.shape.copy()
@@ -47,7 +47,7 @@ def narrowed(formulation: Formulation, budget: Budget) -> Problem:
         if len(formulation.bundles[items[0]]) > 1:
             fits = (copies_that_fit(problem.capacity, problem.demands[items[0]], 1) > 0) & problem.allowed(items[0])
             if not fits.any():
-                raise Conflict(formulation.bundles[items[0]], "they must share a host, and none can take them all")
+                raise Infeasible(formulation.bundles[items[0]], "they must share a host, and none can take them all")
             restrict(items, fits)
     constraints_of: dict[int, list[GroupConstraint]] = {}
     for constraint in problem.constraints:
@@ -65,13 +65,13 @@ def narrowed(formulation: Formulation, budget: Budget) -> Problem:
                     reason = (
                         f"{constraint.name} keeps them together, and no such place has {need.amount:.0f} {need.what}"
                     )
-                    raise Conflict(formulation.members_of(items), f"{reason} with all else that they need")
+                    raise Infeasible(formulation.members_of(items), f"{reason} with all else that they need")
             restrict(items, possible[constraint.domain])
     problem = replace(problem, masks=np.frombuffer(b"".join(masks), bool).reshape(len(masks), -1), shape=shape)
     for need in _needs(problem, np.zeros(problem.rows, np.int64), formulation.dimensions, budget):
         if need.on_offer[0] < need.amount * ROUNDING:
             reason = f"they need {need.amount:.0f} {need.what}, and the hosts open to them offer {need.on_offer[0]:.0f}"
-            raise Conflict(formulation.members_of(need.items), reason)
+            raise Infeasible(formulation.members_of(need.items), reason)
     return problem
 
 

@@ -37,7 +37,7 @@ VAST = 2**62  # Sums are cut off here, to stay within 64 bits.
 Dimension = tuple[str, Hashable, str]
 
 
-class Conflict(Exception):
+class Infeasible(Exception):
     """Proof that these members cannot all be placed."""
 
     def __init__(self, members: list[int], reason: str) -> None:
@@ -48,7 +48,7 @@ class Conflict(Exception):
 
 class Formulation:
     def __init__(self, engine: Engine, members: Members) -> None:
-        """Raises `Conflict` if some member has no host even when alone."""
+        """Raises `Infeasible` if some member has no host even when alone."""
         self.engine = engine
         self.members = members
         self.bundles = connected(members.order, [tie.members for tie in members.ties if tie.scope == "host"])
@@ -97,7 +97,7 @@ class Formulation:
                 for member in alike.values():
                     eligible = self.engine.filter(members.requests[member]).eligible
                     if not eligible.any():
-                        raise Conflict([member], self.engine.choose(members.requests[member]).decision.summary())
+                        raise Infeasible([member], self.engine.choose(members.requests[member]).decision.summary())
                     mask &= np.bincount(fleet.domain("host")[eligible], minlength=self._host_count) > 0
                 by_likeness[key] = shapes.setdefault(mask.tobytes(), len(shapes))
                 _check_size(len(shapes) * self._host_count)
@@ -164,7 +164,7 @@ class Formulation:
         for member, own in group.items():
             item = self.item_of[member]
             if sides.setdefault(item, own.terms.partition) != own.terms.partition:
-                raise Conflict(self.bundles[item], f"they must share a host, but {relation.title} parts them")
+                raise Infeasible(self.bundles[item], f"they must share a host, but {relation.title} parts them")
         return SeparateDomains(relation.title, self._domains[relation.terms.scope], sides)
 
     def _limit(self, relation: Limit, group: dict[int, Relation]) -> DomainLimit:

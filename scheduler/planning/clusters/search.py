@@ -12,7 +12,7 @@ from scheduler.exception import NoValidHost, Undecided
 from scheduler.model import Claim
 from scheduler.planning.budget import Budget
 from scheduler.planning.clusters import bounds
-from scheduler.planning.clusters.formulation import MAX_CELLS, Conflict, Formulation
+from scheduler.planning.clusters.formulation import MAX_CELLS, Formulation, Infeasible
 from scheduler.planning.clusters.greedy import Greedy, cost_of_choosing
 from scheduler.planning.clusters.members import Members
 from scheduler.planning.clusters.numa_model import NumaModel, needs_nodes_or_devices
@@ -46,7 +46,7 @@ def search(engine: Engine, members: Members, start: dict[int, Claim], budget: Bu
     """As `arrange`, from a greedy try that fell short, and without regard to preferences."""
     try:
         return _Search(Formulation(engine, members), budget).run(start)
-    except Conflict as conflict:
+    except Infeasible as conflict:
         together = " together" if len(conflict.members) > 1 else ""
         raise NoValidHost(f"{members.names(conflict.members)} cannot be placed{together}: {conflict.reason}") from None
 
@@ -131,7 +131,7 @@ class _Search:
         while model and (verdict := model.solve(self.budget)) is not None:
             if not verdict:
                 if causes:
-                    raise Conflict(self.members.order, f"every arrangement fails {' or '.join(sorted(causes))}")
+                    raise Infeasible(self.members.order, f"every arrangement fails {' or '.join(sorted(causes))}")
                 raise self._conflict()
             claims = model.claims()
             self.budget.charge(len(claims) * cost_of_choosing(self.engine.fleet))
@@ -147,7 +147,7 @@ class _Search:
             "loosen the request, or raise [planning] effort"
         )
 
-    def _conflict(self) -> Conflict:
+    def _conflict(self) -> Infeasible:
         """Drop members, and then rules, for as long as the rest still provably cannot be placed."""
         budget, problem, items = self.budget.part(1, most=EFFORT_TO_NAME_CONFLICT), self.problem, self.items
         plain = self.formulation.problem
@@ -174,7 +174,7 @@ class _Search:
         rules = [constraint.name for constraint in constraints]
         rules += [tie.name for tie in self.members.ties if tie.scope == "host" and tie.members[0] in set(members)]
         under = f" under {' and '.join(list(dict.fromkeys(rules))[:8])}" if rules else ""
-        return Conflict(members, f"no arrangement fits the room left on the hosts open to them{under}")
+        return Infeasible(members, f"no arrangement fits the room left on the hosts open to them{under}")
 
 
 def _barred(problem: Problem, items: list[int], rows: Ints) -> Problem:

@@ -82,9 +82,9 @@ class Balance:
     def _best_move(
         self, source: int, rows: Mask, shares: Scores, after: dict[Demand, tuple[Scores, float]]
     ) -> tuple[list[int], int] | None:
-        """Movers are judged in the order of the best that each could do, and only while that could win."""
+        """Migrants are judged in the order of the best that each could do, and only while that could win."""
         plan, load, hopes = self.plan, float(loads(shares[:, source])), []
-        for numbers, demand in self._movers(source):
+        for numbers, demand in self._migrants(source):
             if demand not in after:
                 plan.budget.charge(20 + len(rows) / 100)
                 with_it = loads(shares + self.gauge.shares(demand))
@@ -107,7 +107,7 @@ class Balance:
                 best, best_peak = (numbers, dest), peak - NOISE
         return best
 
-    def _movers(self, source: int) -> Iterator[tuple[list[int], Demand]]:
+    def _migrants(self, source: int) -> Iterator[tuple[list[int], Demand]]:
         """Each allocation by itself, or with those that affinity keeps on its host."""
         plan = self.plan
         for number in sorted(plan.on_row[source]):

@@ -15,20 +15,20 @@ from scheduler.engine.rules.room import HasRoom
 from scheduler.model import Claim, Request
 
 
-class Mover(NamedTuple):
+class Migrant(NamedTuple):
     request: Request  # From `as_move`.
     source: Claim
     row: int  # Its destination.
     nodes: Sequence[int] = ()  # The NUMA nodes to take there, if they have room.
 
 
-class Refusal(NamedTuple):
-    mover: Mover
+class RefusedMove(NamedTuple):
+    migrant: Migrant
     why: str
 
 
 def as_move(request: Request, source: str, cross_cell: bool, may_stay: bool = False, restart: bool = False) -> Request:
-    """The request for a move off `source`. Ask the engine about it with the mover's own claim given back."""
+    """The request for a move off `source`. Ask the engine about it with the migrant's own claim given back."""
     avoid = frozenset(() if may_stay else [source])
     cell_of = None if cross_cell else source
     return replace(request, avoid=avoid, stay_in_cell_of=cell_of, moving=True, source=source, restart=restart)
@@ -51,38 +51,40 @@ def cell_is_lost(fleet: Fleet, up: Mask, row: int, pool: str) -> bool:
     return not (up & in_cell & hosts.in_pool(pool) & OnTopic(fleet[row].host.topic).admits(hosts)).any()
 
 
-def claims_together(engine: Engine, movers: Sequence[Mover]) -> list[Claim] | Refusal:
+def claims_together(engine: Engine, migrants: Sequence[Migrant]) -> list[Claim] | RefusedMove:
     """The far ends of moves that begin at once, if the rules admit them all. The fleet ends as it began.
 
-    Each is judged with both ends of the earlier ones held. But affinity and `near` see the movers where they will be.
+    Each is judged with both ends of the earlier ones held. But affinity and `near` see the migrants where they will be.
     """
     fleet, claims = engine.fleet, []
-    dests = {(mover.source.kind, mover.source.id): fleet[mover.row].name for mover in movers}
-    held = [[_unbound(mover.source)] for mover in movers]
-    for mover, ends in zip(movers, held, strict=True):
-        fleet.give_back(mover.source)
+    dests = {(migrant.source.kind, migrant.source.id): fleet[migrant.row].name for migrant in migrants}
+    held = [[_unbound(migrant.source)] for migrant in migrants]
+    for migrant, ends in zip(migrants, held, strict=True):
+        fleet.give_back(migrant.source)
         fleet.take(*ends)
     try:
-        for mover, ends in zip(movers, held, strict=True):
-            request, near = mover.request, mover.request.spec.near
+        for migrant, ends in zip(migrants, held, strict=True):
+            request, near = migrant.request, migrant.request.spec.near
             if near and (near.kind, near.id) in dests and (near.kind, near.id) != (request.kind, request.id):
                 request = replace(request, near_host=dests[near.kind, near.id])
             with fleet.without(*ends):
-                broken = engine.broken_rules(request, mover.row)
-                if len(movers) == 1 and not request.restart:
-                    broken = [rule for rule in broken if not eases_overbooking(fleet, rule, mover.source, mover.row)]
+                broken = engine.broken_rules(request, migrant.row)
+                if len(migrants) == 1 and not request.restart:
+                    broken = [
+                        rule for rule in broken if not eases_overbooking(fleet, rule, migrant.source, migrant.row)
+                    ]
                 if broken:
-                    dest = fleet[mover.row]
-                    return Refusal(mover, f"{dest.name} {'; '.join(rule.why_not(dest) for rule in broken)}")
-                claims.append(claim_at(engine, request, mover.row, mover.source, mover.nodes))
+                    dest = fleet[migrant.row]
+                    return RefusedMove(migrant, f"{dest.name} {'; '.join(rule.why_not(dest) for rule in broken)}")
+                claims.append(claim_at(engine, request, migrant.row, migrant.source, migrant.nodes))
             fleet.give_back(*ends)
             ends.append(claims[-1])
             fleet.take(*ends)
         return claims
     finally:
-        for mover, ends in zip(movers, held, strict=True):
+        for migrant, ends in zip(migrants, held, strict=True):
             fleet.give_back(*ends)
-            fleet.take(mover.source)
+            fleet.take(migrant.source)
 
 
 def eases_overbooking(fleet: Fleet, rule: Rule, source: Claim, row: int) -> bool:

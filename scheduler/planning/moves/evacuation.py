@@ -122,8 +122,8 @@ class _Planner:
                 return []
             route = rehoming.route(homes.claims, budget)
         for batch in route:
-            rows = {numbers[member]: mover.row for member, mover in batch.items()}
-            plan.move_together(rows, LEAVES, {numbers[member]: mover.nodes for member, mover in batch.items()})
+            rows = {numbers[member]: migrant.row for member, migrant in batch.items()}
+            plan.move_together(rows, LEAVES, {numbers[member]: migrant.nodes for member, migrant in batch.items()})
         return [number for number in numbers if plan.rows[number] in self.closed]
 
     def _drop_needless_moves(self) -> None:
@@ -149,11 +149,11 @@ class _Planner:
 
     def _prove(self, least_left: int) -> bool:
         plan = self.plan
-        movers = np.flatnonzero(plan.movable).tolist()
-        if not shortest.is_small(plan, len(movers)):
+        migrants = np.flatnonzero(plan.movable).tolist()
+        if not shortest.is_small(plan, len(migrants)):
             return False
         plan.budget = self.budget.part(1)
-        steps, proven = shortest.Shortest(plan, movers, plan.budget).emptying(self.closed, least_left, self.score)
+        steps, proven = shortest.Shortest(plan, migrants, plan.budget).emptying(self.closed, least_left, self.score)
         if steps and plan.replace_steps(steps):
             self._keep_if_best()
         return proven

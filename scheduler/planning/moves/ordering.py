@@ -55,7 +55,7 @@ def order(plan: Plan, since: int = 0, keep_nodes: bool = False) -> list[OrderedM
 class _Move(NamedTuple):
     step: Step
     batch: int
-    turn: int  # How many moves its allocation has made before.
+    hop: int  # How many moves its allocation has made before.
     source: int
     dest: int
     request: Request
@@ -76,7 +76,7 @@ class _Ordering:
         self.plan = plan
         self.fleet = plan.fleet
         self.keep_nodes = keep_nodes
-        self.trails: dict[int, list[Claim]] = {}  # The claims that each mover has in turn.
+        self.trails: dict[int, list[Claim]] = {}  # The claims that each migrant has, in order.
         self.batches = [[self._read(step, batch) for step in steps] for batch, steps in enumerate(grouped)]
         self.moves = [move for moves in self.batches for move in moves]
         self.held = {number: range(len(trail) - 1, len(trail)) for number, trail in self.trails.items()}
@@ -109,28 +109,28 @@ class _Ordering:
         rules = [rule for rule in plan.engine.rules(request) if rule.reads is not Reads.HOST]
         return _Move(step, batch, len(trail) - 2, plan.row_of(step.before), plan.row_of(step.after), request, rules)
 
-    def _hold(self, number: int, turns: range) -> None:
-        """Let the fleet hold these of a mover's claims, and no others."""
+    def _hold(self, number: int, hops: range) -> None:
+        """Let the fleet hold these of a migrant's claims, and no others."""
         before, trail = self.held[number], self.trails[number]
-        if turns != before:
+        if hops != before:
             self.plan.budget.note(30)
             self.fleet.give_back(*trail[before.start : before.stop])
-            self.fleet.take(*trail[turns.start : turns.stop])
-            self.held[number] = turns
+            self.fleet.take(*trail[hops.start : hops.stop])
+            self.held[number] = hops
 
     @contextlib.contextmanager
     def _restoring(self, moves: Iterable[_Move]) -> Iterator[None]:
         before = {move.step.allocation: self.held[move.step.allocation] for move in moves}
         yield
-        for number, turns in before.items():
-            self._hold(number, turns)
+        for number, hops in before.items():
+            self._hold(number, hops)
 
     def _is_refused(self, move: _Move, rules: list[Rule]) -> bool:
         """It is left holding both of its ends."""
         self.plan.budget.note(60)
         self._hold(move.step.allocation, range(0))
         refused = bool(self.plan.engine.refusing(rules, move.dest))
-        self._hold(move.step.allocation, range(move.turn, move.turn + 2))
+        self._hold(move.step.allocation, range(move.hop, move.hop + 2))
         return refused
 
     def _trace(self, batch: int) -> None:
@@ -169,7 +169,7 @@ class _Ordering:
     def _reads(self, move: _Move) -> Iterator[Hashable]:
         """A plug-in's rule that admits the move while all others hold both ends admits it in any order."""
         number, near = move.step.allocation, move.request.spec.near
-        yield "mover", number
+        yield "migrant", number
         if move.step.overbooks:
             yield from (("usage", move.source), ("usage", move.dest))
         if near and near.within and number in self.plan.target:
@@ -185,7 +185,7 @@ class _Ordering:
 
     def _writes(self, move: _Move) -> Iterator[Hashable]:
         number = move.step.allocation
-        yield from (("mover", number), ("usage", move.source), ("usage", move.dest), "anything")
+        yield from (("migrant", number), ("usage", move.source), ("usage", move.dest), "anything")
         for rule in move.rules:
             if isinstance(rule, Together) and self._changes(move, rule.terms.scope):
                 yield "group", rule.key
@@ -216,14 +216,14 @@ class _Ordering:
                     self.waits[batch].update(self._fewest(batch, traffic))
                     self._trace(batch)
             for move in moves:
-                self._hold(move.step.allocation, range(move.turn + 2))
+                self._hold(move.step.allocation, range(move.hop + 2))
                 for place in self._places(move, move.source):
                     departures[place].append(move)
                 for place in self._places(move, move.dest):
                     arrivals[place].append(move)
 
     def _places(self, move: _Move, row: int) -> Iterator[Hashable]:
-        """What the mover takes a share of while it is on a row."""
+        """What the migrant takes a share of while it is on a row."""
         yield row
         for rule in move.rules:
             if isinstance(rule, Relation) and not isinstance(rule, Together):
@@ -267,10 +267,10 @@ class _Ordering:
         with self._restoring([*gone, *not_begun, *moves]):
             for move in gone:
                 held = self.held[move.step.allocation]
-                self._hold(move.step.allocation, range(max(held.start, move.turn + 1), held.stop))
+                self._hold(move.step.allocation, range(max(held.start, move.hop + 1), held.stop))
             for move in not_begun:
                 held = self.held[move.step.allocation]
-                self._hold(move.step.allocation, range(held.start, min(held.stop, move.turn + 1)))
+                self._hold(move.step.allocation, range(held.start, min(held.stop, move.hop + 1)))
             return not any(
                 self._is_refused(move, [one for one in move.rules if one.is_modelled and not isinstance(one, Together)])
                 for move in moves

@@ -20,7 +20,7 @@ from scheduler.engine.relations import Relation, Together
 from scheduler.model import SCOPES, Amounts, Claim, Key, Request
 from scheduler.planning.budget import Budget
 from scheduler.planning.clusters.greedy import cost_of_choosing
-from scheduler.planning.moves.destination import Mover, Refusal, as_move_off, claim_at, claims_together
+from scheduler.planning.moves.destination import Migrant, RefusedMove, as_move_off, claim_at, claims_together
 
 Subject: TypeAlias = int | Request  # An allocation, by number, or a newcomer.
 
@@ -274,9 +274,9 @@ class Plan:
     ) -> list[Claim] | None:
         """What these allocations would hold if they moved to these rows at once, or None if a rule refuses that."""
         self.budget.charge(200 * len(rows))
-        movers = [Mover(self.request(n), self.claims[n], row, (nodes or {}).get(n, ())) for n, row in rows.items()]
-        claims = claims_together(self.engine, movers)
-        return None if isinstance(claims, Refusal) else claims
+        migrants = [Migrant(self.request(n), self.claims[n], row, (nodes or {}).get(n, ())) for n, row in rows.items()]
+        claims = claims_together(self.engine, migrants)
+        return None if isinstance(claims, RefusedMove) else claims
 
     def move_together(
         self, rows: Mapping[int, int], reason: str = "", nodes: Mapping[int, Sequence[int]] | None = None

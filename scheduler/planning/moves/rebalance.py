@@ -77,11 +77,11 @@ def fit(plan: Plan, request: Request, max_moves: int) -> Fitting:
     found = make_room(plan, request, depth=2, breadth=HOSTS_TRIED, most=max_moves) is not None
     plan.budget = budget
     proven = len(plan.steps) == 1 or not max_moves
-    movers = np.flatnonzero(plan.movable).tolist()
-    if not proven and shortest.is_small(plan, len(movers)):
+    migrants = np.flatnonzero(plan.movable).tolist()
+    if not proven and shortest.is_small(plan, len(migrants)):
         steps = list(plan.steps)
         plan.undo_to(0)
-        shorter, proven = shortest.Shortest(plan, movers, budget).fitting(
+        shorter, proven = shortest.Shortest(plan, migrants, budget).fitting(
             request, len(steps) if found else max_moves + 1
         )
         if not (shorter and plan.replace_steps(shorter)):

@@ -17,9 +17,9 @@ from scheduler.planning.clusters.first_fit import FirstFit
 from scheduler.planning.clusters.greedy import Greedy
 from scheduler.planning.clusters.members import Members, connected
 from scheduler.planning.clusters.search import search
-from scheduler.planning.moves.destination import Mover, Refusal, claims_together
+from scheduler.planning.moves.destination import Migrant, RefusedMove, claims_together
 
-Batch: TypeAlias = dict[int, Mover]  # Moves that begin at once, by member.
+Batch: TypeAlias = dict[int, Migrant]  # Moves that begin at once, by member.
 
 
 class Homes(NamedTuple):
@@ -80,11 +80,11 @@ class Rehoming:
         fleet, held, route = self.engine.fleet, list(self.sources), []
         waiting = set(claims)
 
-        def mover(member: int) -> Mover:
+        def migrant(member: int) -> Migrant:
             request, claim = self.requests[member], claims[member]
             if member in self.members.target:
                 request = replace(request, near_host=held[self.members.target[member]].host)
-            return Mover(request, held[member], fleet.state_of(claim).row, claim.numa_nodes if pin else ())
+            return Migrant(request, held[member], fleet.state_of(claim).row, claim.numa_nodes if pin else ())
 
         for claim in held:
             fleet.take(claim)
@@ -94,9 +94,9 @@ class Rehoming:
                 count = len(waiting)
                 for members in self._batches(waiting):
                     budget.note(200 * len(members))
-                    batch = {member: mover(member) for member in members}
+                    batch = {member: migrant(member) for member in members}
                     arrived = claims_together(self.engine, list(batch.values()))
-                    if not isinstance(arrived, Refusal):
+                    if not isinstance(arrived, RefusedMove):
                         route.append(batch)
                         waiting -= batch.keys()
                         for member, claim in zip(members, arrived, strict=True):
@@ -130,8 +130,8 @@ class Rehoming:
                         yield batch
 
 
-def _unsettled(request: Request, movers: set[tuple[str, str]]) -> Request:
+def _unsettled(request: Request, migrants: set[tuple[str, str]]) -> Request:
     """Without what is said by its host being down, and without a `near_host` that is itself to be found."""
     near = request.spec.near
-    near_host = None if near and (near.kind, near.id) in movers else request.near_host
+    near_host = None if near and (near.kind, near.id) in migrants else request.near_host
     return replace(request, avoid=frozenset(), near_host=near_host)

@@ -29,7 +29,7 @@ class Repair:
         self.cut_short = False  # Whether some repair was dropped for taking too many moves.
         numbers = range(len(plan.claims))
         plan.protected = {number for number in plan.budget.paced(numbers, 10) if plan.is_exposed(number)}
-        # A move keeps the mover's rules, so no other allocation can come to break its own.
+        # A move keeps the migrant's rules, so no other allocation can come to break its own.
         self._suspects = [n for n in plan.budget.paced(numbers, 20) if n in plan.protected or plan.violations(n)]
 
     def run(self) -> None:

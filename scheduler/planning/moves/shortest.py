@@ -18,31 +18,31 @@ MAX_CHOICES = 800  # Allocations by rows. Past it, the search would not get beyo
 MAX_STATES = 200_000
 MAX_GROUP_CHOICES = 256  # The ways to seat one group that moves at once.
 
-State: TypeAlias = tuple[int, ...]  # A seat for each mover. A seat stands for one claim.
+State: TypeAlias = tuple[int, ...]  # A seat for each migrant. A seat stands for one claim.
 
 
-def is_small(plan: Plan, movers: int) -> bool:
-    return movers * sum(bool(plan.fleet.up[host_state.row]) for host_state in plan.fleet) <= MAX_CHOICES
+def is_small(plan: Plan, migrants: int) -> bool:
+    return migrants * sum(bool(plan.fleet.up[host_state.row]) for host_state in plan.fleet) <= MAX_CHOICES
 
 
 class Shortest:
-    """The engine's verdict on a move is remembered by who is on the destination and where the mover's relatives are."""
+    """The engine's verdict on a move is cached by who is on the destination and where the migrant's relatives are."""
 
-    def __init__(self, plan: Plan, movers: list[int], budget: Budget) -> None:
+    def __init__(self, plan: Plan, migrants: list[int], budget: Budget) -> None:
         """The plan must have no steps."""
         self._plan = plan
-        self._movers = movers
+        self._migrants = migrants
         self._budget = budget
         self._claims: list[Claim] = []
         self._rows: list[int] = []
         self._seats: dict[Hashable, int] = {}
         self._verdicts: dict[Hashable, int | None] = {}
-        self._reach = [np.flatnonzero(plan.could_ever_host(number)).tolist() for number in movers]
-        self._relatives = [self._relatives_of(plan.request(number)) for number in movers]
+        self._reach = [np.flatnonzero(plan.could_ever_host(number)).tolist() for number in migrants]
+        self._relatives = [self._relatives_of(plan.request(number)) for number in migrants]
         self._has_every_move = True
         self._group_moves = list(self._moves_of_groups())
         self._group_verdicts: dict[Hashable, list[int] | None] = {}
-        self._start = self._shown = tuple(self._seat(plan.claims[number]) for number in movers)
+        self._start = self._shown = tuple(self._seat(plan.claims[number]) for number in migrants)
 
     def emptying(self, rows: set[int], least_left: int, to_beat: tuple[int, int]) -> tuple[list[Step] | None, bool]:
         """As `_run`, to leave as few as can be on `rows`. It is known that `least_left` must stay."""
@@ -90,7 +90,7 @@ class Shortest:
         self._show(self._start)
         steps: list[Step] = []
         while winner and (before := came[winner][1]):
-            moved = [one for one in zip(self._movers, before, winner, strict=True) if one[1] != one[2]]
+            moved = [one for one in zip(self._migrants, before, winner, strict=True) if one[1] != one[2]]
             together = next(self._plan.batch_numbers) if len(moved) > 1 else None
             for number, old, new in reversed(moved):
                 steps.append(Step(number, self._claims[old], self._claims[new], "makes room", together))
@@ -100,7 +100,7 @@ class Shortest:
     def _successors(self, state: State) -> list[tuple[State, int]]:
         """Each with the number of moves that lead there."""
         company, found = self._company(state), []
-        for index, number in enumerate(self._movers):
+        for index, number in enumerate(self._migrants):
             here = self._rows[state[index]]
             kin = (self._plan.fleet[here].host.cpu_level, *[state[other] for other in self._relatives[index]])
             self._budget.charge(1 + len(self._reach[index]))
@@ -116,9 +116,9 @@ class Shortest:
         return found
 
     def _moves_of_groups(self) -> Iterator[tuple[tuple[int, ...], tuple[int, ...]]]:
-        """Each set of movers that can move at once, with each choice of rows for them."""
-        plan, index_of = self._plan, {number: index for index, number in enumerate(self._movers)}
-        groups = {tuple(numbers) for number in self._movers for numbers in affinity.movable_groups(plan, number)}
+        """Each set of migrants that can move at once, with each choice of rows for them."""
+        plan, index_of = self._plan, {number: index for index, number in enumerate(self._migrants)}
+        groups = {tuple(numbers) for number in self._migrants for numbers in affinity.movable_groups(plan, number)}
         for numbers in sorted(groups):
             indices = tuple([index_of[number] for number in numbers])
             reaches = [self._reach[index] for index in indices]
@@ -132,13 +132,15 @@ class Shortest:
     def _group_verdict(
         self, state: State, indices: tuple[int, ...], rows: tuple[int, ...], company: dict[int, int]
     ) -> list[int] | None:
-        """The seats that these movers would get on these rows."""
+        """The seats that these migrants would get on these rows."""
         self._budget.charge(3 * len(indices))
         kin = tuple([state[other] for index in indices for other in self._relatives[index]])
         key = indices, rows, tuple([company.get(row) for row in rows]), kin
         if key not in self._group_verdicts:
             self._show(state)
-            claims = self._plan.claims_together({self._movers[at]: row for at, row in zip(indices, rows, strict=True)})
+            claims = self._plan.claims_together(
+                {self._migrants[at]: row for at, row in zip(indices, rows, strict=True)}
+            )
             self._group_verdicts[key] = [self._seat(claim) for claim in claims] if claims else None
         return self._group_verdicts[key]
 
@@ -161,7 +163,7 @@ class Shortest:
         return self._verdicts[key]
 
     def _show(self, state: State) -> None:
-        for number, old, new in zip(self._movers, self._shown, state, strict=True):
+        for number, old, new in zip(self._migrants, self._shown, state, strict=True):
             if old != new:
                 self._plan.set_claim(number, self._claims[new])
         self._shown = state
@@ -175,14 +177,14 @@ class Shortest:
         return self._seats[key]
 
     def _relatives_of(self, request: Request) -> list[int]:
-        """The movers whose places bear on its rules, even when they are on other hosts."""
+        """The migrants whose places bear on its rules, even when they are on other hosts."""
         rules, near = self._plan.engine.rules(request), request.spec.near
         if not all(rule.reads_one_host or rule.is_modelled for rule in rules):
-            return list(range(len(self._movers)))
+            return list(range(len(self._migrants)))
         groups = {rule.key for rule in rules if isinstance(rule, Relation)}
         return [
             index
-            for index, claim in enumerate(self._plan.claims[number] for number in self._movers)
+            for index, claim in enumerate(self._plan.claims[number] for number in self._migrants)
             if any((claim.project, terms.name) in groups for terms in claim.groups)
             or (near and (near.kind, near.id) == (claim.kind, claim.id))
         ]

@@ -9,7 +9,7 @@ from scheduler.frontends.cli.arguments import Parser
 from scheduler.frontends.cli.changes import print_changes
 from scheduler.frontends.cli.connection import Scheduler, connect
 from scheduler.frontends.cli.files.hosts import as_inventory
-from scheduler.frontends.cli.files.inventory import Inventory, first_few
+from scheduler.frontends.cli.files.inventory import ListedCloud, first_few
 from scheduler.frontends.cli.files.recognition import Files
 from scheduler.frontends.cli.host_patch import resource_patch
 from scheduler.frontends.cli.output import Output
@@ -40,7 +40,7 @@ def run(options: Namespace) -> None:
     resources = resource_patch(options)
     files = Files(options.file, "hosts" if options.command == "host" else "placements")
     with connect(options) as scheduler:
-        inventory = Inventory(
+        inventory = ListedCloud(
             list_registered=lambda: scheduler.listing("hosts", definitions=True),
             with_powered_off=options.powered_off,
             sync=options.sync,
@@ -58,7 +58,7 @@ def run(options: Namespace) -> None:
         note("a host counts as down unless it sends heartbeats; import with --static if these send none")
 
 
-def _set_on_every_host(inventory: Inventory, resources: Json) -> None:
+def _set_on_every_host(inventory: ListedCloud, resources: Json) -> None:
     for name, parts in resources.items():
         having = [key for key in inventory.hosts if "total" in inventory.resource_of(key, name)]
         if not having:
@@ -67,13 +67,13 @@ def _set_on_every_host(inventory: Inventory, resources: Json) -> None:
             inventory.amend_host("", {"host": host, "topic": topic, "resources": {name: parts}})
 
 
-def _remark_on_ratios(inventory: Inventory) -> None:
+def _remark_on_ratios(inventory: ListedCloud) -> None:
     new = (key for key in inventory.hosts if key not in inventory.registered)
     if any((vcpus := inventory.resource_of(key, "vcpus")).get("total") and "ratio" not in vcpus for key in new):
         note("no file states an overcommit ratio, so new hosts have none; to give one, add --ratio vcpus=4, say")
 
 
-def _send(scheduler: Scheduler, inventory: Inventory, options: Namespace, dry_run: bool) -> Json:
+def _send(scheduler: Scheduler, inventory: ListedCloud, options: Namespace, dry_run: bool) -> Json:
     hosts, use, placements = inventory.host_entries(), inventory.use_entries(), inventory.placement_entries()
     with hosts.sent_as("hosts"), use.sent_as("use"), placements.sent_as("placements"):
         only_adds = placements.values and not (hosts.values or inventory.merges or inventory.sync)
@@ -102,7 +102,7 @@ def _has_stand_ins(scheduler: Scheduler) -> bool:
     return False
 
 
-def _report(options: Namespace, inventory: Inventory, result: Json, dry_run: bool) -> None:
+def _report(options: Namespace, inventory: ListedCloud, result: Json, dry_run: bool) -> None:
     output, changes = Output(options.format), result["changes"]
     shown = changes if dry_run or options.sync else changes[:MAX_CHANGES_SHOWN]
     data: Json = {}
@@ -131,7 +131,7 @@ def _report(options: Namespace, inventory: Inventory, result: Json, dry_run: boo
     _remark_on_result(inventory, result)
 
 
-def _remark_on_result(inventory: Inventory, result: Json) -> None:
+def _remark_on_result(inventory: ListedCloud, result: Json) -> None:
     changes = result["changes"]
     if not inventory.merges and (replaced := {one["field"] for one in changes if _was_left_out(inventory, one)}):
         note(
@@ -147,7 +147,7 @@ def _remark_on_result(inventory: Inventory, result: Json) -> None:
         )
 
 
-def _was_left_out(inventory: Inventory, change: Json) -> bool:
+def _was_left_out(inventory: ListedCloud, change: Json) -> bool:
     """Whether a host's field changed because its file says nothing of it."""
     if change["kind"] != "host" or change["field"] in (None, "up"):
         return False

@@ -17,7 +17,7 @@ MAX_NAMED = 5
 
 
 @dataclass
-class Inventory:
+class ListedCloud:
     list_registered: Callable[[], list[Json]] = list
     with_powered_off: bool = False
     sync: bool = False

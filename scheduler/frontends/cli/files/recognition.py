@@ -8,7 +8,7 @@ from scheduler.exception import InvalidRequest
 from scheduler.frontends.cli.files import hosts, placements, rows, workbook
 from scheduler.frontends.cli.files.exports import hscan, openstack, rvtools
 from scheduler.frontends.cli.files.exports.sheet import Sheet, key_of
-from scheduler.frontends.cli.files.inventory import Inventory, first_few
+from scheduler.frontends.cli.files.inventory import ListedCloud, first_few
 from scheduler.frontends.cli.files.source import STANDARD_INPUT, Entries, InputFile, located, read_bytes
 from scheduler.frontends.cli.terminal import note
 from scheduler.schema import fields
@@ -67,7 +67,7 @@ class Files:
         if not (self._scans or self._sheets.keys() - {"flavors"} or self.own_hosts or self.own_placements):
             raise InvalidRequest(f"there are no hosts or servers in {first_few(paths)}; give a list of those too")
 
-    def read_into(self, inventory: Inventory) -> Inventory:
+    def read_into(self, inventory: ListedCloud) -> ListedCloud:
         """Our own hosts files have the last word on a field, so that they can supply what an export lacks."""
         sheets = self._sheets
         for sheet in sheets["hypervisors"]:
@@ -97,7 +97,7 @@ class Files:
                 note("a hypervisor list does not say which hosts are disabled; `openstack compute service list` does")
         return inventory
 
-    def _add_own_hosts(self, inventory: Inventory) -> None:
+    def _add_own_hosts(self, inventory: ListedCloud) -> None:
         origins: dict[tuple[str, str], str] = {}
         for entries, used in self.own_hosts:
             for index, (origin, host) in enumerate(_objects(entries, "host", "topic")):
@@ -135,7 +135,7 @@ def read_hosts(path: str) -> Entries:
         entries, used = files.own_hosts[0]
         has_use = bool(used)
     else:
-        inventory = files.read_into(Inventory())
+        inventory = files.read_into(ListedCloud())
         entries, has_use = inventory.host_entries(), bool(inventory.use or inventory.placements)
     if has_use:
         note(f"{path}: this command takes the hosts as empty, and ignores their use")
@@ -180,7 +180,7 @@ def _objects(entries: Entries, named_by: str, sort: str) -> Iterator[tuple[str, 
         yield origin, entry
 
 
-def _require_sizes(inventory: Inventory) -> None:
+def _require_sizes(inventory: ListedCloud) -> None:
     """A host that states no size would be given `max_cores`, which is a guess."""
     entries = inventory.host_entries()
     for index, key in enumerate(inventory.hosts):

@@ -8,8 +8,8 @@ from typing import Any
 from scheduler import limits
 from scheduler.exception import InvalidRequest
 from scheduler.frontends.cli.files import cells
-from scheduler.frontends.cli.files.exports.sheet import Column, Row
-from scheduler.frontends.cli.files.inventory import Inventory, remark_on
+from scheduler.frontends.cli.files.exports.sheet import ExportColumn, Row
+from scheduler.frontends.cli.files.inventory import ListedCloud, remark_on
 from scheduler.frontends.cli.files.source import InputFile
 from scheduler.frontends.cli.terminal import note
 from scheduler.frontends.ganeti.tags import TagScheme
@@ -23,8 +23,8 @@ _STOPPED = ("admin_down", "admin_offline", "error_down", "user_down")
 _MAX_LINES = limits.HOSTS_IN_FILE + limits.PLACEMENTS_IN_FILE
 
 
-def _columns(titles: str) -> list[Column]:
-    return [Column(f"column {index + 1} ({title})", index) for index, title in enumerate(titles.split(","))]
+def _columns(titles: str) -> list[ExportColumn]:
+    return [ExportColumn(f"column {index + 1} ({title})", index) for index, title in enumerate(titles.split(","))]
 
 
 _GROUP = _columns("name,UUID,allocation policy")
@@ -41,7 +41,7 @@ def is_hscan(source: InputFile) -> bool:
     return len(first) > len(_GROUP) and first[2] in _ALLOCATION_POLICIES
 
 
-def read(source: InputFile, inventory: Inventory) -> None:
+def read(source: InputFile, inventory: ListedCloud) -> None:
     groups, nodes, instances, cluster_tags, policies = _sections(source)
     tags = TagScheme("|".join(row.cells.values()) for row in cluster_tags)
     ratios = {row.get(_POLICY[0]): row.require(_POLICY[4], cells.ratio) for row in policies}
@@ -125,7 +125,7 @@ def _spec(instance: Row, tags: TagScheme) -> Json:
     return {"resources": resources, "groups": [{"name": tag, "policy": "anti-affinity"} for tag in exclusions]}
 
 
-def _tags(row: Row, column: Column) -> Iterator[str]:
+def _tags(row: Row, column: ExportColumn) -> Iterator[str]:
     return filter(None, (row.get(column) or "").split(","))
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from scheduler.exception import InvalidRequest
 from scheduler.frontends.cli.files import cells
 from scheduler.frontends.cli.files.exports.sheet import Sheet
-from scheduler.frontends.cli.files.inventory import Inventory, remark_on, without_empty
+from scheduler.frontends.cli.files.inventory import ListedCloud, remark_on, without_empty
 from scheduler.frontends.cli.terminal import note
 from scheduler.model import SCOPES, Json
 from scheduler.schema import fields
@@ -26,7 +26,7 @@ _count = functools.partial(cells.amount, has_no_decimals=True)
 _megabytes = functools.partial(_count, unit="M")
 
 
-def read_hypervisors(sheet: Sheet, inventory: Inventory) -> None:
+def read_hypervisors(sheet: Sheet, inventory: ListedCloud) -> None:
     name, state = sheet.column("Hypervisor Hostname"), sheet.column("State")
     vcpus, memory = sheet.column("vCPUs"), sheet.column("Memory MB")
     vcpus_used, memory_used = sheet.column("vCPUs Used"), sheet.column("Memory MB Used")
@@ -42,7 +42,7 @@ def read_hypervisors(sheet: Sheet, inventory: Inventory) -> None:
         note(f"{sheet.file} lacks the hosts' sizes or use; for those, {SIZES_ADVICE}")
 
 
-def read_services(sheet: Sheet, inventory: Inventory) -> None:
+def read_services(sheet: Sheet, inventory: ListedCloud) -> None:
     binary, name, zone, status, state = map(sheet.column, ("Binary", "Host", "Zone", "Status", "State"))
     find_host, unknown = inventory.host_finder(), []
     for row in sheet:
@@ -58,7 +58,7 @@ def read_services(sheet: Sheet, inventory: Inventory) -> None:
     remark_on(sheet.file, unknown, "service", "left out, as no one hypervisor has the name")
 
 
-def read_aggregates(sheet: Sheet, inventory: Inventory) -> None:
+def read_aggregates(sheet: Sheet, inventory: ListedCloud) -> None:
     name, zone, properties = map(sheet.column, ("Name", "Availability Zone", "Properties"))
     members = sheet.required_column("Hosts", advice="run `openstack aggregate list --long -f csv`")
     find_host, unknown = inventory.host_finder(), {}
@@ -91,7 +91,7 @@ def read_aggregates(sheet: Sheet, inventory: Inventory) -> None:
     remark_on(sheet.file, sorted(unclear), "label", why)
 
 
-def _leave_aggregates(file: str, inventory: Inventory, labels: dict[str, dict[str, set[str]]]) -> None:
+def _leave_aggregates(file: str, inventory: ListedCloud, labels: dict[str, dict[str, set[str]]]) -> None:
     for (host, topic), known in inventory.registered.items():
         left = [key for key in known["labels"] if key.startswith(_AGGREGATE_LABEL) and key not in labels.get(host, ())]
         if left and topic == "compute" and ((host, topic) in inventory.hosts or topic not in inventory.topics):
@@ -125,7 +125,7 @@ class Flavors:
         return dict(zip(("vcpus", "memory_mb"), min(sizes), strict=True))
 
 
-def read_servers(sheet: Sheet, inventory: Inventory, flavors: Flavors) -> None:
+def read_servers(sheet: Sheet, inventory: ListedCloud, flavors: Flavors) -> None:
     id_, on_host = (sheet.required_column(title, advice=_SERVERS_ADVICE) for title in ("ID", "Host"))
     flavor = sheet.required_column("Flavor", "Flavor Name", "Flavor ID", advice=_SERVERS_ADVICE)
     flavor_id, project, status = map(sheet.column, ("Flavor ID", "Project ID", "Status"))

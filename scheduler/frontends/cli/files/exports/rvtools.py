@@ -6,7 +6,7 @@ from collections import Counter
 from scheduler.exception import InvalidRequest
 from scheduler.frontends.cli.files import cells
 from scheduler.frontends.cli.files.exports.sheet import Row, Sheet
-from scheduler.frontends.cli.files.inventory import Inventory, remark_on, without_empty
+from scheduler.frontends.cli.files.inventory import ListedCloud, remark_on, without_empty
 from scheduler.frontends.cli.terminal import note
 
 _ADVICE = "export the whole tab from RVTools"
@@ -15,7 +15,7 @@ _megabytes = functools.partial(_count, unit="M")
 _is_running = cells.one_of({"poweredOn": True, "poweredOff": False, "suspended": False})
 
 
-def read_hosts(sheet: Sheet, inventory: Inventory) -> None:
+def read_hosts(sheet: Sheet, inventory: ListedCloud) -> None:
     name = sheet.column("Host", "vHostName")
     cores = sheet.required_column("# Cores", "vHostNumCpuCores", advice=_ADVICE)
     memory = sheet.required_column("# Memory", "vHostMemorySize", advice=_ADVICE)
@@ -37,7 +37,7 @@ def read_hosts(sheet: Sheet, inventory: Inventory) -> None:
     note(f"{sheet.file} does not say whether a host is down, so new hosts count as up; their vcpus are their cores")
 
 
-def read_vms(sheet: Sheet, inventory: Inventory) -> None:
+def read_vms(sheet: Sheet, inventory: ListedCloud) -> None:
     name, power = sheet.column("VM", "vInfoVMName"), sheet.column("Powerstate", "vInfoPowerstate")
     on_host = sheet.required_column("Host", "vInfoHost", advice=_ADVICE)
     cpus, memory = sheet.column("CPUs", "vInfoCPUs"), sheet.column("Memory", "vInfoMemory")

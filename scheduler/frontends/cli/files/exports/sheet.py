@@ -54,16 +54,16 @@ class Sheet:
 
         return cls(file, {title: title for title in entries[0]}, lines)
 
-    def column(self, *titles: str) -> "Column":
+    def column(self, *titles: str) -> "ExportColumn":
         """The first of these that it has. If it has none, the column is false and all its cells are empty."""
         for title in titles:
             if positions := self._positions.get(key_of(title)):
                 if len(positions) > 1:
                     raise InvalidRequest(f"{self.file}: the column {title} is there twice")
-                return Column(title, positions[0])
-        return Column(titles[0], None)
+                return ExportColumn(title, positions[0])
+        return ExportColumn(titles[0], None)
 
-    def required_column(self, *titles: str, advice: str) -> "Column":
+    def required_column(self, *titles: str, advice: str) -> "ExportColumn":
         if not (column := self.column(*titles)):
             raise InvalidRequest(f"{self.file} has no column {titles[0]}; {advice}")
         return column
@@ -76,7 +76,7 @@ _Line = tuple[str, dict[Any, Any]]
 
 
 @dataclass(frozen=True)
-class Column:
+class ExportColumn:
     title: str
     position: _Position | None
 
@@ -89,7 +89,7 @@ class Row:
     origin: str
     cells: dict[Any, Any]
 
-    def get(self, column: Column, read: Reader = text) -> Any:
+    def get(self, column: ExportColumn, read: Reader = text) -> Any:
         """The cell's value, or None if it is empty."""
         cell = self.cells.get(column.position)
         if cell is None or cell == "":
@@ -99,7 +99,7 @@ class Row:
         except InvalidRequest as error:
             raise InvalidRequest(f"{self.origin}: {error}") from None
 
-    def require(self, column: Column, read: Reader = text) -> Any:
+    def require(self, column: ExportColumn, read: Reader = text) -> Any:
         if (value := self.get(column, read)) is None:
             raise InvalidRequest(f"{self.origin}: {column.title} is empty; every row needs one")
         return value
