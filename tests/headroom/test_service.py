@@ -120,13 +120,27 @@ class TellingTest(SpareHostsTestCase):
         self.assertEqual({"vcpus": 2, "headroom": 1}, explained["refused_by"])
         self.assertEqual("c", explained["nearest_miss"]["host"])
         self.assertEqual(["headroom"], explained["why_not"]["causes"])
-        [fix] = explained["fixes"]
-        self.assertEqual("b", self.place("new", **fix["request_spec"])["host"])
+        smaller, _ = explained["fixes"]
+        self.assertEqual("b", self.place("new", **smaller["request_spec"])["host"])
+
+    def test_an_admin_is_offered_fewer_spares_and_nobody_an_instance_without_vcpus(self):
+        self.call("set_pool", pool="default", spare_hosts=2)
+        self.adopt(a=[member("x", 8)])
+        owner = {"project_id": "shop", "roles": ["member"]}
+        asked = {"instance_id": "new", "request_spec": {"resources": {"vcpus": 2, "memory_mb": 1}}}
+        self.assert_refused(self.manager.call, "run_instance", asked, owner)
+        self.assertEqual([], self.manager.call("explain", {"kind": "instance", "id": "new"}, owner)["fixes"])
+        [fix] = self.call("explain", kind="instance", id="new")["fixes"]
+        self.assertEqual("lower spare_hosts of pool default from 2 to 1", fix["summary"])
+        self.assert_refused(self.manager.call, "run_instance", asked, owner)
+        [message] = fix["messages"]
+        self.manager.call(message["method"], message["args"])
+        self.assertIn(self.manager.call("run_instance", asked, owner)["host"], "bc")
 
     def test_a_fix_names_what_keeps_it_from_restarting(self):
         self.fill(1, groups=group("anti-affinity"))
         fixes = self.call("explain", kind="instance", id="i2")["fixes"]
-        self.assertEqual(["leave group g"], [fix["summary"] for fix in fixes])
+        self.assertEqual("leave group g", fixes[0]["summary"])
 
     def test_capacity_counts_what_would_place_with_other_hosts_too(self):
         def count(**supposed):

@@ -19,6 +19,8 @@ EXAMPLES = {
     "request_specs": [{"resources": {"vcpus": 5}}, {"resources": {"fpga": 1}}],
 }
 ABSENT_GAP = 3.0  # A host that has none of something at all is further from passing than one that is full.
+# What a placement on each topic is of no use without, so that no fix drops it.
+ESSENTIAL = {"compute": ("vcpus", "memory_mb"), "volume": ("gigabytes",), "network": ("networks",)}
 
 
 class HasRoom(RoomRule, frozen=True):
@@ -57,7 +59,7 @@ class HasRoom(RoomRule, frozen=True):
         if room:
             summary = f"ask for {self.amount - room} less {self.resource} ({room})"
             return Change(summary, replace(spec, resources={**spec.resources, self.resource: room}))
-        if len(spec.resources) == 1 or (host_state.host.topic, self.resource) == ("network", "networks"):
+        if len(spec.resources) == 1 or self.resource in ESSENTIAL[host_state.host.topic]:
             return None
         others = without(spec.resources, self.resource)
         return Change(f"ask for no {self.resource}", replace(spec, resources=others), last_resort=True)

@@ -1,6 +1,7 @@
 """The fixes that an explanation offers one caller."""
 
 import contextlib
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
@@ -34,7 +35,10 @@ def offered_fixes(runtime: Runtime, caller: Caller, request: Request) -> list[Js
     with contextlib.suppress(Forbidden):  # Its project may have been given another pool since.
         request = replace(request, pool=admission.pool_for(store, caller, request.kind, request.spec, request.project))
         deciding.prepare_for(store, request)
-    fixes = [_with_quota(store, request, fix) for fix in find_fixes(store.engine, request, may_change_hosts, places)]
+    fixes = find_fixes(store.engine, request, may_change_hosts, places)
+    if caller.may("write") and caller.may("set_pool") and all(fix.changes for fix in fixes):
+        fixes += _with_fewer_spares(store.fleet, request, places)
+    fixes = [_with_quota(store, request, fix) for fix in fixes]
     smaller = _within_quota(store, request)
     if smaller and all(fix.spec != smaller.spec for fix in fixes) and places(replace(request, spec=smaller.spec)):
         fixes.insert(0, smaller)
@@ -47,6 +51,21 @@ def offered_fixes(runtime: Runtime, caller: Caller, request: Request) -> list[Js
         }
         for fix in fixes[:MAX_FIXES]
     ]
+
+
+def _with_fewer_spares(fleet: Fleet, request: Request, places: Callable[[Request], bool]) -> list[Fix]:
+    """Giving up one of the pool's spare hosts, or else all of them, if that lets the request in."""
+    pools, name, spares = fleet.pools, request.pool, fleet.spare_hosts(request.pool)
+    try:
+        for fewer in dict.fromkeys((spares - 1, 0) if spares else ()):
+            fleet.pools = {**pools, name: replace(pools[name], spare_hosts=fewer)}
+            if places(request):
+                summary = f"lower spare_hosts of pool {name} from {spares} to {fewer}"
+                message = {"method": "set_pool", "args": {"pool": name, "spare_hosts": fewer}}
+                return [Fix(summary, request.spec, [message], last_resort=True, changes=1)]
+    finally:
+        fleet.pools = pools
+    return []
 
 
 def _with_quota(store: StateStore, request: Request, fix: Fix) -> Fix:
