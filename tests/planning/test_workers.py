@@ -39,12 +39,12 @@ class WorkersTest(PlanningTestCase):
         self.add_hosts(*(host(f"h{number}") for number in range(4)))
 
     def after_each_search(self, action):
-        def arrange(*arguments, real=schedule_cluster.arrange):
+        def arrange(*arguments, real=schedule_cluster.arrange_keeping_headroom):
             claims = real(*arguments)
             action()
             return claims
 
-        self.patch(schedule_cluster, "arrange", arrange)
+        self.patch(schedule_cluster, "arrange_keeping_headroom", arrange)
 
     def test_two_workers_with_room_for_one_cluster_place_exactly_one(self):
         self.after_each_search(threading.Barrier(2, timeout=60).wait)  # So both find the room free.
