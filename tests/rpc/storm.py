@@ -62,8 +62,10 @@ class Storm:
     def _request(self, index):
         kind = self.chance.choices(list(KINDS), [7, 2, 1])[0]
         spec = {"resources": {KINDS[kind][2]: 1 if kind == "network" else self.chance.randint(1, 4)}}
-        if kind == "instance" and index % 4 == 0:
-            spec["groups"] = [{"name": f"g{index // (6 * GROUP_SIZE)}", "policy": "anti-affinity", "scope": "rack"}]
+        # Members that come close together race, and those that come far apart meet a worker's cached group.
+        groups = {0: f"close{index // (6 * GROUP_SIZE)}", 2: f"apart{index // 4 % (CASTS // (6 * GROUP_SIZE))}"}
+        if kind == "instance" and index % 4 in groups:
+            spec["groups"] = [{"name": groups[index % 4], "policy": "anti-affinity", "scope": "rack"}]
         return (kind, str(index)), spec
 
     def queues(self):

@@ -1,6 +1,6 @@
 """Listing the moves that are under way."""
 
-from typing import Annotated, TypedDict
+from typing import Annotated, NotRequired, TypedDict
 
 from scheduler.datastore.record import decode_record
 from scheduler.db import placements
@@ -11,6 +11,7 @@ from scheduler.schema.types import Amount, Count, doc
 
 class OpenMove(MoveEnds):
     age_seconds: Count
+    reason: NotRequired[Annotated[str, doc("Left out here: the history has it.")]]  # The first release declared it.
 
 
 class OpenMoves(TypedDict):
