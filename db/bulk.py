@@ -5,6 +5,7 @@ These go to the driver as they are: SQLAlchemy's own handling of each value woul
 
 import functools
 import itertools
+import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -43,12 +44,11 @@ def insert(
         for values in _mysql_values(types, rows):
             connection.exec_driver_sql(f"{start} VALUES {values}{end}", execution_options={"no_parameters": True})
     elif dialect.name == "postgresql" and not any(isinstance(kind, sa.LargeBinary) for kind in types):
-        # Its drivers would make a round trip for each row, and it reads JSON twice as fast as a list of VALUES.
-        casts = ["::float8" if isinstance(t, sa.Double) else "::int8" * isinstance(t, sa.Integer) for t in types]
-        items = ", ".join(f"(item ->> {position}){cast}" for position, cast in enumerate(casts))
-        statement = f"{start} SELECT {items} FROM jsonb_array_elements(%s) AS item{end}"
+        # Its drivers would make a round trip for each row. COPY is no way out: no time limit ends one whose client has
+        # frozen. It splits a column's text faster than it reads JSON or a list of VALUES.
+        statement = f"{start} SELECT * FROM unnest({', '.join(map(_postgresql_array, types))}){end}"
         for chunk in chunks(rows):
-            connection.exec_driver_sql(statement, (msgspec.json.encode(chunk).decode(),))
+            connection.exec_driver_sql(statement, tuple(_postgresql_columns(types, chunk)))
     else:
         placeholders = ", ".join([_placeholder(dialect)] * len(columns))
         connection.exec_driver_sql(f"{start} VALUES ({placeholders}){end}", list(rows))
@@ -102,6 +102,26 @@ def _statement(
         return start, f" ON DUPLICATE KEY UPDATE {', '.join(f'{name} = VALUES({name})' for name in changed)}"
     updates = ", ".join(f"{name} = excluded.{name}" for name in changed)
     return start, f" ON CONFLICT ({', '.join(replacing)}) DO UPDATE SET {updates}"
+
+
+def _postgresql_array(kind: sa.types.TypeEngine[Any]) -> str:
+    if isinstance(kind, sa.Integer | sa.Double):
+        return f"string_to_array(%s, ',', 'null')::{'float8' if isinstance(kind, sa.Double) else 'int8'}[]"
+    return "(string_to_array(%s, %s, %s))[2:]"
+
+
+def _postgresql_columns(types: Sequence[sa.types.TypeEngine[Any]], rows: Sequence[tuple[Any, ...]]) -> Iterator[str]:
+    """The parameters of `_postgresql_array` for each column.
+
+    The marks for a separator and for null are drawn at random, so no value can hold them, and none needs escaping.
+    """
+    separator, null = f"<{secrets.token_urlsafe(9)}>", f"[{secrets.token_urlsafe(9)}]"
+    for kind, values in zip(types, zip(*rows, strict=True), strict=True):
+        if isinstance(kind, sa.Integer | sa.Double):
+            yield msgspec.json.encode(values)[1:-1].decode()
+        else:  # It starts with a separator, as one empty value alone would be read as none.
+            text = separator + separator.join([null if value is None else value for value in values])
+            yield from (text, separator, null)
 
 
 def _mysql_values(types: Sequence[sa.types.TypeEngine[Any]], rows: Sequence[tuple[Any, ...]]) -> Iterator[str]:

@@ -26,7 +26,7 @@ _POLL_SECONDS = 0.1
 STOPPING_SECONDS = 20
 # SQLite lets go of the interpreter at each row. Beside a search, getting it back takes this long each time.
 _SWITCH_SECONDS = 0.0001
-_ALLOCATIONS_A_COLLECTION = 50_000
+_ALLOCATIONS_A_COLLECTION = 250_000
 
 
 def run(conf: cfg.ConfigOpts) -> int:
