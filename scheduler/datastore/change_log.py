@@ -12,7 +12,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct
 
-from scheduler.datastore.host_store import HostStore, ServiceState
+from scheduler.datastore.host_store import HostStore
 from scheduler.datastore.record import to_text
 from scheduler.db import fleet as queries
 from scheduler.db.database import Connection
@@ -38,7 +38,7 @@ class Membership(Struct, array_like=True, gc=False):
 class Changes(Struct, omit_defaults=True, gc=False):
     """A stored format."""
 
-    states: dict[int, ServiceState] = {}
+    states: dict[int, msgspec.Raw] = {}  # Each a `ServiceState`. A reader of many commits needs only the latest.
     memberships: list[Membership] = []
     reallocated: list[int] = []  # In pools with spare hosts, the hosts whose instances have changed.
 
@@ -69,10 +69,10 @@ class ChangeLog(NamedTuple):
     ) -> "ChangeLog":
         """Store a transaction's changes, and return the log as it will be. Without `memberships`, it starts afresh."""
         host_states = hosts.fleet.host_states
-        states = {row: hosts.state_of(row) for row in hosts.changed if host_states[row]}
+        states = {row: msgspec.Raw(_encode(hosts.state_of(row))) for row in hosts.changed if host_states[row]}
         if not states and memberships == []:
             return self
-        text = msgspec.json.encode(Changes(states, list(memberships or ()), sorted(hosts.reallocated)))
+        text = _encode(Changes(states, list(memberships or ()), sorted(hosts.reallocated)))
         entries = (*self.entries, LogEntry(revision, len(text), tuple(states)))
         if memberships is None or len(text) > MAX_BYTES / 2:
             return self._trimmed(connection, hosts, entries, len(entries))
@@ -95,4 +95,5 @@ class ChangeLog(NamedTuple):
         return ChangeLog(start, kept)
 
 
+_encode = msgspec.json.Encoder().encode
 _decode_changes = msgspec.json.Decoder(Changes).decode

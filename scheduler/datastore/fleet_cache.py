@@ -29,6 +29,12 @@ def read_pools(connection: Connection) -> dict[str, Pool]:
     return {name: msgspec.json.decode(body, type=Pool) for name, body in sharing.all_pools(connection)}
 
 
+def latest_commit(connection: Connection) -> tuple[int, dict[str, int]]:
+    """Its revision, and the writers that tell it from another of that revision, as after a restore."""
+    revision, body = queries.read_metadata(connection, False)
+    return revision, _decode_metadata(body).writers
+
+
 class GroupWatch:
     """The groups that have changed since it was added to a cache's `watches`."""
 
@@ -115,7 +121,7 @@ class FleetCache:
 
     def _apply(self, states: Iterable[tuple[int, str]], changes: Sequence[Changes]) -> None:
         fleet, loaded = self.hosts.fleet, self._loaded_groups
-        latest = {row: _decode_state(body) for row, body in states}
+        latest: dict[int, str | msgspec.Raw] = dict(states)
         for commit in changes:
             latest.update(commit.states)
             if fleet.instances:
@@ -129,7 +135,7 @@ class FleetCache:
                     if (project, terms.name) in loaded:
                         for row in change.rows:
                             fleet.seat(project, member, terms, row)
-        self.hosts.load_states(latest)
+        self.hosts.load_states({row: _decode_state(body) for row, body in latest.items()})
 
     def _tell_watches(self, memberships: Sequence[Membership]) -> None:
         for watch in tuple(self.watches):

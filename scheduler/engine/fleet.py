@@ -68,15 +68,22 @@ class Fleet(Columns):
 
     def copy(self) -> "Fleet":
         """An independent fleet with the same rows, usage and groups."""
-        twin = Fleet(defaults=self.defaults)
-        twin.pools = self.pools
-        twin.reserve(self.size)
-        for host_state in self:
-            twin.put(host_state.host, host_state.row).used.update(host_state.used)
-        twin.up[:] = self.up
-        twin.set_penalties(self.penalty)
+        twin = self.copy_hosts()
         twin._seat_groups_as(self.groups)
         twin.instances = self.instances and self.instances.copy()
+        return twin
+
+    def copy_hosts(self) -> "Fleet":
+        """An independent fleet with the same rows and usage, but no groups or instances."""
+        twin = Fleet(defaults=self.defaults)
+        twin.host_states = [host_state and host_state.copy() for host_state in self.host_states]
+        for host_state in twin:
+            twin._by_name.setdefault(host_state.host.host, {})[host_state.host.topic] = host_state
+        twin.pools, twin.numa_width, twin._next_row = self.pools, self.numa_width, self._next_row
+        twin.up, twin.penalty, twin.penalised = self.up.copy(), self.penalty.copy(), self.penalised
+        twin.device_nodes = {kind: set(nodes) for kind, nodes in self.device_nodes.items()}
+        twin.label_names, twin.pool_names = set(self.label_names), set(self.pool_names)
+        twin.resource_names = set(self.resource_names)
         return twin
 
     # Changes to hosts

@@ -1,6 +1,5 @@
 """One row of the fleet."""
 
-import copy
 import functools
 from collections.abc import Mapping
 
@@ -34,8 +33,9 @@ class HostState:
         return max(0, min(self.free(resource), self.total.get(resource, 0)))
 
     def copy(self) -> "HostState":
-        twin = copy.copy(self)
-        twin.used = dict(self.used)
+        twin = HostState.__new__(HostState)  # `copy.copy` takes ten times as long, and whole fleets are copied.
+        twin.row, twin.host, twin.capacity, twin.total = self.row, self.host, self.capacity, self.total
+        twin.used = self.used.copy()
         return twin
 
     def describe(self, up: bool) -> Json:

@@ -1,5 +1,6 @@
 """Private copies of the fleet, for searches to work on while placements go on."""
 
+import functools
 import time
 from collections.abc import Callable, Collection, Iterable
 from typing import TypeVar
@@ -7,6 +8,7 @@ from typing import TypeVar
 import msgspec
 from oslo_config import cfg
 
+from scheduler.datastore.fleet_cache import latest_commit
 from scheduler.datastore.placement_store import GroupKey, bodies_on_rows
 from scheduler.datastore.record import Record, decode_record
 from scheduler.datastore.state_store import StateStore
@@ -65,23 +67,16 @@ class Snapshot:
                 store.records.load_instances(pool)
             self._instances, groups = fleet.instances and fleet.instances.copy(), list(fleet.groups)
         self._engine, self._policies = store.engine, store.engine.policies.fork()
-        self._hosts = [(host_state.row, host_state.host, dict(host_state.used)) for host_state in fleet]
-        self._pools = fleet.pools
-        self._up, self._penalty = fleet.up.copy(), fleet.penalty.copy()
+        self._hosts = fleet.copy_hosts()
         self._seats = [(key[0], fleet.groups[key].seats()) for key in groups if key in fleet.groups]
 
+    @functools.cached_property
     def engine(self) -> Engine:
-        fleet = Fleet(defaults=self._engine.fleet.defaults)
-        fleet.pools = self._pools
-        fleet.reserve(len(self._up))
-        for row, host, used in Budget(0, pause=_pause).paced(self._hosts, 8):
-            fleet.put(host, row).used.update(used)
-        fleet.set_up(self._up)
-        fleet.set_penalties(self._penalty)
+        fleet = self._hosts
         for project, seats in self._seats:
             for seat in seats:
                 fleet.seat(project, *seat)
-        fleet.instances = self._instances and self._instances.copy()
+        fleet.instances = self._instances
         return self._engine.on(fleet, self._policies)
 
 
@@ -94,9 +89,11 @@ def take_snapshot(
         if newcomers:
             store.hosts.penalise_for(newcomers[0].project)
         live, up, penalty = store.engine, store.fleet.up.copy(), store.fleet.penalty.copy()
-        policies = live.policies.fork()
+        policies, fleet = live.policies.fork(), store.fleet.copy_hosts()
+        commit = store.cache.revision, store.cache.metadata.writers
     with store.database.reading() as connection:
-        fleet = store.read_hosts(connection).fleet
+        if latest_commit(connection) != commit:
+            fleet = store.read_hosts(connection).fleet
         followed = [row for pool in pools_with_spares(fleet, newcomers) for row in fleet.compute_rows(pool)]
         rows = rows_wanted and [*rows_wanted(fleet), *followed]
         bodies = placements.standing(connection) if rows is None else bodies_on_rows(connection, fleet, rows)

@@ -220,7 +220,7 @@ class WhatADrainLeavesTest(PlanningTestCase):
         self.add_hosts(*(host(f"h{number}") for number in range(202)))
         self.adopt(**{f"h{number}": [member(f"i{number}")] for number in range(202)})
         afterwards = self.call("plan_evacuation", hosts=["h0"])["afterwards"]
-        self.assertEqual({"survives": None, "at_risk": [], "hosts": 201, "checked": 200}, afterwards)
+        self.assertEqual({"survives": None, "at_risk": [], "hosts": 201, "checked": 10}, afterwards)
 
     def test_it_names_its_topics_and_what_remains(self):
         self.add_hosts(*({"host": name, "topic": topic} for name in ("h1", "h2") for topic in ("compute", "volume")))

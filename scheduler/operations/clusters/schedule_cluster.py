@@ -82,7 +82,7 @@ class ScheduleCluster(OnCluster, kw_only=True):
             members: Members | None = None
             claims: Sequence[Claim] = []
             if snapshot:
-                engine = snapshot.engine()
+                engine = snapshot.engine
                 members = Members(engine, requests)
                 try:
                     claims = arrange_keeping_headroom(engine, members, search_budget(runtime.conf))
@@ -181,7 +181,7 @@ class ScheduleCluster(OnCluster, kw_only=True):
         if isinstance(cause, Undecided):
             return Undecided(f"Cluster {self.cluster} is undecided: {cause}")
         if not self.options.dry_run:
-            engine, note = snapshot.engine(), cluster_refusal_note(self.cluster, str(cause))
+            engine, note = snapshot.engine, cluster_refusal_note(self.cluster, str(cause))
             whys = [replace(decision.unplaced(engine.filter(request), note), note=note) for request in requests]
             in_transaction(store, lambda: _save_refusals(store, requests, whys, "cluster"))
         return NoValidHost(f"No valid hosts for cluster {self.cluster}: {cause}")

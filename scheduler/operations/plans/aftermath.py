@@ -10,6 +10,7 @@ from scheduler.planning.moves.plan import Plan, Step
 from scheduler.schema.types import Count, doc
 
 MAX_CHECKED = 200
+MAX_SAMPLED = 10  # Of more hosts than that, N+1 cannot be confirmed anyway. It fails first on the fullest.
 
 
 class Aftermath(TypedDict):
@@ -18,7 +19,7 @@ class Aftermath(TypedDict):
     survives: Annotated[bool | None, doc("Null if none is known to be at risk, but not all were settled.")]
     at_risk: Annotated[list[str], doc("The hosts whose instances could not all restart elsewhere.")]
     hosts: Annotated[Count, doc("Those that would hold instances.")]
-    checked: Annotated[Count, doc(f"Of those, at most the {MAX_CHECKED} that would hold most.")]
+    checked: Annotated[Count, doc(f"All of those, or of over {MAX_CHECKED} the {MAX_SAMPLED} that would hold most.")]
 
 
 def aftermath(runtime: Runtime, plan: Plan, closed: Collection[int]) -> Aftermath:
@@ -31,7 +32,9 @@ def aftermath(runtime: Runtime, plan: Plan, closed: Collection[int]) -> Aftermat
         if host_state.host.topic == "compute" and host_state.used and fleet.up[host_state.row]
         if (cells.item(host_state.row), host_state.host.pool) in parts
     ]
-    fullest = sorted(in_use, key=lambda one: (-one.used.get("memory_mb", 0), -one.used.get("vcpus", 0)))[:MAX_CHECKED]
+    fullest = sorted(in_use, key=lambda one: (-one.used.get("memory_mb", 0), -one.used.get("vcpus", 0)))
+    if len(fullest) > MAX_CHECKED:
+        del fullest[MAX_SAMPLED:]
     verdicts = _lose_each(runtime, plan, closed, sorted(one.row for one in fullest)) if fullest else {}
     at_risk = [name for name, survives in verdicts.items() if survives is False]
     is_settled = at_risk or sum(map(bool, verdicts.values())) == len(in_use)

@@ -45,7 +45,7 @@ class CountCapacity(WhatIf):
         else:
             with store.transaction():
                 snapshot = Snapshot(store, [request])
-            engine = snapshot.engine()
+            engine = snapshot.engine
         _, supposed = self.suppose(engine, allocations, budget)
         by_zone, exact = count_room(engine, request, budget, runtime.conf.scheduler_driver == "constraint")
         with store.transaction():

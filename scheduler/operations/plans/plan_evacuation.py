@@ -14,7 +14,7 @@ from scheduler.operations.moves.base import PlannedMove
 from scheduler.operations.plans.aftermath import Aftermath, aftermath
 from scheduler.operations.plans.base import MoveGroups, PlanningOperation, host_states_named, moves_of
 from scheduler.operations.snapshots import search_budget, take_snapshot
-from scheduler.planning.moves.evacuation import evacuate
+from scheduler.planning.moves.evacuation import evacuate, evacuate_if_easy
 from scheduler.planning.moves.plan import Plan
 from scheduler.schema.types import Count, HostNames, Kind, Topic, doc, one_of
 
@@ -101,9 +101,9 @@ def _plan(
         topics = {engine.fleet[row].host.topic for row in rows}
         allocations = [allocation for allocation in allocations if allocation.claim.topic in topics]
         plan = Plan(engine, allocations, search_budget(runtime.conf).part(share), cross_cell, move_groups)
-        evacuation = evacuate(plan, rows)
-        if evacuation.optimal:
+        if evacuation := evacuate(plan, rows) if share else evacuate_if_easy(plan, rows):
             break
+    assert evacuation
     stuck = [(allocations[number].claim, reason) for number, reason in evacuation.stuck.items()]
     closed = set(rows)
     stuck += [

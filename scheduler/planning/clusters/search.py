@@ -26,14 +26,15 @@ EFFORT_TO_NAME_CONFLICT = 0.5
 
 
 def arrange(engine: Engine, members: Members, budget: Budget) -> list[Claim]:
-    """A claim for each member, all replayed through the engine. The fleet ends as it began.
+    """A claim for each member, all admitted by the engine. The fleet ends as it began.
 
     Raises `NoValidHost` with proof that there is no arrangement, or `Undecided` when the budget ends first.
     """
     with Greedy(engine, members) as greedy:
         greedy.place_all(budget.part(0.2))
     claims = greedy.claims
-    if len(claims) < len(members) or members.replay(engine, claims):
+    # The engine chose each claim. Only a rule that is not modelled could object to the order of a replay.
+    if len(claims) < len(members) or (not members.are_modelled and members.replay(engine, claims)):
         claims = search(engine, members, claims, budget)
         with Greedy(engine, members) as greedy:
             greedy.improve(claims)

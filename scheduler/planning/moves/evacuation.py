@@ -30,9 +30,19 @@ def evacuate(plan: Plan, rows: Collection[int]) -> Evacuation:
     """Each way is tried only if those before it leave somebody behind, or move a bystander."""
     everyone = plan.close(rows)
     planner = _Planner(plan, set(rows), [number for number in everyone if plan.movable[number]])
-    optimal = planner.run()
+    return _result(plan, everyone, planner.closed, planner.run())
+
+
+def evacuate_if_easy(plan: Plan, rows: Collection[int]) -> Evacuation | None:
+    """None unless the plan that its budget allows is optimal. The plan is then of no further use."""
+    everyone = plan.close(rows)
+    planner = _Planner(plan, set(rows), [number for number in everyone if plan.movable[number]])
+    return _result(plan, everyone, planner.closed, True) if planner.run() else None
+
+
+def _result(plan: Plan, everyone: list[int], closed: set[int], optimal: bool) -> Evacuation:
     steps = plan.replayed()
-    return Evacuation(steps, {n: _why_stuck(plan, n) for n in everyone if plan.rows[n] in planner.closed}, optimal)
+    return Evacuation(steps, {n: _why_stuck(plan, n) for n in everyone if plan.rows[n] in closed}, optimal)
 
 
 class _Planner:
