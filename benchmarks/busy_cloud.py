@@ -2,76 +2,96 @@
 
 import itertools
 import random
+from collections import Counter
+from dataclasses import dataclass
 
 from scheduler.model import Json
 
-HOST_SIZES = [(32, 262144), (48, 393216), (64, 524288)]  # CPUs, MB
+GB = 1024
+CORES = (32, 48, 64)
+GB_A_CORE = 8
 CPU_RATIO = 4
-FLAVORS = [(1, 2048), (2, 4096), (2, 8192), (4, 16384), (8, 32768), (16, 65536), (32, 131072)]
-SHARES = [10, 18, 22, 24, 16, 8, 2]
+HOSTS_A_RACK = 12
+# By vCPUs and GB, the percentage of requests.
+FLAVORS = {(1, 2): 10, (2, 4): 18, (2, 8): 22, (4, 16): 24, (8, 32): 16, (16, 64): 8, (32, 128): 2}
+GROUP_CHANCE = 0.1
 GROUP_SIZE = 3
+_AMPLE = 999999  # Of disk, which no guest takes from its host.
+
+
+@dataclass
+class _Room:
+    host: str
+    vcpus: int
+    memory_mb: int
 
 
 def cloud(host_count: int, fill: float, seed: int) -> tuple[list[Json], list[Json]]:
-    """Guests land at random until `fill` of the memory is used. A quarter are in anti-affinity groups."""
+    """Hosts, and guests that land at random until `fill` of the memory is used. A quarter of those are anti-affine."""
     rng = random.Random(seed)
-    hosts = []
-    for index in range(host_count):
-        cpus, memory = rng.choice(HOST_SIZES)
-        hosts.append(
-            {
-                "host": f"h{index}",
-                "rack": f"r{index // 12}",
-                "monitored": False,
-                "resources": {"vcpus": {"total": cpus, "ratio": CPU_RATIO}, "memory_mb": memory},
-            }
-        )
-    free = {
-        host["host"]: [host["resources"]["vcpus"]["total"] * CPU_RATIO, host["resources"]["memory_mb"]]
-        for host in hosts
-    }
-    left = fill * sum(memory for _, memory in free.values())
-    placements: list[Json] = []
-    while left > 0:
-        [(vcpus, memory)] = rng.choices(FLAVORS, SHARES)
-        # Strictly less, since htools refuses an exact fit.
-        roomy = [name for name, room in free.items() if vcpus < room[0] and memory < room[1]]
-        count = GROUP_SIZE if rng.random() < 0.1 else 1
-        if len(roomy) < count:
-            continue
-        spec: Json = {"resources": {"vcpus": vcpus, "memory_mb": memory}}
-        if count > 1:
+    cores = [rng.choice(CORES) for _ in range(host_count)]
+    rooms = [_Room(f"h{number}", size * CPU_RATIO, size * GB_A_CORE * GB) for number, size in enumerate(cores)]
+    wanted, used, placements = fill * sum(room.memory_mb for room in rooms), 0, list[Json]()
+    while used < wanted:
+        vcpus, gigabytes = rng.choices(list(FLAVORS), list(FLAVORS.values()))[0]
+        spec: Json = {"resources": {"vcpus": vcpus, "memory_mb": gigabytes * GB}}
+        if rng.random() < GROUP_CHANCE:
             spec["groups"] = [{"name": f"g{len(placements)}", "policy": "anti-affinity"}]
-        for name in rng.sample(roomy, count):
-            free[name][0] -= vcpus
-            free[name][1] -= memory
-            left -= memory
-            placements.append({"id": f"vm{len(placements)}", "host": name, "request_spec": spec})
-    return hosts, placements
+        members = GROUP_SIZE if "groups" in spec else 1
+        # No host is filled to the last megabyte, which htools would take for overbooked.
+        candidates = [room for room in rooms if room.vcpus > vcpus and room.memory_mb > gigabytes * GB]
+        for room in rng.sample(candidates, members) if len(candidates) >= members else ():
+            placements.append({"id": f"vm{len(placements)}", "host": room.host, "request_spec": spec})
+            room.vcpus -= vcpus
+            room.memory_mb -= gigabytes * GB
+            used += gigabytes * GB
+    return [_host(number, size) for number, size in enumerate(cores)], placements
 
 
 def as_htools_text(hosts: list[Json], placements: list[Json]) -> str:
-    """The format of `hscan`, which every htool reads with `-t`."""
-    used = dict.fromkeys((host["host"] for host in hosts), 0)
-    guests = []
-    for each in placements:
-        spec = each["request_spec"]
-        vcpus, memory = spec["resources"]["vcpus"], spec["resources"]["memory_mb"]
-        used[each["host"]] += memory
-        tags = ",".join(f"apart:{group['name']}" for group in spec.get("groups", ()))
-        guests.append(f"{each['id']}|{memory}|1|{vcpus}|running|Y|{each['host']}||rbd|{tags}|0|-|N")
-    nodes = []
-    for index, host in enumerate(hosts):
-        name, memory, cpus = host["host"], host["resources"]["memory_mb"], host["resources"]["vcpus"]["total"]
-        role = "N" if index else "M"
-        nodes.append(f"{name}|{memory}|0|{memory - used[name]}|999999|999999|{cpus}|{role}|g|1||N|1|0|1.0")
-    policy = f"1,1,1,1,1,0|1,1,1,1,0,0;999999,99,999999,16,8,12|rbd|{CPU_RATIO}.0|32.0"
-    sections = [["default|g|preferred||"], nodes, guests, ["htools:iextags:apart"], [f"|{policy}", f"default|{policy}"]]
-    return "\n\n".join("\n".join(section) for section in sections) + "\n"
+    """As `hscan` writes it: node groups, nodes, instances, cluster tags and policies. The first host is the master."""
+    used = Counter[str]()
+    for placement in placements:
+        used[placement["host"]] += _memory(placement)
+    limits = f"1,1,1,1,0,0;{_AMPLE},99,{_AMPLE},16,8,12"
+    sections = (
+        [_line("default", "g", "preferred", "", "")],
+        [_node_line(host, used[host["host"]], host is hosts[0]) for host in hosts],
+        [_instance_line(placement) for placement in placements],
+        ["htools:iextags:apart"],
+        [_line(owner, "1,1,1,1,1,0", limits, "rbd", float(CPU_RATIO), 32.0) for owner in ("", "default")],
+    )
+    return "\n".join(map("".join, ([f"{line}\n" for line in lines] for lines in sections)))
 
 
 def fewest_hosts(hosts: list[Json], placements: list[Json]) -> int:
     """A bound: even the largest hosts hold the guests' memory in no fewer."""
-    needed = sum(one["request_spec"]["resources"]["memory_mb"] for one in placements)
+    needed = sum(map(_memory, placements))
     sizes = sorted((host["resources"]["memory_mb"] for host in hosts), reverse=True)
     return next(count for count, room in enumerate(itertools.accumulate(sizes, initial=0)) if room >= needed)
+
+
+def _host(number: int, cores: int) -> Json:
+    resources = {"vcpus": {"total": cores, "ratio": CPU_RATIO}, "memory_mb": cores * GB_A_CORE * GB}
+    return {"host": f"h{number}", "rack": f"r{number // HOSTS_A_RACK}", "monitored": False, "resources": resources}
+
+
+def _memory(placement: Json) -> int:
+    return placement["request_spec"]["resources"]["memory_mb"]
+
+
+def _node_line(host: Json, used: int, is_master: bool) -> str:
+    memory, cores = host["resources"]["memory_mb"], host["resources"]["vcpus"]["total"]
+    sizes = memory, 0, memory - used, _AMPLE, _AMPLE, cores
+    return _line(host["host"], *sizes, "M" if is_master else "N", "g", 1, "", "N", 1, 0, 1.0)
+
+
+def _instance_line(placement: Json) -> str:
+    spec = placement["request_spec"]
+    sizes = _memory(placement), 1, spec["resources"]["vcpus"]
+    tags = ",".join("apart:" + group["name"] for group in spec.get("groups", ()))
+    return _line(placement["id"], *sizes, "running", "Y", placement["host"], "", "rbd", tags, 0, "-", "N")
+
+
+def _line(*fields: object) -> str:
+    return "|".join(map(str, fields))
