@@ -7,9 +7,11 @@ import time
 from pathlib import Path
 from unittest import mock
 
+import msgspec
 import sqlalchemy
 
 from scheduler.datastore.fleet_cache import FleetCache
+from scheduler.datastore.metadata import FleetMetadata
 from scheduler.db import fleet
 from scheduler.exception import Unavailable
 from scheduler.frontends.rpc.connection import AmqpConnection
@@ -147,7 +149,7 @@ def lose_the_database():
 
 
 def take_out_the_guard():
-    """Once the file `go` exists, a worker reads the others' work one last time, and never again."""
+    """Once the file `go` exists, a worker reads the others' hosts and groups one last time, and never again."""
     catch_up, is_out = FleetCache.catch_up, False
 
     def lock_only(cache, connection, lock=False):
@@ -155,7 +157,8 @@ def take_out_the_guard():
         if not (is_out and lock):
             is_out = lock and Path("go").exists()
             return catch_up(cache, connection, lock)
-        cache.revision, _ = fleet.read_metadata(connection, lock)
+        cache.revision, body = fleet.read_metadata(connection, lock)
+        cache.metadata = msgspec.json.decode(body, type=FleetMetadata)  # Or its serial numbers would be refused.
         return False
 
     mock.patch.object(FleetCache, "catch_up", lock_only).start()

@@ -6,7 +6,7 @@ import unittest
 import testscenarios
 
 from tests.rpc import sabotage
-from tests.rpc.storm import ROUNDS, Storm
+from tests.rpc.storm import ROUNDS, STALL_SECONDS, Storm
 from tests.servers import MariaDB, PostgreSQL, RabbitMQ, wait_until
 
 load_tests = testscenarios.load_tests_apply_scenarios
@@ -51,7 +51,7 @@ class FaultTestCanFailTest(unittest.TestCase):
         storm = self.storm(sabotage.take_out_the_guard)
         (storm.services[0].home / "go").touch()
         storm.blow([kill_two_workers])
-        storm.settle(20)  # Without the guard, some requests may never get an outcome.
+        storm.settle(STALL_SECONDS)
         self.assertLessEqual({"overbooked", "group broken", "audit"}, storm.breaches().keys())
 
     def test_acknowledging_on_receipt_loses_requests(self):
