@@ -1,5 +1,6 @@
 """The one entry to the scheduler: read messages, decide them in batches, commit, and hand back the casts."""
 
+import contextlib
 import itertools
 import logging
 import time
@@ -145,6 +146,11 @@ class SchedulerManager:
             self.runs.after(operation for _, operation in parsed)
         in_order = [outcomes[position] for position in range(len(messages))]
         return Handled(in_order, outbox_batch if outbox_batch.casts else None)
+
+    def warm_up(self) -> None:
+        """Read the fleet into the cache that serves reads, so that the first of those holds nothing up."""
+        with contextlib.suppress(Unavailable), self._reading.store.transaction():
+            pass
 
     def check_writable(self) -> None:
         """Prove by a small commit that a placement could be committed now, or raise `Unavailable`.

@@ -101,6 +101,7 @@ class SchedulerWorker:
             with closing(ApiServer(self._conf, manager, bus.status)):
                 if self._conf.workers == 1:  # Otherwise the supervisor has checked.
                     bus.check()
+                manager.warm_up()
                 gc.freeze()
                 if not self.is_stopping:
                     bus.run()

@@ -4,7 +4,7 @@ Rules and preferences combine into countless request shapes, but there are few o
 cached by themselves, for as long as what it reads stays the same, and then combined.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,9 +17,24 @@ from scheduler.engine.hosts import Hosts
 
 MAX_CACHED_BYTES = 64 << 20  # In the answers of single criteria, and again in joint verdicts.
 MIN_ENTRY_BYTES = 16 << 10  # What an entry counts as on a small fleet, where its key is the larger part.
+MAX_KEPT_SCORES = 100  # Arrays for one request. A thousand would take 80 MB on 10,000 hosts.
 SMALL_FLEET = 2048
 _FLOAT = np.dtype(float)
 OTHER_TOPIC = ""  # The cause of a row that is no candidate at all, and so is not counted. No resource has this name.
+
+
+class _ScoresOnDemand(Sequence[Scores]):
+    def __init__(self, preferences: Sequence[Preference], score: Callable[[Preference], Scores]) -> None:
+        self._preferences, self._score = preferences, score
+
+    def __len__(self) -> int:
+        return len(self._preferences)
+
+    def __iter__(self) -> Iterator[Scores]:
+        return map(self._score, self._preferences)
+
+    def __getitem__(self, position: Any) -> Any:
+        return self._score(self._preferences[position])
 
 
 class Evaluation:
@@ -35,7 +50,7 @@ class Evaluation:
         self.eligible_count = eligible_count
         self.rules: Sequence[Rule] = ()
         self.preferences: Sequence[Preference] = ()
-        self.scores: list[Scores] = []  # Weighted, one array a preference.
+        self.scores: Sequence[Scores] = ()  # Weighted, one array a preference.
         self.masks = masks
         self._counts = counts
 
@@ -116,7 +131,10 @@ class FilterPipeline:
         evaluation.rules = rules
         if evaluation.eligible_count:
             evaluation.preferences = preferences
-            evaluation.scores = [self._answers_of(preference, cache) for preference in preferences]
+            if len(preferences) > MAX_KEPT_SCORES:
+                evaluation.scores = _ScoresOnDemand(preferences, lambda one: self._ask(one, self._everyone))
+            else:
+                evaluation.scores = [self._answers_of(preference, cache) for preference in preferences]
         return evaluation
 
     def _static_part(self, rules: tuple[Rule, ...]) -> Evaluation:

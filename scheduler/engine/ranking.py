@@ -20,8 +20,7 @@ def all_rows(scores: Sequence[Scores], eligible: Mask) -> Ints:
     rows = eligible.nonzero()[0]
     if not scores or not len(rows):
         return rows
-    regrets = np.array([score[rows].max() - score[rows] for score in scores])
-    return rows[np.lexsort((regrets.sum(axis=0), regrets.max(axis=0)))]
+    return _in_order(rows, *_negated_regrets(scores, rows))
 
 
 def best_rows(scores: Sequence[Scores], eligible: Mask, count: int) -> list[int]:
@@ -37,19 +36,24 @@ def best_rows(scores: Sequence[Scores], eligible: Mask, count: int) -> list[int]
     if len(scores) == 1:
         return list(map(rows.item, _highest(scores[0].take(rows), count)))
     worst, total = _negated_regrets(scores, rows)
-    worst *= _PACKED
-    worst += total
-    best = _highest(worst, count)
-    if -worst.item(best[-1]) * len(scores) >= _PACKED**2:
-        return list(all_rows(scores, eligible)[:count].tolist())
+    packed = worst * _PACKED
+    packed += total
+    best = _highest(packed, count)
+    if -packed.item(best[-1]) * len(scores) >= _PACKED**2:
+        return list(_in_order(rows, worst, total)[:count].tolist())
     return list(map(rows.item, best))
+
+
+def _in_order(rows: Ints, worst: Scores, total: Scores) -> Ints:
+    return rows[np.lexsort((-total, -worst))]
 
 
 def _negated_regrets(scores: Sequence[Scores], rows: Ints) -> tuple[Scores, Scores]:
     """The largest and the total, negated so that higher is better."""
-    first, second = _shortfall(scores[0], rows), _shortfall(scores[1], rows)
-    worst, total = np.minimum(first, second), np.add(first, second, first)
-    for score in scores[2:]:
+    others = iter(scores)
+    worst = _shortfall(next(others), rows)
+    total = worst.copy()
+    for score in others:
         shortfall = _shortfall(score, rows)
         np.minimum(worst, shortfall, out=worst)
         total += shortfall

@@ -60,6 +60,15 @@ class ManyLabelsTest(ManagerTestCase):
             refused = sum(own.get(label) not in values for own in labels.values())
             self.assertEqual(refused, self.explain(require={label: values})["refused_by"].get("require", 0), step)
 
+    def test_the_most_preferences_choose_the_best_match_without_an_array_for_each(self):
+        self.add_labelled_hosts(4000)
+        self.add_hosts(host("best", labels=dict.fromkeys(LABELS[-5:], "yes")))
+        self.place("warm", prefer=dict.fromkeys(LABELS, "no"))
+        tracemalloc.start()
+        self.addCleanup(tracemalloc.stop)
+        self.assertEqual("best", self.place("vm", prefer=dict.fromkeys(LABELS, "yes"))["host"])
+        self.assertLess(tracemalloc.get_traced_memory()[1], 8 * 4000 * len(LABELS) / 4)
+
     def test_new_long_values_are_not_kept(self):
         self.add_hosts(host("h1", labels={"rack-row": "1"}), host("h2", 1))
 
