@@ -69,6 +69,10 @@ class ProjectStore:
             used[key] = used.get(key, 0) + amount
         return {key: amount for key, amount in used.items() if amount}
 
+    def used_of(self, name: str, key: str) -> int:
+        added = self._added.get(name)
+        return self.settings(name).used.get(key, 0) + (added.get(key, 0) if added else 0)
+
     def change_settings(self, name: str, pool: str | None, quota: dict[str, int]) -> None:
         before = self.settings(name)
         self._undo.append((self._set, name, before.pool, before.quota))

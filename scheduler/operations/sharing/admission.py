@@ -51,12 +51,12 @@ def quota_refusal(store: StateStore, requests: Iterable[Request]) -> OverQuota |
 def check_growth(store: StateStore, project: str, amounts: Mapping[str, int]) -> None:
     """Only what grows is checked, so a project that is over one quota can still shrink, or use another."""
     projects = store.records.projects
-    quota, used = projects.settings(project).quota, projects.used(project)
+    quota = projects.settings(project).quota
     for name, amount in amounts.items():
-        if name in quota and amount > 0 and used.get(name, 0) + amount > quota[name]:
+        if name in quota and amount > 0 and (used := projects.used_of(project, name)) + amount > quota[name]:
             raise OverQuota(
                 f"{_named(project)} is over its quota of {name}: "
-                f"it uses {used.get(name, 0)} of {quota[name]}, and asks for {amount} more"
+                f"it uses {used} of {quota[name]}, and asks for {amount} more"
             )
 
 
