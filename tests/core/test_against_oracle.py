@@ -76,7 +76,9 @@ class AgainstOracleTest(ManagerTestCase):
                 host.update(original)
             return taken
 
-        smallest = [{"resources": {resource: 1}} for resource in spec["resources"]]
+        # A fix may drop any resource but these, and keeps at least one.
+        needed = {name: 1 for name in spec["resources"] if name in ("vcpus", "memory_mb", "gigabytes")}
+        smallest = [{"resources": needed}] if needed else [{"resources": {name: 1}} for name in spec["resources"]]
         self.assertEqual(any(some_host_takes(one, lambda *_: True) for one in smallest), bool(fixes), spec)
         for fix in fixes:
             sent = {(one["args"]["host"], "enabled") for one in fix["messages"]}
