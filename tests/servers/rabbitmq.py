@@ -105,6 +105,10 @@ class RabbitMQ(Server):
     def launch(self):
         return self.spawn(self.program, env=self._environment)
 
+    def is_ready(self):
+        """It listens a moment before its boot ends, and cannot join a cluster in between."""
+        return super().is_ready() and "true" in self.evaluate("rabbit:is_running()")
+
     def close(self):
         if self._mapper is not None:
             self._mapper.kill()
