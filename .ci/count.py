@@ -1,7 +1,12 @@
-"""Print the closing line for a stestr run, and fail unless tests ran and all passed."""
+"""Print the closing line from stestr's results and tox's, and fail unless tests ran and all passed.
 
+A tox environment whose failure stestr did not see counts as one failed test.
+"""
+
+import json
 import sys
 from collections import Counter
+from pathlib import Path
 from typing import Any
 
 import subunit
@@ -24,5 +29,10 @@ with open(sys.argv[1], "rb") as stream:
 result.stopTestRun()
 passed, skipped = statuses["success"], statuses["skip"]
 failed = statuses.total() - passed - skipped
+environments = json.loads(Path(sys.argv[2]).read_text())["testenvs"]
+broken = [name for name, ran in environments.items() if "result" in ran and not ran["result"]["success"]]
+for name in broken:
+    print(f"the tox environment {name} failed")
+failed += sum(name != "py" or not failed for name in broken)
 print(f"{passed} passed, {failed} failed, {skipped} skipped")
 sys.exit(bool(failed or not passed))
