@@ -31,8 +31,11 @@ def stored(service, query):
 
 
 def in_background(*steps):
-    """oslo takes up to five seconds to stop a listener, and no test needs to wait for that."""
-    threading.Thread(target=lambda: [step() for step in steps]).start()
+    """oslo takes up to five seconds to stop a listener, and no test needs to wait for that.
+
+    It may never finish once the broker is gone, so the thread must not keep the test runner alive.
+    """
+    threading.Thread(target=lambda: [step() for step in steps], daemon=True).start()
 
 
 class StandIn:
