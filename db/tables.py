@@ -226,3 +226,15 @@ runs = sa.Table(
     sa.Column("body", Document, nullable=False),
     **TABLE_OPTIONS,
 )
+
+# What a mirror last read from its cloud.
+mirrored = sa.Table(
+    "mirrored",
+    metadata,
+    sa.Column("id", Name(), primary_key=True),
+    sa.Column("kind", Name(16), primary_key=True),
+    sa.Column("name", Name(), nullable=False),
+    sa.Column("body", Document, nullable=False),
+    sa.Index("mirrored_by_name", "kind", "name"),
+    **TABLE_OPTIONS,
+)

@@ -93,3 +93,10 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Only {{ $value | humanizePercentage }} of {{ $labels.resource }} is free on {{ $labels.topic }} hosts."
+
+      - alert: SchedulerMirrorStale
+        expr: min(scheduler_mirror_age_seconds) > 600
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The mirror of the OpenStack cloud is over ten minutes old. `scheduler openstack status` says why.

@@ -25,6 +25,7 @@ from scheduler.engine.engine import Engine
 from scheduler.engine.pool_policies import Policies
 from scheduler.engine.registry import POLICIES, check_weights
 from scheduler.exception import InvalidRequest, NoValidHost, SchedulerError, Unavailable
+from scheduler.mirror.mirror import Mirror
 from scheduler.model import TOPIC_OF, Json, Request
 from scheduler.operations.base import Operation, Runtime
 from scheduler.operations.monitoring.status import count_latency
@@ -85,6 +86,7 @@ class SchedulerManager:
         self._writing = Runtime(conf, self._store, driver)
         self._reading = Runtime(conf, self._store.reader, driver)
         self.runs = RunDriver(self._writing, self._reading)
+        self.mirror = Mirror(conf, self._store, self._authority)
 
     @classmethod
     def from_config(
@@ -97,6 +99,7 @@ class SchedulerManager:
                 schema.sync(manager.database)
             schema.require_latest(manager.database)
             manager._relearn()
+            manager.mirror.look()
         except BaseException:
             manager.close()
             raise
@@ -129,7 +132,9 @@ class SchedulerManager:
                 outcomes[position] = Outcome(error=operation.with_traceback(None))
             else:
                 work.append(position)
-        has_written = False
+        has_written, is_mirror = False, self.mirror.is_on
+        if is_mirror:
+            self.mirror.before(operation for _, operation in parsed)
         with self._store.collecting(will_send=from_bus) as outbox_batch:
             self.runs.before(operation for _, operation in parsed)
             for step, positions in itertools.groupby(work, key=lambda position: _step_for(parsed[position][1])):
@@ -145,6 +150,8 @@ class SchedulerManager:
                 self._write([], from_bus, backlog, started)
             self.runs.after(operation for _, operation in parsed)
         in_order = [outcomes[position] for position in range(len(messages))]
+        if is_mirror:
+            self._finish_on_mirror(parsed, in_order)
         return Handled(in_order, outbox_batch if outbox_batch.casts else None)
 
     def warm_up(self) -> None:
@@ -177,6 +184,12 @@ class SchedulerManager:
     def close(self) -> None:
         self.database.close()
 
+    def _finish_on_mirror(self, parsed: list[_Parsed], outcomes: list[Outcome]) -> None:
+        for (_, operation), outcome in zip(parsed, outcomes, strict=True):
+            if isinstance(operation, Operation) and not outcome.error:
+                outcome.error = self.mirror.after(operation)
+        self.mirror.complete(outcome.result for outcome in outcomes)
+
     def _read(self, message: Message) -> Operation | SchedulerError:
         method, args, context = message.method, message.args, message.context
         try:
@@ -191,10 +204,13 @@ class SchedulerManager:
                 raise fields.refuse("context", context, "give an object")
             if not message.is_plain_json:
                 fields.encoded(context, "context")
-            read = operation.read(args, Caller(context, self._authority))
+            caller = Caller(context, self._authority)
+            read = self.mirror.read(operation, args, caller) if self.mirror.is_on else operation.read(args, caller)
             if not (message.is_plain_json or operation.takes_files):
                 fields.encoded(args, "args")
             return read
+        except Unavailable:
+            raise
         except SchedulerError as error:
             return error
         except Exception as error:

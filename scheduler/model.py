@@ -12,6 +12,7 @@ SCOPES = ("host", "rack", "cell", "zone")
 NUMA_RESOURCES = ("vcpus", "memory_mb")
 DEFAULT_ZONE = "nova"
 DEFAULT_POOL = "default"
+WHY_UNMOVABLE = "nova:why_unmovable"  # The hint in which a mirror says why Nova would not move a server.
 UNLISTED_USE = "unlisted-use"  # The cluster of the stand-ins for use that an import stated and no placement explains.
 
 Json: TypeAlias = dict[str, Any]

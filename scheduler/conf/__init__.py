@@ -5,7 +5,7 @@ from pathlib import Path
 
 from oslo_config import cfg
 
-from scheduler.conf import api, bus, core, planning, runs
+from scheduler.conf import api, bus, core, openstack, planning, runs
 from scheduler.exception import InvalidRequest
 
 
@@ -16,6 +16,7 @@ def list_opts() -> list[tuple[str | None, Sequence[cfg.Opt]]]:
         (planning.GROUP, planning.OPTS),
         (runs.GROUP, runs.OPTS),
         (runs.RECOVERY_GROUP, runs.RECOVERY_OPTS),
+        (openstack.GROUP, openstack.OPTS),
         (api.GROUP, api.OPTS),
     ]
 

@@ -17,6 +17,11 @@ OPTS = [
         help="The bearer token, which gives an admin's rights. By default it is generated, and kept in the file "
         "api-token under state_path.",
     ),
+    cfg.BoolOpt(
+        "keystone",
+        default=False,
+        help="Also accept Keystone's tokens, which keystonemiddleware checks as [keystone_authtoken] says.",
+    ),
     cfg.URIOpt(
         "url",
         schemes=["http", "https"],

@@ -1,5 +1,7 @@
 """What all workers share besides hosts and placements. Its JSON is a stored format."""
 
+import math
+
 import msgspec
 from msgspec import Struct
 
@@ -7,6 +9,23 @@ from scheduler.db import fleet as queries
 from scheduler.db.database import Connection
 
 MAX_WRITERS = 64
+
+
+class MirrorState(Struct, frozen=True, omit_defaults=True):
+    """How a mirror stands to its cloud."""
+
+    cloud: str
+    synced_at: float = 0.0  # When the last whole sync began to read.
+    read_all_at: float = 0.0
+    changes_since: float = 0.0  # By the cloud's clock. Every change before this has been seen.
+    tried_at: float = 0.0
+    error: str = ""  # What went wrong the last time.
+    unknown: tuple[str, ...] = ()
+    # Hosts whose `enabled`, and whose `fenced`, was set here and has not been seen in Nova since.
+    to_switch: tuple[str, ...] = ()
+    to_fence: tuple[str, ...] = ()
+    holder: str = ""  # Only the lease's holder reads the cloud or acts on it.
+    lease_until: float = 0.0
 
 
 class FleetMetadata(Struct, omit_defaults=True):
@@ -30,6 +49,11 @@ class FleetMetadata(Struct, omit_defaults=True):
     heartbeat_at: float = 0.0
     outage_began: float = 0.0
     grace_until: float = 0.0
+    mirror: MirrorState | None = None
+
+    @property
+    def is_mirror(self) -> bool:
+        return bool(self.mirror and self.mirror.synced_at)
 
     def descends_from(self, earlier: "FleetMetadata", revision: int) -> bool:
         """Whether the commit that stored `earlier`, as that revision, is certainly part of this one's history.
@@ -68,6 +92,8 @@ class FleetMetadata(Struct, omit_defaults=True):
         return True
 
     def up_if_seen_after(self, now: float, down_time: float) -> float:
+        if self.is_mirror:
+            return math.inf  # Nova judges. The hosts that it calls up are not monitored here.
         return max(0.0, (self.outage_began if now < self.grace_until else now) - down_time)
 
 

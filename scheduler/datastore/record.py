@@ -13,7 +13,9 @@ from scheduler.schema.placements import PlacementObject
 RecordKey: TypeAlias = tuple[str, str]  # kind, id
 
 PLACED, REFUSED, RELEASED = STATES = ("placed", "refused", "released")
+LEAKED, PASSING = "leaked", "passing"
 IMPORTED = Decision(note="it was imported where it already ran")
+FOREIGN_MOVE = Decision(note="Nova was asked to move it by somebody else")
 
 
 class Move(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -23,6 +25,14 @@ class Move(Struct, frozen=True, omit_defaults=True, gc=False):
     generation: int
     began_at: float
     decision: Decision | None = None
+    # On a mirror: when Nova was asked for it, and the number of the server's latest migration until then.
+    sent_at: float | None = None
+    after_migration: int = 0
+
+    @property
+    def is_foreign(self) -> bool:
+        """Whether a mirror found it under way, begun by somebody else."""
+        return self.decision == FOREIGN_MOVE
 
     @property
     def is_restart(self) -> bool:
@@ -46,6 +56,8 @@ class Record(Struct, frozen=True, omit_defaults=True, gc=False):
     has_secrets: bool = False  # Some of them are not in `extras`, as they are kept apart and for less long.
     released_for: tuple[str, ...] = ()  # Never placed, and released for only these projects.
     pool: str = DEFAULT_POOL
+    # On a mirror, an allocation with no guest behind it is LEAKED, or PASSING if Nova is still at work on it.
+    leftover: str = ""
 
     @property
     def claims(self) -> tuple[Claim, ...]:

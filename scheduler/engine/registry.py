@@ -13,6 +13,7 @@ MODULES = (
     "rules.pools",
     "rules.availability",
     "rules.moving",
+    "rules.isolation",
     "rules.labels",
     "rules.near",
     "rules.groups",

@@ -1,5 +1,6 @@
 """What every method of the manager shares."""
 
+import enum
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Self
@@ -22,6 +23,14 @@ from scheduler.schema.types import Id, Kind, doc
 
 OWNER_RULE = "use_placement"
 _NO_PROJECT = "\0"  # No caller can have this name.
+
+
+class OnMirror(enum.Enum):
+    """What becomes of a method that changes something, on the mirror of an OpenStack cloud."""
+
+    REFUSED = "the cloud decides what it would change"
+    LOCAL = "it changes only what is kept here"
+    ACTS = "it changes the cloud, and so needs [openstack] execute"
 
 
 @dataclass(frozen=True)
@@ -52,6 +61,7 @@ class Operation(Struct, forbid_unknown_fields=True, dict=True):
     is_search: ClassVar[bool] = False
     is_quick: ClassVar[bool] = False  # A search that is over at once, so HTTP need not queue it behind long ones.
     takes_files: ClassVar[bool] = False  # It may be as large as a file, and not only as a message.
+    on_mirror: ClassVar[OnMirror] = OnMirror.REFUSED  # Unless it changes nothing.
 
     @classmethod
     def read(cls, args: Json, caller: Caller) -> Self:

@@ -98,7 +98,7 @@ def take_snapshot(
         rows = rows_wanted and [*rows_wanted(fleet), *followed]
         bodies = placements.standing(connection) if rows is None else bodies_on_rows(connection, fleet, rows)
         records = map(decode_record, Budget(0, pause=_pause).paced(bodies, 15))
-        allocations = _pointed(connection, fleet, [_allocation(record) for record in records])
+        allocations = _pointed(connection, fleet, [_allocation(record) for record in records if not record.leftover])
         groups = groups_of([*newcomers, *(allocation.request for allocation in allocations)])
         for id_, kind, _, row, project, terms in sorted(placements.members_of(connection, groups)):
             fleet.seat(project, (kind, id_), _decode_terms(terms), row)

@@ -31,7 +31,7 @@ _SECRET = re.compile(
 _metadata = sa.MetaData()
 
 
-def _table(name: str, keys: dict[str, Any], *, optional: Sequence[str] = (), **kinds: Any) -> sa.Table:
+def _table(name: str, keys: dict[str, Any], /, *, optional: Sequence[str] = (), **kinds: Any) -> sa.Table:
     counts_up = "serial" in keys and name != "events"
     columns = [sa.Column(key, kind, primary_key=True, autoincrement=counts_up) for key, kind in keys.items()]
     columns += [sa.Column(column, kind, nullable=column in optional) for column, kind in kinds.items()]
@@ -103,7 +103,9 @@ _tokens = _table(
     created_at=Seconds,
     optional=["project"],
 )
+_mirrored = _table("mirrored", {"id": Name(), "kind": Name(16)}, name=Name(), body=Document)
 _INDEXES = [
+    ("mirrored", "name", ["kind", "name"]),
     ("tokens", "secret_hash", ["secret_hash"]),
     ("placements", "id", ["id", "kind"]),
     ("placements", "state", ["state", "decided_at"]),

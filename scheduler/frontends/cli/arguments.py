@@ -91,6 +91,9 @@ class Parser(argparse.ArgumentParser):
         for name, summary in summaries.items():
             self.add_argument(f"--{name}", type=pair, action="append", metavar="RESOURCE=N", help=summary)
 
+    def add_server_group(self) -> None:
+        self.add_argument("--server-group", metavar="GROUP", help="a mirrored server group that the flavor would join")
+
     def add_request_spec(self, title: str = "the request", spec: str = "a whole request spec") -> None:
         add = self.add_argument_group(title).add_argument
         for resource in USUAL_RESOURCES:

@@ -6,16 +6,16 @@ from scheduler.frontends.cli.output import Output, bar, format_time, print_table
 from scheduler.model import Json
 
 
-def show_explanation(output: Output, explanation: Json) -> None:
+def show_explanation(output: Output, explanation: Json, headline: str = "") -> None:
     """Takes the manager's explanations and Nova mode's, which has some fields of its own."""
     causes = [{"refused_by": cause, "hosts": count} for cause, count in explanation["refused_by"].items()]
     if output.format != "table":
         output.show(explanation, causes, ("refused_by", "hosts"))
         return
     subject = f"{explanation['kind']} {explanation['id']}".strip()
-    output.say(
-        f"{subject}, {explanation['outcome']} at {format_time(explanation['decided_at'])}: {explanation['summary']}"
-    )
+    subject += f" ({explanation['name']})" if "name" in explanation else ""
+    headline = headline or f"{subject}, {explanation['outcome']} at {format_time(explanation['decided_at'])}"
+    output.say(f"{headline}: {explanation['summary']}")
     if causes:
         output.say()
         funnel = [cause | {" ": bar(cause["hosts"], explanation["hosts"])} for cause in causes]
@@ -42,5 +42,7 @@ def _details(explanation: Json) -> Iterator[tuple[str, str]]:
         yield "nearest miss", f"{miss['host']} {miss['why_not']}"
     for fix in explanation["fixes"]:
         yield "fix", fix["summary"]
+    for unknown in explanation.get("unknown", ()):
+        yield "unknown", unknown
     if verdict := explanation.get("verdict") or explanation.get("why_not", {}).get("summary"):
         yield "that host", verdict

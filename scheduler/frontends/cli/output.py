@@ -16,6 +16,7 @@ from scheduler.frontends.cli.terminal import printable
 Row = Mapping[str, Any]
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _BAR_WIDTH = 30
+_NAME_OF = {"id": "name", "project": "project_name"}
 
 json_line = json.JSONEncoder(default=msgspec.to_builtins).encode
 
@@ -28,9 +29,12 @@ class Output:
         """JSON gets all of `data`. A table or CSV gets these columns of `rows`."""
         if self.format == "json":
             print(msgspec.json.format(json_line(data), indent=2))
-        elif self.format == "csv":
+            return
+        rows = list(rows)
+        columns = _with_names(rows, columns)
+        if self.format == "csv":
             CsvWriter(columns).write(rows)
-        elif rows := list(rows):
+        elif rows:
             print_table(rows, columns)
         elif if_empty:
             self.say(if_empty)
@@ -50,6 +54,15 @@ class Output:
     @property
     def for_people(self) -> TextIO:
         return sys.stdout if self.format == "table" else sys.stderr
+
+
+def _with_names(rows: Sequence[Row], columns: Sequence[str]) -> list[str]:
+    """A mirror gives servers and projects names. They go beside the ids."""
+    shown = []
+    for column in columns:
+        name = _NAME_OF.get(column)
+        shown += [column, name] if name and name not in columns and any(name in row for row in rows) else [column]
+    return shown
 
 
 class CsvWriter:

@@ -11,6 +11,7 @@ from contextlib import suppress
 from oslo_config import cfg
 
 from scheduler.frontends.rpc.dispatcher import Dispatcher
+from scheduler.frontends.rpc.mirror_loop import MirrorLoop
 from scheduler.frontends.rpc.refusals import Refusals
 from scheduler.frontends.rpc.run_loop import RunLoop
 from scheduler.frontends.rpc.status import BusStatus
@@ -30,6 +31,7 @@ class Bus(abc.ABC):
         self._manager = manager
         self._refusals = Refusals(conf)
         self._dispatcher = Dispatcher(manager, self._refusals, self.status)
+        self._mirror_loop = MirrorLoop(manager) if conf.openstack.cloud else None
         self._sweep_timer = Timer(2 * TICK)
         self._stopping = False  # A plain flag, as a signal handler must not take an event's lock.
         self._stopped = threading.Event()
@@ -46,10 +48,14 @@ class Bus(abc.ABC):
         self._every(purge_seconds, self._manager.purge, first_after=min(purge_seconds, 60))
         run_loop = RunLoop(self._conf, self._manager, self.nudge)
         run_loop.start()
+        if self._mirror_loop:
+            self._mirror_loop.start()
         try:
             self._serve()
         finally:
             run_loop.stop()
+            if self._mirror_loop:
+                self._mirror_loop.stop()
             self.status.ready = False
             self._stopped.set()
             self._refusals.close()

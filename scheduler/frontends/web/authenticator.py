@@ -6,24 +6,36 @@ once. Any other may be a stranger's. Those are looked up together, by one thread
 
 import hmac
 import logging
+import re
 import threading
 from collections.abc import Callable, Collection
 from concurrent.futures import Future
+from typing import TYPE_CHECKING
 
 from scheduler.exception import Unavailable
 from scheduler.schema.tokens import SECRET_PATTERN, SERVICE_TOKEN_NAME, Token, hash_of
+
+if TYPE_CHECKING:
+    from scheduler.frontends.web.keystone import KeystoneTokens
 
 LOG = logging.getLogger(__name__)
 
 SERVICE_TOKEN = Token(SERVICE_TOKEN_NAME, "admin")
 LOOKUP_INTERVAL_SECONDS = 0.1
 _MAX_HASHES_A_LOOKUP = 1000
+_KEYSTONE_PATTERN = re.compile(r"[A-Za-z0-9_.=-]{32,4096}")
 
 
 class Authenticator:
     """`find` reads the tokens that have some hashes from the database. The methods take an Authorization header."""
 
-    def __init__(self, service_secret: str, find: Callable[[Collection[str]], dict[str, Token]]) -> None:
+    def __init__(
+        self,
+        service_secret: str,
+        find: Callable[[Collection[str]], dict[str, Token]],
+        keystone: "KeystoneTokens | None" = None,
+    ) -> None:
+        self.keystone = keystone
         self._service_secret = service_secret.encode()
         self._find = find
         self._known: dict[str, Token] = {}  # By hash.
@@ -38,12 +50,14 @@ class Authenticator:
         secret = _secret_in(authorization)
         if hmac.compare_digest(secret.encode(), self._service_secret):
             return SERVICE_TOKEN
+        if self.keystone and _may_be_keystones(secret):
+            return self.keystone.recall(secret)
         return self._known.get(hash_of(secret))
 
     def confirm(self, authorization: str | None) -> Token | None:
         """The token, if it is recalled and has not been revoked. Raises `Unavailable` if the database cannot say."""
         token = self.recall(authorization)
-        if token is None or token is SERVICE_TOKEN:
+        if token is None or not SECRET_PATTERN.fullmatch(_secret_in(authorization)):
             return token
         secret_hash = hash_of(_secret_in(authorization))
         if self._find([secret_hash]):
@@ -57,6 +71,8 @@ class Authenticator:
         The future says whether the database answered. If it did, `recall` has the answer.
         """
         secret = _secret_in(authorization)
+        if self.keystone and _may_be_keystones(secret) and self.recall(authorization) is not SERVICE_TOKEN:
+            return self.keystone.look_up(secret)
         if not SECRET_PATTERN.fullmatch(secret) or self.recall(authorization):
             return None
         with self._changed:
@@ -70,6 +86,8 @@ class Authenticator:
 
     def close(self) -> None:
         self._closed.set()
+        if self.keystone:
+            self.keystone.close()
         with self._changed:
             self._changed.notify()
 
@@ -91,6 +109,10 @@ class Authenticator:
                 LOG.exception("Cannot look tokens up")
             return False
         return True
+
+
+def _may_be_keystones(secret: str) -> bool:
+    return bool(_KEYSTONE_PATTERN.fullmatch(secret)) and not SECRET_PATTERN.fullmatch(secret)
 
 
 def _secret_in(authorization: str | None) -> str:

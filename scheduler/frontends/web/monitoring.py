@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import math
 from collections.abc import Iterator
 
 import falcon
@@ -68,6 +69,8 @@ class Monitoring:
             yield from _work(status)
             yield from _runs(status["runs"])
             yield from _fleet(status["topics"])
+            if "mirror" in status:
+                yield from _mirror(status["mirror"])
 
     def _status(self) -> Json | None:
         try:
@@ -145,3 +148,9 @@ def _fleet(topics: Json) -> Iterator[Metric]:
             for resource, amount in fleet["resources"].items():
                 amounts.add_metric([topic, resource], amount[name])
         yield amounts
+
+
+def _mirror(mirror: Json) -> Iterator[Metric]:
+    age = math.inf if mirror["age_seconds"] is None else mirror["age_seconds"]
+    yield GaugeMetricFamily("scheduler_mirror_age_seconds", "The time since the cloud was last read.", age)
+    yield GaugeMetricFamily("scheduler_mirror_failing", "1 if the last sync met an error.", bool(mirror["error"]))

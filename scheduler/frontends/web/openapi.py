@@ -10,6 +10,7 @@ import msgspec
 from scheduler.frontends.web.casts import Acknowledgement, CastsQuery, WaitingCasts
 from scheduler.frontends.web.errors import STATUS_OF
 from scheduler.model import Json
+from scheduler.operations.mirroring.show_mirror import MirrorAge
 from scheduler.operations.registry import OPERATIONS
 from scheduler.schema.specs import RequestSpecObject
 from scheduler.schema.types import OTHER_TYPES, SCHEMA_PATH, one_of, reference_to
@@ -51,13 +52,15 @@ class _ApiRoute(NamedTuple):
 @functools.cache
 def document() -> Json:
     routes = _api_routes()
-    named = [RequestSpecObject, ErrorResponse, Liveness, Readiness, *(route.request for route in routes)]
+    named = [RequestSpecObject, MirrorAge, ErrorResponse, Liveness, Readiness, *(route.request for route in routes)]
     types = [*(route.response for route in routes), *named]
     found, schemas = _with_other_types(msgspec.json.schema_components(types, ref_template=SCHEMA_PATH))
     requests = {request: schemas.pop(request.__name__) for request in {route.request for route in routes}}
     paths: dict[str, Json] = {}
     for route, response in zip(routes, found, strict=False):
         item = paths.setdefault(route.path, {"parameters": [_component("parameters", name) for name in _HEADERS]})
+        if route.request in OPERATIONS.values() and "$ref" in response:
+            schemas[response["$ref"].rpartition("/")[2]]["properties"]["mirror"] = reference_to(MirrorAge)
         item[route.verb] = _api_operation(route, requests[route.request], response)
     return {
         "openapi": "3.1.0",

@@ -73,6 +73,8 @@ def _channel_class(authenticator: Authenticator) -> type[HTTPChannel]:
 
         def parse_header(self, header_plus: bytes) -> None:
             super().parse_header(header_plus)
+            if authenticator.keystone and "X_AUTH_TOKEN" in self.headers:  # As OpenStack's clients send it.
+                self.headers.setdefault("AUTHORIZATION", f"Bearer {self.headers['X_AUTH_TOKEN']}")
             self.token_lookup = authenticator.look_up(self.headers.get("AUTHORIZATION"))
             self.is_token_pending = True
             self.apply_token()
@@ -170,7 +172,7 @@ def start(conf: cfg.ConfigOpts, manager: SchedulerManager, status: BusStatus) ->
     token = access.ensure_token(conf)
     database = DatabaseCheck(manager, status)
     listener = _listen(conf)
-    authenticator = Authenticator(token, manager.find_tokens)
+    authenticator = Authenticator(token, manager.find_tokens, _keystone_tokens(conf) if conf.api.keystone else None)
     application = app.build(manager, status, database, authenticator)
     database.start()
     server = HttpServer(application, listener, authenticator, conf.search_threads, database)
@@ -183,6 +185,14 @@ def start_probes(conf: cfg.ConfigOpts) -> HttpServer:
     """Answer only the probes, while there is no database to start on. Raises `OSError` as `start` does."""
     token, listener = access.ensure_token(conf), _listen(conf)
     return HttpServer(monitoring.while_starting(), listener, Authenticator(token, lambda _: {}), 1, None)
+
+
+def _keystone_tokens(conf: cfg.ConfigOpts) -> Any:
+    try:
+        from scheduler.frontends.web.keystone import KeystoneTokens
+    except ModuleNotFoundError as error:
+        raise InvalidRequest(f"[api] keystone needs the extra: pip install '.[openstack]' ({error})") from None
+    return KeystoneTokens(conf)
 
 
 def _listen(conf: cfg.ConfigOpts) -> socket.socket:

@@ -9,6 +9,8 @@ from scheduler.operations.base import Operation, Runtime
 from scheduler.operations.explaining.explanation import explain_record
 from scheduler.operations.explaining.fixes import offered_fixes
 from scheduler.operations.explaining.responses import Explanation
+from scheduler.operations.mirroring import flavored
+from scheduler.operations.mirroring.flavored import FlavorName, GroupName
 from scheduler.schema.specs import SpecJson, parse_spec
 from scheduler.schema.types import Kind
 
@@ -22,14 +24,24 @@ class ExplainRequest(Operation):
 
     kind: Kind = "instance"
     request_spec: SpecJson | None = None
+    flavor: FlavorName = None
+    server_group: GroupName = None
 
     def check(self, args: Json) -> None:
-        self.spec = parse_spec(self.request_spec, self.kind)
-        self.authorize_forced_host(self.spec)
+        flavored.check_arguments(self.flavor, self.server_group, self.kind, self.request_spec)
+        if not self.flavor:
+            self.spec = parse_spec(self.request_spec, self.kind)
+            self.authorize_forced_host(self.spec)
 
     def run(self, runtime: Runtime) -> Explanation:
         store, caller = runtime.store, self.caller
-        request = deciding.new_request(store, caller, self.kind, "", self.spec, caller.project)
+        project, unknown = caller.project, list[str]()
+        if self.flavor:
+            self.spec, project, unknown = flavored.of_flavor(
+                store, caller, self.flavor, self.server_group, self.request_spec
+            )
+            self.authorize_forced_host(self.spec)
+        request = deciding.new_request(store, caller, self.kind, "", self.spec, project)
         choice = deciding.decide_new(runtime, request)
         state = PLACED if choice.claim else REFUSED
         record = Record(
@@ -37,7 +49,7 @@ class ExplainRequest(Operation):
             "",
             state,
             store.now,
-            caller.project,
+            project,
             self.spec,
             choice.claim,
             1,
@@ -47,4 +59,6 @@ class ExplainRequest(Operation):
         explanation = explain_record(record, caller.may("see_fleet"))
         if choice.claim is None:
             explanation["fixes"] = offered_fixes(runtime, caller, request)
+        if unknown:
+            explanation["unknown"] = unknown
         return cast(Explanation, explanation)

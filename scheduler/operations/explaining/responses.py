@@ -4,6 +4,7 @@ from typing import Annotated, NotRequired, TypeAlias, TypedDict
 
 from scheduler.datastore.record import STATES
 from scheduler.model import Json
+from scheduler.operations.mirroring.flavored import Unknown
 from scheduler.schema.placements import PlacementObject
 from scheduler.schema.specs import SpecJson
 from scheduler.schema.types import Count, Kind, Time, doc, one_of
@@ -69,3 +70,4 @@ class Explanation(TypedDict):
     tried: NotRequired[list[str]]
     nearest_miss: NotRequired[NearestMissObject | None]
     why_not: NotRequired[WhyNot]
+    unknown: NotRequired[Unknown]

@@ -2,10 +2,11 @@
 
 from typing import ClassVar
 
+from scheduler.datastore import cloud_orders
 from scheduler.datastore.state_store import StateStore
 from scheduler.exception import NotFound
 from scheduler.model import Json
-from scheduler.operations.base import Operation, Runtime
+from scheduler.operations.base import OnMirror, Operation, Runtime
 from scheduler.operations.moves.transitions import settle_moves
 from scheduler.schema.types import Name, Reason
 
@@ -14,6 +15,7 @@ class FenceHost(Operation):
     """Vouch that a host is off, so that its instances may restart elsewhere. It stays down until unfence_host."""
 
     method = "fence_host"
+    on_mirror = OnMirror.ACTS
     rule = "change_hosts"
     fenced: ClassVar[bool] = True
 
@@ -38,5 +40,6 @@ def set_fenced(store: StateStore, host: str, fenced: bool, context: Json) -> Non
         raise NotFound(f"host {host!r} is not registered")
     for row in rows:
         store.hosts.set_fenced(row, fenced)
-    if fenced:
+    cloud_orders.fence(store, host)
+    if fenced and not store.metadata.is_mirror:  # There, Nova says how moves end.
         settle_moves(store, rows, context)

@@ -2,7 +2,8 @@
 
 from msgspec.structs import replace
 
-from scheduler.operations.base import Runtime
+from scheduler.datastore import cloud_orders
+from scheduler.operations.base import OnMirror, Runtime
 from scheduler.operations.hosts.base import OnHost
 from scheduler.operations.runs.holding import keep_disabled, require_not_held
 from scheduler.schema.types import Reason
@@ -12,6 +13,7 @@ class SetHostEnabled(OnHost, kw_only=True):
     """Let a host take placements, or stop it."""
 
     method = "set_host_enabled"
+    on_mirror = OnMirror.ACTS
 
     enabled: bool
     reason: Reason | None = None
@@ -24,3 +26,4 @@ class SetHostEnabled(OnHost, kw_only=True):
         else:
             keep_disabled(runtime.store, host)
         services.register(replace(host, enabled=self.enabled), None)
+        cloud_orders.switch(runtime.store, self.host)

@@ -7,7 +7,7 @@ from msgspec import Meta
 from scheduler import limits
 from scheduler.datastore import loads
 from scheduler.exception import InvalidRequest
-from scheduler.operations.base import Operation, Runtime
+from scheduler.operations.base import OnMirror, Operation, Runtime
 from scheduler.schema.reader import Input
 from scheduler.schema.types import Id, Kind
 
@@ -30,6 +30,7 @@ class ReportLoad(Operation):
     """Store the measured use of placements, in place of their last. Ids that are not placed are ignored."""
 
     method = "report_load"
+    on_mirror = OnMirror.LOCAL
     rule = "change_hosts"
     is_for_agents = True
     is_search = True  # So that it runs outside the fleet's transaction.

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from scheduler.datastore.placement_store import member_rows
 from scheduler.datastore.project_store import Project, all_projects, quota_usage
-from scheduler.datastore.record import Record, decode_record
+from scheduler.datastore.record import LEAKED, Record, decode_record
 from scheduler.datastore.state_store import StateStore
 from scheduler.db import placements
 from scheduler.engine import breaches
@@ -28,6 +28,7 @@ def recount(store: StateStore) -> tuple[int, int, list[Breach]]:
             fleet.set_used(row, {})
         for record in map(decode_record, placements.standing(connection)):
             count += 1
+            found += _faults_of_allocation(record)
             held[record.project].update(quota_usage(record.claims))
             if _is_on_known_hosts(fleet, record):
                 fleet.take(*record.claims)
@@ -55,8 +56,20 @@ def _is_on_known_hosts(fleet: Fleet, record: Record) -> bool:
 
 def _violations(engine: Engine, records: Iterable[Record]) -> Iterator[breaches.Violation]:
     for record in records:
-        if _is_on_known_hosts(engine.fleet, record):
+        if _is_on_known_hosts(engine.fleet, record) and not record.leftover:
             yield from breaches.violations(engine, record.standing_request(), record.claims)
+
+
+def _faults_of_allocation(record: Record) -> Iterator[Breach]:
+    """Those that a mirror has found in Placement."""
+    claim = record.claims[0]
+    if record.leftover == LEAKED:
+        amounts = ", ".join(f"{amount} {name}" for name, amount in claim.resources.items())
+        detail = f"holds {amounts} on {claim.host}, but {record.latest_decision.note}"
+        yield Breach("leak", f"allocation {record.id}", detail)
+    elif not claim.resources:
+        detail = f"is on {claim.host}, but has no allocation there; run nova-manage placement heal_allocations"
+        yield Breach("allocation", f"{record.kind} {record.id}", detail)
 
 
 def _miscounted_projects(recorded: dict[str, Project], held: dict[str, Counter[str]]) -> Iterator[Breach]:

@@ -11,7 +11,7 @@ from scheduler.engine.rules.availability import IsEnabled
 from scheduler.exception import InvalidRequest, NoValidHost
 from scheduler.model import Claim, Json, Request, RequestSpec
 from scheduler.operations import deciding
-from scheduler.operations.base import MethodOptions, Runtime
+from scheduler.operations.base import MethodOptions, OnMirror, Runtime
 from scheduler.operations.moves import transitions
 from scheduler.operations.moves.base import NAMED_AS_DEST, OnPlacement, already_moving, terms_of
 from scheduler.operations.sharing import admission
@@ -25,6 +25,7 @@ class BeginMove(OnPlacement):
     """Hold room for a migration or resize, and cast move to the destination."""
 
     method = "begin_move"
+    on_mirror = OnMirror.ACTS
 
     dest: Name | None = None
     cross_cell: bool = field(default=False, name="allow_cross_cell_move")
@@ -44,6 +45,8 @@ class BeginMove(OnPlacement):
     def run(self, runtime: Runtime) -> PlacementObject:
         store = runtime.store
         record, source = self.placed(store)
+        if self.resources and store.metadata.is_mirror and not self.options.dry_run:
+            raise InvalidRequest("a mirror resizes nothing; use `openstack server resize`")
         request = deciding.request_again(store, record)
         request = replace(request, spec=self._resized(request.spec))
         if move := record.move:

@@ -14,7 +14,7 @@ from scheduler.engine.decision import Decision
 from scheduler.exception import InvalidRequest, NotFound, NoValidHost
 from scheduler.model import Json
 from scheduler.operations import deciding
-from scheduler.operations.base import Operation, Runtime
+from scheduler.operations.base import OnMirror, Operation, Runtime
 from scheduler.operations.moves import transitions
 from scheduler.operations.moves.base import MAX_MOVES, NAMED_AS_DEST, already_moving, placed_record, terms_of
 from scheduler.planning.moves.destination import Migrant, RefusedMove, as_move_off, claims_together
@@ -28,6 +28,7 @@ class MoveObject(Input, kw_only=True):
 
     dest: Name
     source: Annotated[Name | None, doc("If given, it must still be there.")] = None
+    name: Annotated[str | None, doc("As a mirror's plan gives it. It is ignored.")] = None
     reason: str | None = None
     after: Annotated[list[Amount], Meta(max_length=MAX_MOVES)] | None = None
     together: Annotated[Amount | None, doc("The moves that share it begin all, or none.")] = None
@@ -46,6 +47,7 @@ class BeginMoves(Operation):
     """Begin those of a plan's moves that need not wait for another to be confirmed."""
 
     method = "begin_moves"
+    on_mirror = OnMirror.ACTS
     rule = "force_host"
 
     moves: Annotated[list[MoveObject], Meta(max_length=MAX_MOVES)]

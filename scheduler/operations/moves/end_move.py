@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from scheduler.datastore.record import Record
-from scheduler.operations.base import Runtime
+from scheduler.operations.base import OnMirror, Runtime
 from scheduler.operations.moves import transitions
 from scheduler.operations.moves.base import OnPlacement
 from scheduler.schema.placements import PlacementObject
@@ -35,6 +35,7 @@ class RevertMove(ConfirmMove):
     """End a move at its source. With no move under way it changes nothing."""
 
     method = "revert_move"
+    on_mirror = OnMirror.LOCAL
 
     def ended(self, record: Record, now: float) -> Record:
         return transitions.reverted(record)

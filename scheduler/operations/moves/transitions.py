@@ -14,11 +14,13 @@ from scheduler.schema.specs import spec_to_json
 
 
 def begin(store: StateStore, record: Record, claim: Claim, why: Decision, context: Json) -> PlacementObject:
-    """Hold the far end, and cast `move` to it."""
+    """Hold the far end, and cast `move` to it. A mirror casts nothing: its record is the order for Nova."""
     assert record.claim
     move = Move(claim, record.generation + 1, store.now, why)
     store.records.save(replace(record, move=move))
     placement = placement_of(claim, move.generation)
+    if store.metadata.is_mirror:
+        return placement
     args: Json = {"kind": record.kind, "id": record.id, "source": record.claim.host, "placement": placement}
     args["request_spec"] = spec_to_json(replace(record.current_spec(), resources=claim.resources))
     args["mode"] = "restart" if move.is_restart else "live"

@@ -2,7 +2,7 @@
 
 from scheduler.datastore.run import CANCELLED, RUNNING, Run
 from scheduler.exception import InvalidRequest
-from scheduler.operations.base import Runtime
+from scheduler.operations.base import OnMirror, Runtime
 from scheduler.operations.runs.base import OnRun
 from scheduler.operations.runs.step import RunStep, changing
 from scheduler.schema.types import Name, Reason
@@ -35,6 +35,7 @@ class FinishHost(_Control, kw_only=True):
     """Say that a ready host has been maintained. The run enables it again."""
 
     method = "finish_host"
+    on_mirror = OnMirror.ACTS
 
     host: Name
 
@@ -54,6 +55,7 @@ class PauseRun(_Control):
     """Let a run begin no more moves and hand over no more hosts. The moves under way go on."""
 
     method = "pause_run"
+    on_mirror = OnMirror.LOCAL
 
     def is_needed(self, run: Run) -> bool:
         return super().is_needed(run) and run.state == RUNNING
@@ -66,6 +68,7 @@ class ResumeRun(_Control):
     """Let a paused run go on, or a running one stop waiting for maintained hosts to come back up."""
 
     method = "resume_run"
+    on_mirror = OnMirror.ACTS
 
     def apply(self, step: RunStep) -> None:
         step.resume()
@@ -75,6 +78,7 @@ class CancelRun(_Control):
     """End a run, and enable the hosts that it disabled. The moves under way go on to their end."""
 
     method = "cancel_run"
+    on_mirror = OnMirror.ACTS
 
     def is_needed(self, run: Run) -> bool:
         return run.state != CANCELLED and super().is_needed(run)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from scheduler.datastore import run_store
+from scheduler.datastore import cloud_orders, run_store
 from scheduler.datastore.run import Run
 from scheduler.datastore.state_store import StateStore
 from scheduler.exception import InvalidRequest
@@ -19,6 +19,7 @@ def hold(store: StateStore, mover: Mover, run: Run) -> None:
                     run.disabled.append((name, host_state.host.topic))
                     mover.set_enabled(host_state.host, False)
                 store.hosts.set_holder(host_state.row, run.id)
+                cloud_orders.switch(store, name)  # Even if it was disabled: that may be out of date.
 
 
 def release(store: StateStore, mover: Mover, run: Run, names: Iterable[str], enable: bool = True) -> None:
@@ -51,10 +52,12 @@ def keep_disabled(store: StateStore, host: Host) -> None:
 def occupied(store: StateStore, names: Iterable[str], topic: str | None = None) -> set[str]:
     """Those of the hosts that have something on them or arriving, on the topic or on any."""
     host_states = [one for name in names for one in store.fleet.named(name) if topic in (None, one.host.topic)]
-    in_use = {host_state.name for host_state in host_states if any(host_state.used.values())}
-    unused = [host_state for host_state in host_states if host_state.name not in in_use]
-    claimed = {claim.host for record in store.records.on_rows([one.row for one in unused]) for claim in record.claims}
-    return in_use | {host_state.name for host_state in unused if host_state.name in claimed}
+    # On a mirror, use proves no guest: it may be a leaked allocation's.
+    in_use = {one.name for one in host_states if any(one.used.values()) and not store.metadata.is_mirror}
+    doubtful = [host_state for host_state in host_states if host_state.name not in in_use]
+    records = store.records.on_rows([host_state.row for host_state in doubtful])
+    claimed = {claim.host for record in records if not record.leftover for claim in record.claims}
+    return in_use | {host_state.name for host_state in doubtful if host_state.name in claimed}
 
 
 def is_fenced(store: StateStore, name: str) -> bool:

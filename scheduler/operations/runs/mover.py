@@ -1,4 +1,4 @@
-"""How a run acts on the cloud: through casts to the hosts' agents.
+"""How a run acts on the cloud: through casts to the hosts' agents, or on a mirror through orders for Nova.
 
 A run calls a mover inside the transaction of a step, so a mover only records what must happen. It tells the run
 nothing but refusals: the run learns how a move ended from the placement's record.
@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from scheduler.authorization import Caller
+from scheduler.datastore import cloud_orders
 from scheduler.datastore.outbox import Cast
 from scheduler.datastore.record import Record, placement_of
 from scheduler.datastore.run import Run, RunMove
@@ -54,6 +55,8 @@ class Mover:
         """Ask again for a move that is late. An agent ignores a cast that it has, but it may have lost the first."""
         assert record.claim and record.move
         move, store = record.move, self._store
+        if store.metadata.is_mirror:
+            return
         args: Json = {"kind": record.kind, "id": record.id, "source": record.claim.host}
         args["placement"] = placement_of(move.claim, move.generation)
         args["request_spec"] = spec_to_json(record.current_spec())
@@ -66,6 +69,7 @@ class Mover:
 
     def set_enabled(self, host: Host, enabled: bool) -> None:
         self._store.hosts.register(replace(host, enabled=enabled), None)
+        cloud_orders.switch(self._store, host.host)
 
     def mark_fenced(self, name: str) -> None:
         set_fenced(self._store, name, True, self._caller.context)

@@ -9,7 +9,7 @@ from scheduler.datastore.run import CONSOLIDATE, DRAIN, MAINTENANCE, PAUSED, REB
 from scheduler.datastore.state_store import StateStore
 from scheduler.exception import InvalidRequest
 from scheduler.model import Json
-from scheduler.operations.base import Operation, Runtime
+from scheduler.operations.base import OnMirror, Operation, Runtime
 from scheduler.operations.plans.base import host_states_named
 from scheduler.operations.runs.base import Goal
 from scheduler.operations.runs.holding import is_fenced
@@ -27,6 +27,7 @@ class StartRun(Operation):
     """Start a run, which plans and makes the moves that its goal takes."""
 
     method = "start_run"
+    on_mirror = OnMirror.ACTS
     rule = "manage_runs"
 
     goal: Goal

@@ -15,7 +15,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from scheduler import limits
-from scheduler.datastore import run_store
+from scheduler.datastore import cloud_orders, run_store
 from scheduler.datastore.record import decode_record, to_text
 from scheduler.datastore.run import (
     CANCELLED,
@@ -229,6 +229,7 @@ class RunStep:
     def _not_clear(self, names: list[str]) -> list[str]:
         """Those that are not certainly empty. A recovery looks only at instances, as nothing else restarts."""
         found = occupied(self._store, names, "compute" if self.run.goal == RECOVER else None) | self._doubted()
+        found |= cloud_orders.unconfirmed(self._store)
         return [name for name in names if name in found]
 
     def _doubted(self) -> set[str]:
@@ -261,7 +262,7 @@ class RunStep:
                 self._end(DONE)
             return None
         in_wave = run.goal == MAINTENANCE  # It waits for little while it holds hosts, as others may wait for those.
-        obstacle = self._strange_move(left) or ("" if in_wave else self._obstacle(left))
+        obstacle = self._awaited(left) or ("" if in_wave else self._obstacle(left))
         if (hosts := self._once([name for name in left if not self._has_silent_load(name)], obstacle)) is not None:
             return hosts
         if run.under_way or obstacle:
@@ -294,7 +295,7 @@ class RunStep:
         hopeless = self._doubted() | {setback.host for setback in run.setbacks if setback.is_final}
         hopeless |= occupied(store, [name for name in postponed if postponed[name] >= self._conf.runs.max_attempts])
         hosts = [name for name in left if name not in hopeless and not self._has_silent_load(name)]
-        obstacle = self._strange_move(left) or self._obstacle(left)
+        obstacle = self._awaited(left) or self._obstacle(left)
         if self._once(hosts, obstacle) is not None:
             return hosts
         if obstacle:
@@ -339,9 +340,11 @@ class RunStep:
         loaded = (one for one in fleet.named(name) if not fleet.up[one.row] and not one.host.fenced)
         return any(any(host_state.used.values()) for host_state in loaded)
 
-    def _strange_move(self, hosts: list[str]) -> str:
-        """Words for a move to or from these hosts that somebody else began, and that is not overdue."""
+    def _awaited(self, hosts: list[str]) -> str:
+        """Words for what will soon change on these hosts: an order for Nova, or somebody else's move."""
         store, names, own = self._store, set(hosts), {move.key for move in self.run.under_way}
+        if ordered := sorted(names & cloud_orders.unconfirmed(store)):
+            return f"waiting for Nova to show the change to {named(ordered)}"
         store.records.write()
         for record in map(decode_record, placements.moving(store.connection)):
             assert record.move

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from scheduler import limits
 from scheduler.engine.registry import POLICIES
 from scheduler.model import Json, Pool
-from scheduler.operations.base import Operation, Runtime
+from scheduler.operations.base import OnMirror, Operation, Runtime
 from scheduler.schema.types import Count, Id, Reason, doc, one_of
 
 
@@ -23,6 +23,7 @@ class SetPool(Operation):
     """Change a pool's settings. An argument that is left out stays as it was, and null clears it."""
 
     method = "set_pool"
+    on_mirror = OnMirror.LOCAL
     rule = "change_sharing"
 
     pool: Id

@@ -5,7 +5,7 @@ from typing import Annotated
 from scheduler.db import tokens
 from scheduler.exception import InvalidRequest
 from scheduler.model import Json
-from scheduler.operations.base import Runtime
+from scheduler.operations.base import OnMirror, Runtime
 from scheduler.operations.tokens.base import OnToken, Role, TokenObject
 from scheduler.schema.tokens import hash_of, new_secret
 from scheduler.schema.types import Id, doc
@@ -19,6 +19,7 @@ class CreateToken(OnToken, kw_only=True):
     """Create a token for the HTTP API."""
 
     method = "create_token"
+    on_mirror = OnMirror.LOCAL
 
     role: Role
     project: Annotated[Id | None, doc("A member needs one. A reader without one sees the whole fleet.")] = None

@@ -2,7 +2,7 @@
 
 from scheduler.db import tokens
 from scheduler.exception import NotFound
-from scheduler.operations.base import Runtime
+from scheduler.operations.base import OnMirror, Runtime
 from scheduler.operations.tokens.base import OnToken
 
 
@@ -10,6 +10,7 @@ class RevokeToken(OnToken):
     """Make a token stop working, at once and on every worker."""
 
     method = "revoke_token"
+    on_mirror = OnMirror.LOCAL
 
     def run(self, runtime: Runtime) -> None:
         store = runtime.store

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from scheduler.engine import decision
 from scheduler.engine.relations import Together
+from scheduler.model import WHY_UNMOVABLE
 from scheduler.planning.budget import Budget
 from scheduler.planning.clusters.members import Members
 from scheduler.planning.moves import shortest
@@ -173,6 +174,9 @@ def _why_stuck(plan: Plan, number: int) -> str:
     allocation = plan.allocations[number]
     if allocation.moving_to:
         return f"it is moving to {allocation.moving_to.host}; confirm or revert that move first"
+    spec = allocation.request.spec
+    if WHY_UNMOVABLE in spec.hints and ("host" in spec.require or not plan.movable[number]):
+        return spec.hints[WHY_UNMOVABLE]
     if not plan.movable[number]:
         return "it is not movable"
     with plan.judging(number) as request:

@@ -87,7 +87,12 @@ def start_run(scheduler: Scheduler, options: Namespace, goal: str, hosts: list[s
         dry_run=options.dry_run,
     )
     if not (options.dry_run or scheduler.call("status")["serving"]):
-        note("no service is running, so no host hears of the moves; start `scheduler serve`, or confirm them by hand")
+        if not scheduler.mirror:
+            note(
+                "no service is running, so no host hears of the moves; start `scheduler serve`, or confirm them by hand"
+            )
+        elif options.command == "run" and not options.wait:
+            note(f"no service is running, so the run goes on only under `scheduler run show {started['id']} --wait N`")
     return str(started["id"])
 
 

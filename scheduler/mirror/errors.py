@@ -1,0 +1,11 @@
+"""A cloud's definite no."""
+
+from scheduler.exception import Forbidden
+
+
+class Refused(Forbidden):
+    """The cloud has answered, and has done nothing."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status

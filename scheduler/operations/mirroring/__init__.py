@@ -1,0 +1,1 @@
+"""What a mirror of an OpenStack cloud knows besides hosts and placements."""
