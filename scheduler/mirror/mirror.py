@@ -10,15 +10,17 @@ from oslo_config import cfg
 from scheduler.authorization import Authority, Caller
 from scheduler.datastore.metadata import read_metadata
 from scheduler.datastore.writable_store import WritableStore
-from scheduler.exception import Forbidden, InvalidRequest, SchedulerError, Unavailable
+from scheduler.exception import Forbidden, InvalidRequest, NotFound, SchedulerError, Unavailable
 from scheduler.mirror import names
 from scheduler.model import Json
 from scheduler.operations.base import OnMirror, Operation
+from scheduler.operations.explaining.list_decisions import ListDecisions
 from scheduler.operations.mirroring.show_mirror import age_of
 
 if TYPE_CHECKING:
     from scheduler.mirror.attachment import Attachment
 
+_WITHOUT_THE_CLOUD = ("status", "show_mirror", "list_tokens")
 _FOLLOWING = ("show_run", "list_moves")  # What commands ask again and again while they wait for moves.
 
 
@@ -65,9 +67,11 @@ class Mirror:
                 if caller.project and caller.context.get("is_admin") is True:
                     project = {"project_id": names.project_id(connection, caller.project)}
                     caller = Caller(caller.context | project, self._authority)
-                args = names.with_ids(connection, args, caller)
+                args = names.with_ids(connection, args, caller, "instance" if method is ListDecisions else None)
         operation = method.read(args, caller)
         if operation.changes_nothing():
+            if method.method not in _WITHOUT_THE_CLOUD:
+                self._require_synced()
             return operation
         if method.on_mirror is OnMirror.REFUSED:
             raise Forbidden(
@@ -76,7 +80,18 @@ class Mirror:
             )
         if method.on_mirror is OnMirror.ACTS and not self._conf.openstack.execute:
             raise Forbidden(f"{method.method} would change the cloud; set [openstack] execute = true to allow that")
+        if method.on_mirror is OnMirror.ACTS:
+            self._require_synced()
         return operation
+
+    def _require_synced(self) -> None:
+        """Or an empty fleet would pass for the cloud."""
+        if not self._was_mirror:
+            self.look()
+        if not self._was_mirror:
+            raise NotFound(
+                f"the cloud {self._cloud} has not been read yet; run `scheduler openstack sync`, or let `serve` do it"
+            )
 
     def before(self, operations: Iterable[object]) -> None:
         """With no loop, act on no stale mirror, and let a command that waits for moves keep them going."""

@@ -17,10 +17,10 @@ _ID = re.compile(r"\b[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}\b")
 _USERS_OWN = ("request_spec", "labels", "definition", "changes", "hints", "args", "resources", "used", "quota")
 
 
-def with_ids(connection: Connection, args: Json, caller: Caller) -> Json:
-    """A caller who may not see the fleet learns nothing of other projects' names."""
+def with_ids(connection: Connection, args: Json, caller: Caller, kind: str | None) -> Json:
+    """`kind` is that of an `id` that comes with none. Who may not see the fleet learns no other project's names."""
     own = None if caller.may("see_fleet") else caller.project
-    if args.get("kind") == "instance" and _is_name(args.get("id")):
+    if args.get("kind", kind) == "instance" and _is_name(args.get("id")):
         server = mirrored.find(connection, Server, args["id"], own)
         args = args | {"id": server.id} if server else args
     if own is None and _is_name(args.get("project")):

@@ -5,6 +5,7 @@ word, so a server goes only when Nova says that it is deleted. Any failed reques
 """
 
 import enum
+import functools
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
@@ -52,7 +53,7 @@ class Reader:
         self._read_services()
         began = self._api.time - OVERLAP_SECONDS
         if is_whole:
-            self._read_all_servers()
+            self._read_all_servers(since)
         else:
             self._read_changed_servers(since)
         has_new_providers = self._read_providers(is_whole)
@@ -170,18 +171,18 @@ class Reader:
 
     # Servers. Migrations are read first: a server that is read after its migration has ended is where it will stay.
 
-    def _read_all_servers(self) -> None:
+    def _read_all_servers(self, since: float) -> None:
         cloud = self._cloud
-        cloud.orphans, cloud.migrations = {}, {}
-        for status in OPEN_STATUSES:
-            self._read_migrations({"status": status})
+        cloud.migrations = {id_: one for id_, one in cloud.migrations.items() if id_ in cloud.servers}
+        for query in [{"status": status} for status in OPEN_STATUSES] + [_changed_since(since)] * bool(since):
+            self._unless_a_cell_is_down(functools.partial(self._read_migrations, query))
         for id_ in cloud.servers.keys() - self._read_servers({}):
             if not self._is_in_down_cell(cloud.servers[id_].host):
                 self._look_up(id_)
 
     def _read_changed_servers(self, since: float) -> None:
-        query = {"changes-since": datetime.fromtimestamp(since, UTC).isoformat()}
-        self._read_migrations(query)
+        query = _changed_since(since)
+        self._unless_a_cell_is_down(functools.partial(self._read_migrations, query))
         self._read_servers(query)
 
     def _read_migrations(self, query: Json) -> None:
@@ -230,7 +231,7 @@ class Reader:
         holdings = allocations.holdings_by_consumer(cloud)
         cloud.orphans = {id_: one for id_, one in cloud.orphans.items() if id_ in holdings}
         known = {*cloud.servers, *cloud.orphans, *(migration.uuid for migration in cloud.migrations.values())}
-        strangers = [id_ for id_ in holdings.keys() - known if not any(map(self._is_in_down_cell, holdings[id_]))]
+        strangers = () if self._is_a_cell_down else holdings.keys() - known  # Any of them may then be a migration.
         for done, id_ in enumerate(strangers, 1):
             if not self._look_up(id_):
                 cloud.orphans[id_] = Orphan(id_, "")
@@ -259,6 +260,10 @@ class Reader:
             cloud.projects = _by_id(Project(shown["id"], shown["name"]) for shown in projects)
         except (Refused, Unavailable) as error:  # Names are only a convenience.
             self.unknown.append(f"projects' names: {error}")
+
+
+def _changed_since(seconds: float) -> Json:
+    return {"changes-since": datetime.fromtimestamp(seconds, UTC).isoformat()}
 
 
 def _by_id(items: Iterable[AnItem]) -> dict[str, AnItem]:

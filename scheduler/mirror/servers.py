@@ -61,6 +61,8 @@ class Placements:
             dest = migration.dest or next((name for name in held if name != host), ours.claim.host if ours else None)
         elif ours and standing and self._is_open(server, standing.claims[0].host, ours):
             host, dest = standing.claims[0].host, ours.claim.host
+        elif server.is_busy and host not in held:  # A migration that Nova has not listed.
+            dest = next(iter(held), None)
         if host is None or host not in self._hosts:
             return None
         dest = dest if dest != host and dest in self._hosts else None
@@ -129,7 +131,7 @@ class Placements:
         elif consumer in cloud.orphans or migration:
             leftover, note = LEAKED, "Nova has no such server; `nova-manage placement audit` can delete it"
         else:
-            leftover, note = "", "its cell does not answer, so nothing else is known of it"
+            leftover, note = "", "a cell does not answer, so nothing else is known of it"
             spec = replace(spec, movable=False, hints={WHY_UNMOVABLE: note})
         claim = Claim(KIND, id_, host, spec.resources)
         return Record(KIND, id_, PLACED, 0.0, "", spec, claim, decision=Decision(note=note), leftover=leftover)

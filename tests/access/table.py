@@ -60,6 +60,8 @@ ROWS = [
     ("list_pools", {}, SEE_FLEET),
     ("set_project", {"project": "alice", "quota": {"vcpus": 99}}, ADMIN),
     ("show_usage", {"project": "alice"}, SEE_OWN),
+    ("show_mirror", {}, SEE_FLEET),
+    ("list_flavors", {}, SEE_FLEET),
     ("show_trends", {}, SEE_FLEET),
     ("list_events", VM | {"project": "alice"}, SEE_OWN),
     ("explain", VM, SEE_OWN | HOST),

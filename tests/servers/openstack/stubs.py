@@ -8,7 +8,22 @@ from http.server import BaseHTTPRequestHandler
 class Stubs(BaseHTTPRequestHandler):
     """Glance under /image, where every image exists, and Neutron under /network, which has nothing."""
 
-    FIELDS = ["id", "name", "status", "visibility", "size", "min_ram", "min_disk", "disk_format", "container_format", "owner", "checksum", "created_at", "updated_at", "tags"]  # fmt: skip
+    FIELDS = [
+        "id",
+        "name",
+        "status",
+        "visibility",
+        "size",
+        "min_ram",
+        "min_disk",
+        "disk_format",
+        "container_format",
+        "owner",
+        "checksum",
+        "created_at",
+        "updated_at",
+        "tags",
+    ]
 
     def answer(self):
         body = json.loads(self.rfile.read(int(self.headers.get("Content-Length") or 0)) or "{}")

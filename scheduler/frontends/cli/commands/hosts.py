@@ -1,5 +1,6 @@
 """`scheduler host`, except `drain`, which is in `plans`, and `import`, which is in `imports`."""
 
+import re
 from argparse import Namespace
 
 from scheduler.exception import InvalidRequest, NotFound
@@ -12,6 +13,7 @@ from scheduler.frontends.cli.output import Output, format_time, print_table, res
 from scheduler.frontends.cli.terminal import counted, note
 from scheduler.model import DEFAULT_POOL, TOPIC_OF, Json
 
+_STANDARD_TRAIT = re.compile("trait:(COMPUTE|HW|OWNER)_")
 _LOCATION = ("host", "topic", "zone", "cell", "rack")
 _KIND_OF = {topic: kind for kind, topic in TOPIC_OF.items()}
 
@@ -64,10 +66,15 @@ def list_all(options: Namespace) -> None:
     if options.definitions:
         return output.show([host["definition"] | {"up": host["up"]} for host in hosts], (), ())
     resources = resource_columns(hosts)
-    rows = (host | {"state": _state(host)} | _shares(host, resources) for host in hosts)
+    rows = (host | {"state": _state(host), "labels": _own_labels(host)} | _shares(host, resources) for host in hosts)
     pool = ["pool"] if any(host["pool"] != DEFAULT_POOL for host in hosts) else []
     columns = [*_LOCATION, *pool, "state", *resources.values(), "labels"]
     return output.show(hosts, rows, columns, "No hosts. Add some with `scheduler host import FILE`.")
+
+
+def _own_labels(host: Json) -> Json:
+    """Without the dozens of standard traits that each of a mirror's hosts has. `host show` has those too."""
+    return {name: value for name, value in host["labels"].items() if not _STANDARD_TRAIT.match(name)}
 
 
 def set_fields(options: Namespace) -> None:

@@ -6,6 +6,9 @@ export const token = {
   forget: () => sessionStorage.removeItem("token"),
 };
 
+/** On the mirror of an OpenStack cloud, its age as of the latest answer. */
+export let mirror = null;
+
 export class ApiError extends Error {
   constructor(type, message) {
     super(message);
@@ -23,6 +26,7 @@ async function send(path, options = {}) {
     throw new ApiError("Unavailable", "The scheduler does not answer. Is it running?");
   }
   if (!response.ok) throw new ApiError(answer.error.type, answer.error.message);
+  mirror = answer?.mirror ?? mirror;
   return answer;
 }
 

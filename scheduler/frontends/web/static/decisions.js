@@ -52,7 +52,7 @@ export async function decisionPage({ kind, id, host = "" }) {
     ),
     host && (await answering(verdict)),
   );
-  const owner = decision.project && ` of project ${decision.project}`;
-  const subtitle = [kind, owner, ", decided ", when(decision.decided_at)];
-  return [heading(id, subtitle), explanation(decision, decision.request_spec && whyNot)];
+  const owner = decision.project && ` of project ${decision.project_name ?? decision.project}`;
+  const subtitle = [kind, decision.name && ` ${decision.id}`, owner, ", decided ", when(decision.decided_at)];
+  return [heading(decision.name ?? id, subtitle), explanation(decision, decision.request_spec && whyNot)];
 }

@@ -25,7 +25,7 @@ export function h(selector, ...children) {
 export const address = (page, query = {}) => `#/${page}?${queryOf(query)}`;
 export const link = (text, page, query) => h("a", { href: address(page, query) }, text);
 export const hostLink = (host, topic) => link(host, "host", { host, topic });
-export const decisionLink = ({ kind, id }) => link(id, "decision", { kind, id });
+export const decisionLink = ({ kind, id, name }) => link(name ?? id, "decision", { kind, id });
 
 /** Show a page, afresh even if it is the present one. */
 export function go(page, query) {

@@ -4,6 +4,7 @@ import { ApiError, call } from "./api.js";
 import { answering, card, field, form, go, h, heading, input, problem, select } from "./dom.js";
 import { explanation } from "./explanation.js";
 import { number } from "./format.js";
+import { flavors } from "./mirror.js";
 
 const AMOUNTS = {
   instance: { vcpus: "vCPUs", memory_mb: "Memory (MiB)", disk_gb: "Disk (GiB)" },
@@ -16,15 +17,34 @@ const MORE = '{"require": {"ssd": "true"}, "groups": [{"name": "web", "policy": 
 export async function fitPage(query) {
   const kind = Object.hasOwn(AMOUNTS, query.kind) ? query.kind : "instance";
   const spec = query.spec ? parse(query.spec) : { resources: EXAMPLES[kind] };
+  const known = await flavors();
   return [
     heading("Would it fit?", "A dry run on today's fleet. Nothing is claimed."),
-    card(null, requestForm(kind, spec, query.project)),
-    query.spec && (await answering(() => answer(kind, spec, query.project))),
+    known.length > 0 && card(null, flavorForm(known, query)),
+    !query.flavor && card(null, requestForm(kind, spec, query.project)),
+    query.flavor && (await answering(() => answer(flavorQuestion(query), query.project))),
+    query.spec && (await answering(() => answer({ kind, request_spec: spec }, query.project))),
   ];
 }
 
-async function answer(kind, spec, project) {
-  const args = { kind, request_spec: spec };
+function flavorForm(known, { flavor, zone, project, group }) {
+  return form(
+    (values) => go("fit", values),
+    field("Flavor", select("flavor", known.map(({ name }) => name), flavor)),
+    field("Its zone", input("zone", zone, { placeholder: "Any" })),
+    field("Its project", input("project", project, { placeholder: "Name or id" })),
+    field("Its server group", input("group", group, { placeholder: "None" })),
+    h("button.primary", { name: "check-flavor" }, "Check the flavor"),
+  );
+}
+
+const flavorQuestion = ({ flavor, zone, group }) => ({
+  flavor,
+  server_group: group,
+  request_spec: { availability_zone: zone },
+});
+
+async function answer(args, project) {
   const decision = await call("explain_request", args, project);
   const room = decision.outcome === "placed" && (await call("capacity", args, project));
   const fits = room && `It fits, with room for ${room.exact ? "" : "about "}${number(room.count)} in all`;

@@ -1,10 +1,11 @@
 // The front page: totals, and every host of one topic.
 
-import { everyHost, get } from "./api.js";
+import { everyHost, get, mirror } from "./api.js";
 import { address, banner, card, empty, field, form, go, h, heading, input, link } from "./dom.js";
 import { select, tile, usageTile, valuesOf } from "./dom.js";
 import { counted, inOrder, naturally, number, resourceName } from "./format.js";
 import { heatMap, legend } from "./heat-map.js";
+import { unknowns } from "./mirror.js";
 
 const LATE_CAST_SECONDS = 60;
 const STATES = new Map([
@@ -16,7 +17,8 @@ const STATES = new Map([
 export async function fleetPage(query) {
   const status = await get("status");
   const topics = Object.keys(status.topics).filter((name) => status.topics[name].hosts);
-  const title = heading("Fleet", `Driver ${status.driver}, policy ${status.policy}`);
+  const title = heading("Fleet", !mirror && `Driver ${status.driver}, policy ${status.policy}`);
+  if (mirror && !topics.length) return [title, await unknowns()];
   if (!topics.length) {
     const ways = [h("code", "scheduler host import FILE"), ", or start ", h("code", "scheduler agent"), " on each."];
     return [title, card(null, empty("No host is registered yet. Run ", ways))];
@@ -42,7 +44,7 @@ export async function fleetPage(query) {
     typing = setTimeout(draw, target.name === "find" ? 150 : 0);
   });
   draw();
-  return [title, warnings(status), totals(status, topic), card(null, controls, map)];
+  return [title, warnings(status), totals(status, topic), card(null, controls, map), await unknowns()];
 }
 
 function warnings({ serving, outbox, set_aside: setAside }) {
@@ -70,7 +72,7 @@ function totals(status, topic) {
       h("small", inState(down, "down"), " · ", inState(disabled, "disabled")),
     ),
     inOrder(resources).slice(0, 3).map(usageTile),
-    tile("Requests placed", number(decided("placed")), h("small", refused)),
+    !mirror && tile("Requests placed", number(decided("placed")), h("small", refused)),
   );
 }
 

@@ -56,7 +56,7 @@ function placements({ host, topic, arriving }, { placements: standing, next }) {
   ];
   const columns = [
     ["Id", decisionLink],
-    ["Project", (row) => row.project],
+    ["Project", (row) => row.project_name ?? row.project],
     ["Size", (row) => size(row.resources)],
     ...(rows.some((row) => notes(row).flat().some(Boolean)) ? [["Notes", notes]] : []),
   ];

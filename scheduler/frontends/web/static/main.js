@@ -1,6 +1,6 @@
 // Shows the page that the address names. A page is an async function from its query to elements.
 
-import { token } from "./api.js";
+import { mirror, token } from "./api.js";
 import { capacityPage } from "./capacity.js";
 import { decisionPage, decisionsPage } from "./decisions.js";
 import { card, field, form, h, heading, input, problem } from "./dom.js";
@@ -8,6 +8,7 @@ import { drainPage } from "./drain.js";
 import { fitPage } from "./fit.js";
 import { fleetPage } from "./fleet.js";
 import { hostPage } from "./host.js";
+import { mirrorNotice } from "./mirror.js";
 
 const PAGES = new Map([
   ["fleet", fleetPage],
@@ -43,7 +44,7 @@ async function show() {
     anchor.ariaCurrent = anchor.hash === `#/${PARENTS[name] ?? name}` ? "page" : null;
   }
   find("#as-of").textContent = failure ? "" : `As of ${new Date().toLocaleTimeString()}`;
-  put(name, failure ? [heading("This page cannot be shown"), problem(failure)] : content);
+  put(name, failure ? [heading("This page cannot be shown"), problem(failure)] : [mirror && mirrorNotice(mirror), content]);
 }
 
 function put(name, content) {
