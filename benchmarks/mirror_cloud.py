@@ -68,7 +68,9 @@ def _uuid(family, number):
 def _copy(database, table, count, where="TRUE", **expressions):
     """Copy each row `count` times. An expression may use `seq`, the copy's number from 1."""
     columns = [row[0] for row in database.execute(f"SHOW COLUMNS FROM {table}")]
-    values = {f"`{name}`": expressions.get(name, f"`{name}`") for name in columns if name != "id" or "id" in expressions}
+    values = {
+        f"`{name}`": expressions.get(name, f"`{name}`") for name in columns if name != "id" or "id" in expressions
+    }
     database.execute(
         f"INSERT INTO {table} ({', '.join(values)}) "
         f"SELECT {', '.join(values.values())} FROM {table}, mysql.seq_1_to_{count} WHERE {where}"

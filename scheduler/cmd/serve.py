@@ -23,6 +23,7 @@ def main(config_files: list[str]) -> int:
 
 
 def _choose_concurrency(concurrency: str) -> None:
+    warnings.filterwarnings("ignore", module=r"dns\.")  # eventlet imports it, and it warns of cryptography's plans.
     if concurrency == "eventlet":
         import eventlet
 

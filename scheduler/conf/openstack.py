@@ -36,6 +36,13 @@ OPTS = [
         "limit_tenants_to_placement_aggregate", help="As in Nova's [scheduler]. If unset, it is taken to be false."
     ),
     cfg.BoolOpt("placement_aggregate_required_for_tenants", default=False, help="As in Nova's [scheduler]."),
+    cfg.IntOpt(
+        "scheduler_instance_sync_interval",
+        default=120,
+        min=0,
+        help="As in Nova's [DEFAULT], or 0 if its track_instance_changes is false. For this long, Nova's scheduler still "
+        "counts a live-migrated server on its old host, so no other member of its anti-affinity group is sent there.",
+    ),
     _by_host("cells", types.String(), "Each host's cell", "a-*:cell1,*:cell2"),
     _by_host("racks", types.String(), "Each host's rack", "r1-*:r1,r2-*:r2"),
     _by_host("cpu_levels", types.Integer(min=0), "Each host's cpu_level, which bounds live moves", "old-*:1,*:2"),

@@ -125,6 +125,7 @@ class Migration(Item, frozen=True):
     changed_at: float
     source: str | None = None
     dest: str | None = None
+    fault: str = ""
 
 
 class Orphan(Item, frozen=True):

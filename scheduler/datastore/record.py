@@ -58,6 +58,7 @@ class Record(Struct, frozen=True, omit_defaults=True, gc=False):
     pool: str = DEFAULT_POOL
     # On a mirror, an allocation with no guest behind it is LEAKED, or PASSING if Nova is still at work on it.
     leftover: str = ""
+    why_reverted: str = ""  # Of its last move that was, if a mirror knows.
 
     @property
     def claims(self) -> tuple[Claim, ...]:

@@ -2,15 +2,18 @@
 
 import contextlib
 import email.utils
+import os
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
 import requests
+import yaml
 from keystoneauth1 import exceptions as keystone_errors
 from keystoneauth1.adapter import Adapter
 from openstack import exceptions as sdk_errors
-from openstack.config import OpenStackConfig
+from openstack.config import loader
 from oslo_config import cfg
 
 from scheduler.exception import Forbidden, InvalidRequest, SchedulerError, Unavailable
@@ -141,13 +144,17 @@ class CloudApi:
             raise InvalidRequest(f"cloud {self.name!r} in clouds.yaml cannot be used: {error}") from None
 
 
+def changed_since(seconds: float) -> Json:
+    return {"changes-since": datetime.fromtimestamp(seconds, UTC).isoformat()}
+
+
 def _find_cloud(name: str, timeout: int) -> Any:
+    _check_syntax(os.environ.get("OS_CLIENT_CONFIG_FILE"), *loader.CONFIG_FILES)
+    _check_syntax(os.environ.get("OS_CLIENT_SECURE_FILE"), *loader.SECURE_FILES)
     try:
-        clouds = OpenStackConfig(app_name="constraint-scheduler")
-    except Exception as error:  # A YAML error would quote its line, which may be the password's.
-        mark = getattr(error, "problem_mark", None)
-        cause = f"line {mark.line + 1} of {mark.name} is not valid YAML" if mark else str(error)
-        raise InvalidRequest(f"clouds.yaml cannot be read: {cause}") from None
+        clouds = loader.OpenStackConfig(app_name="constraint-scheduler")
+    except sdk_errors.SDKException as error:
+        raise InvalidRequest(f"clouds.yaml cannot be used: {error}") from None
     names = sorted(clouds.get_cloud_names())
     if name not in names:
         if not clouds.config_filename:
@@ -163,3 +170,14 @@ def _find_cloud(name: str, timeout: int) -> Any:
         return clouds.get_one(name, api_timeout=timeout)
     except (sdk_errors.SDKException, keystone_errors.ClientException, TypeError) as error:
         raise InvalidRequest(f"cloud {name!r} in {clouds.config_filename} cannot be used: {error}") from None
+
+
+def _check_syntax(*candidates: str | None) -> None:
+    """openstacksdk would skip a broken file for the next one, which may have another cloud of the same name."""
+    if path := next((path for path in candidates if path and os.access(path, os.R_OK)), None):
+        try:
+            with open(path, "rb") as file:
+                yaml.safe_load(file)
+        except yaml.YAMLError as error:  # Its own words could quote the password.
+            mark = getattr(error, "problem_mark", None)
+            raise InvalidRequest(f"{f'line {mark.line + 1} of ' if mark else ''}{path} is not valid YAML") from None

@@ -11,12 +11,13 @@ from msgspec.structs import replace
 from oslo_config import cfg
 
 from scheduler.datastore import run_store
-from scheduler.datastore.mirrored import Cloud, Server
+from scheduler.datastore.mirrored import Cloud, Server, Service
 from scheduler.datastore.record import Move, Record, decode_record
 from scheduler.datastore.state_store import StateStore
 from scheduler.db import placements
+from scheduler.exception import WillNotSchedule
 from scheduler.mirror import parsing
-from scheduler.mirror.api import COMPUTE, CloudApi
+from scheduler.mirror.api import COMPUTE, CloudApi, changed_since
 from scheduler.mirror.errors import Refused
 from scheduler.mirror.lease import Lease
 from scheduler.mirror.reconcile import OUR_REASON
@@ -25,6 +26,8 @@ from scheduler.model import Host, Json
 from scheduler.operations.moves import transitions
 
 LOG = logging.getLogger(__name__)
+
+_SYNC_MARGIN_SECONDS = 10
 
 
 def own_moves(store: StateStore) -> list[Record]:
@@ -38,13 +41,26 @@ def _move_of(record: Record) -> Move:
     return record.move
 
 
+def _action_for(server: Server, source: Service, move: Move) -> Json:
+    dest = {"host": move.claim.host}
+    if source.forced_down:
+        return {"evacuate": dest}
+    if move.is_restart:
+        raise WillNotSchedule(f"{source.id} is no longer fenced")
+    if server.state in LIVE_STATES:
+        return {"os-migrateLive": {**dest, "block_migration": "auto"}}
+    if server.state == COLD_STATE:
+        return {"migrate": dest}
+    raise WillNotSchedule(f"Nova migrates no server in the state {server.state}")
+
+
 class Orders:
     """`cloud` has just been read and stored."""
 
     def __init__(self, conf: cfg.ConfigOpts, api: CloudApi, store: StateStore, lease: Lease, cloud: Cloud) -> None:
         self.has_acted = False
         self.refusals: list[str] = []  # Of changes to services. That of a move is in the history.
-        self._timeout: int = conf.openstack.timeout
+        self._options = conf.openstack
         self._api = api
         self._store = store
         self._lease = lease
@@ -98,10 +114,10 @@ class Orders:
                 None,
             ):
                 self._confirm(server)
-        elif move.sent_at is None or now - move.sent_at > self._timeout:
+        elif move.sent_at is None or now - move.sent_at > self._options.timeout:
             try:
                 self._send(record)
-            except Refused as refusal:
+            except (Refused, WillNotSchedule) as refusal:
                 self._revert(record, str(refusal))
 
     def _confirm(self, server: Server) -> None:
@@ -113,31 +129,36 @@ class Orders:
 
     def _send(self, record: Record) -> None:
         move, source = _move_of(record), self._cloud.services[record.claims[0].host]
-        if self._cloud.servers[record.id].is_busy and not source.forced_down:
+
+        def must_wait(server: Server) -> bool:
+            """A task on a fenced host will never end."""
+            return server.host != source.id or (server.is_busy and not source.forced_down)
+
+        if must_wait(self._cloud.servers[record.id]) or self._has_a_member_just_left(record.id, move.claim.host):
             return
-        shown = self._api.get(COMPUTE, "/os-migrations", {"instance_uuid": record.id})["migrations"]
-        latest = max(map(parsing.migration, shown), key=lambda migration: migration.number, default=None)
-        number = latest.number if latest else 0
+        migrations = self._api.get(COMPUTE, "/os-migrations", {"instance_uuid": record.id})["migrations"]
+        latest = max((migration["id"] for migration in migrations), default=0)
         server = parsing.server(self._api.get(COMPUTE, f"/servers/{record.id}")["server"])
-        has_been_taken = move.sent_at is not None and number > move.after_migration
-        if has_been_taken or server.host != source.id or (server.is_busy and not source.forced_down):
+        if must_wait(server) or (move.sent_at is not None and latest > move.after_migration):
             return
-        dest = {"host": move.claim.host}
-        if source.forced_down:
-            action: Json = {"evacuate": dest}
-        elif move.is_restart:
-            return self._revert(record, f"{source.id} is no longer fenced")
-        elif server.state in LIVE_STATES:
-            action = {"os-migrateLive": {**dest, "block_migration": "auto"}}
-        elif server.state == COLD_STATE:
-            action = {"migrate": dest}
-        else:
-            return self._revert(record, f"Nova migrates no server in the state {server.state}")
-        if self._lease.commit(lambda: self._mark_sent(record, number)):
+        action = _action_for(server, source, move)
+        if self._lease.commit(lambda: self._mark_sent(record, latest)):
             LOG.info("Asking Nova for %s of server %s", action, record.id)
             self.has_acted = True
             self._api.change("POST", f"/servers/{record.id}/action", action)
-        return None
+
+    def _has_a_member_just_left(self, server: str, dest: str) -> bool:
+        """Nova's scheduler learns of a live migration only from the source's next list of its servers."""
+        interval = self._options.scheduler_instance_sync_interval
+        groups = (group for group in self._cloud.groups.values() if group.terms.policy == "anti-affinity")
+        others = {member for group in groups if server in group.members for member in group.members} - {server}
+        if not (others and interval):
+            return False
+        query = {"source_compute": dest, "migration_type": "live-migration", "status": "completed"}
+        query |= changed_since(self._api.time - interval - _SYNC_MARGIN_SECONDS)
+        return any(
+            one["instance_uuid"] in others for one in self._api.get(COMPUTE, "/os-migrations", query)["migrations"]
+        )
 
     def _mark_sent(self, record: Record, number: int) -> bool:
         if current := self._with_same_move(record):
@@ -149,7 +170,7 @@ class Orders:
         def revert() -> None:
             if current := self._with_same_move(record):
                 with self._store.events.because(why):
-                    self._store.records.save(transitions.reverted(current))
+                    self._store.records.save(transitions.reverted(current, why))
 
         LOG.warning("The move of server %s has failed: %s", record.id, why)
         self.has_acted = True

@@ -4,22 +4,23 @@ Nothing is taken for deleted because a list lacks it. Nova leaves the servers of
 word, so a server goes only when Nova says that it is deleted. Any failed request fails the whole read.
 """
 
+import contextlib
 import enum
 import functools
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime
 from typing import TypeAlias
 
 from msgspec.structs import replace
 from oslo_config import cfg
 
+from scheduler import limits
 from scheduler.datastore.mirrored import AnItem, Cloud, Orphan, Project, Provider, Service
 from scheduler.exception import Unavailable
 from scheduler.mirror import allocations, parsing
-from scheduler.mirror.api import COMPUTE, IDENTITY, PLACEMENT, CloudApi
+from scheduler.mirror.api import COMPUTE, IDENTITY, PLACEMENT, CloudApi, changed_since
 from scheduler.mirror.errors import Refused
-from scheduler.mirror.servers import OPEN_STATUSES
+from scheduler.mirror.servers import FAILURES, OPEN_STATUSES
 from scheduler.model import Json
 
 Progress: TypeAlias = Callable[[str, int, int | None], None]  # What is being read, how many are done, and of how many.
@@ -174,14 +175,14 @@ class Reader:
     def _read_all_servers(self, since: float) -> None:
         cloud = self._cloud
         cloud.migrations = {id_: one for id_, one in cloud.migrations.items() if id_ in cloud.servers}
-        for query in [{"status": status} for status in OPEN_STATUSES] + [_changed_since(since)] * bool(since):
+        for query in [{"status": status} for status in OPEN_STATUSES] + [changed_since(since)] * bool(since):
             self._unless_a_cell_is_down(functools.partial(self._read_migrations, query))
         for id_ in cloud.servers.keys() - self._read_servers({}):
             if not self._is_in_down_cell(cloud.servers[id_].host):
                 self._look_up(id_)
 
     def _read_changed_servers(self, since: float) -> None:
-        query = _changed_since(since)
+        query = changed_since(since)
         self._unless_a_cell_is_down(functools.partial(self._read_migrations, query))
         self._read_servers(query)
 
@@ -189,8 +190,22 @@ class Reader:
         known = self._cloud.migrations
         for page in self._api.pages("/os-migrations", "migrations", query):
             for migration in map(parsing.migration, page):
-                if migration.id not in known or migration.number >= known[migration.id].number:
-                    known[migration.id] = migration
+                old = known.get(migration.id)
+                if old is None or (migration.number >= old.number and migration != replace(old, fault="")):
+                    has_failed = migration.status in FAILURES
+                    known[migration.id] = (
+                        replace(migration, fault=self._fault(migration.id)) if has_failed else migration
+                    )
+
+    def _fault(self, server: str) -> str:
+        """Nova's words on the server's latest action that failed, which a migration's own record lacks."""
+        path = f"/servers/{server}/os-instance-actions"
+        with contextlib.suppress(Refused):
+            for action in self._api.get(COMPUTE, path, {"limit": 1})["instanceActions"]:
+                for event in self._api.get(COMPUTE, f"{path}/{action['request_id']}")["instanceAction"]["events"]:
+                    if event.get("details"):
+                        return str(event["details"])[: limits.NAME_LENGTH].strip()
+        return ""
 
     def _read_servers(self, query: Json) -> set[str]:
         seen: set[str] = set()
@@ -260,10 +275,6 @@ class Reader:
             cloud.projects = _by_id(Project(shown["id"], shown["name"]) for shown in projects)
         except (Refused, Unavailable) as error:  # Names are only a convenience.
             self.unknown.append(f"projects' names: {error}")
-
-
-def _changed_since(seconds: float) -> Json:
-    return {"changes-since": datetime.fromtimestamp(seconds, UTC).isoformat()}
 
 
 def _by_id(items: Iterable[AnItem]) -> dict[str, AnItem]:

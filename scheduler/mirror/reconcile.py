@@ -99,6 +99,7 @@ def _update_record(store: StateStore, cloud: Cloud, wanted: Record) -> None:
         generation=record.generation,
         decision=decision,
         pool=pool,
+        why_reverted=record.why_reverted,
         move=record.move and move,
     )
     if corrected != record:
@@ -110,10 +111,10 @@ def _update_record(store: StateStore, cloud: Cloud, wanted: Record) -> None:
 def _end_move(store: StateStore, cloud: Cloud, record: Record, host: str) -> Record:
     assert record.move
     migration, has_arrived = cloud.migrations.get(record.id), host == record.move.claim.host
-    ended = transitions.confirmed(record, store.now) if has_arrived else transitions.reverted(record)
-    why = None
+    why = ""
     if migration and not has_arrived and migration.number > record.move.after_migration:
-        why = f"Nova's {migration.type} has the status {migration.status}"
+        why = f"Nova's {migration.type} ended as {migration.status}" + f" ({migration.fault})" * bool(migration.fault)
+    ended = transitions.confirmed(record, store.now) if has_arrived else transitions.reverted(record, why)
     with store.events.because(why):
         store.records.save(ended)
     return ended

@@ -20,6 +20,7 @@ OPEN_STATUSES = (
     *("accepted", "queued", "preparing", "pre-migrating", "running", "migrating", "post-migrating"),
     *("finished", "confirming", "reverting"),
 )
+FAILURES = ("error", "failed")
 SUCCESSES = ("completed", "confirmed", "done")
 LIVE_STATES, COLD_STATE = ("active", "paused"), "stopped"
 _MOVABLE_STATES = (*LIVE_STATES, COLD_STATE, "building", "resized")  # The last two pass.

@@ -28,7 +28,9 @@ FILTERS = (
     "ServerGroupAffinityFilter,AggregateInstanceExtraSpecsFilter,AggregateMultiTenancyIsolation,"
     "AggregateTypeAffinityFilter"
 )
+SYNC_INTERVAL = {"scheduler_instance_sync_interval": 120 if IS_FULL else 5}
 NOVA_CONF = {
+    "DEFAULT": {"service_down_time": 60 if IS_FULL else 180, **SYNC_INTERVAL},  # Only a full run waits for a silence.
     "filter_scheduler": {"enabled_filters": FILTERS},
     "scheduler": {"enable_isolated_aggregate_filtering": True},
 }
@@ -61,7 +63,7 @@ class CloudTestCase(testtools.TestCase):
         (self.laptop / "clouds.yaml").write_text(yaml.safe_dump({"clouds": {"prod": entry}}))
 
     def configure(self, **options):
-        self.options = {"cloud": "prod", **options}
+        self.options = {"cloud": "prod", **SYNC_INTERVAL, **options}
         config = configparser.ConfigParser()
         config.read_dict({"DEFAULT": {"state_path": self.laptop}, "openstack": self.options})
         with (self.laptop / "scheduler.conf").open("w") as file:

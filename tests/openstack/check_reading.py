@@ -93,9 +93,7 @@ class MirroringTest(CloudTestCase):
         self.boot_on("host1", "web")
         (self.laptop / "hosts.csv").write_text("host,vcpus\nnew,8\n")
         (self.laptop / "running.csv").write_text("id,host,vcpus\nvm,host1,1\n")
-        (self.laptop / "cluster.json").write_text(
-            '{"nodes": [{"id": "a", "request_spec": {"resources": {"vcpus": 1}}}]}'
-        )
+        (self.laptop / "cluster.yaml").write_text("{cluster: c, node_groups: [{name: a, resources: {vcpus: 1}}]}")
         answered = """openstack sync; openstack sync --full; openstack status; openstack flavors; capacity --flavor tiny
             capacity --survive host; explain instance web; explain flavor tiny; host list; host show host1
             host drain host1; placement list; move list; rebalance; consolidate; load show; run list; usage; history
@@ -107,7 +105,7 @@ class MirroringTest(CloudTestCase):
             run resume 1; run cancel 1; maintain --all -- true"""
         refused = """place instance new --vcpus 1; release instance web; host import hosts.csv; host remove host2 --apply
             host set host1 --label a=b; placement import running.csv; placement update instance web --project lab
-            cluster place cluster.json; cluster release c; move confirm instance web; project set shop --pool gold"""
+            cluster place cluster.yaml; cluster release c; move confirm instance web; project set shop --pool gold"""
         seen = set()
         for commands, words in [(answered, None), (needs_execute, "execute = true"), (refused, "this is the mirror")]:
             for command in map(str.split, re.split("[;\n]", commands)):

@@ -14,11 +14,11 @@ PATCH = """
 import sys, pymysql
 port, host = sys.argv[1:]
 cursor = pymysql.connect(host="127.0.0.1", port=int(port), user="root", database="nova_cell1").cursor()
-assert cursor.execute("SELECT 1 FROM services WHERE host = %s AND disabled", host), "it is enabled"
-assert not cursor.execute("SELECT 1 FROM instances WHERE host = %s AND NOT deleted", host), "it has servers"
+assert cursor.execute("SELECT 1 FROM services WHERE host = %s AND disabled", [host]), "it is enabled"
+assert not cursor.execute("SELECT 1 FROM instances WHERE host = %s AND NOT deleted", [host]), "it has servers"
 assert not cursor.execute(
     "SELECT 1 FROM migrations WHERE %s IN (source_compute, dest_compute) AND NOT deleted "
-    "AND status NOT IN ('completed', 'confirmed', 'error', 'failed', 'done')", host
+    "AND status NOT IN ('completed', 'confirmed', 'error', 'failed', 'done')", [host]
 ), "it has migrations"
 print(host, file=open("patched", "a"))
 """
@@ -119,6 +119,7 @@ class RunTest(CloudTestCase):
             lambda: not self.admin("GET", "/os-migrations?status=done")["migrations"], "its clean-up", interval=0.5
         )
         self.change_service(host, forced_down=False)
+        wait_until(lambda: self.services()[host]["state"] == "up", "its first report", interval=0.5)
 
     def test_a_move_whose_answer_is_lost_is_not_sent_again(self):
         server = self.boot_on("host1", "web")
@@ -126,7 +127,9 @@ class RunTest(CloudTestCase):
         self.sync()
         with self.cloud.live_migrations_held():
             with self.cloud.spoiling("POST .*/action", after_serving=True, status=504):
-                self.assertIn("with 504", self.scheduler("move", "begin", "instance", "web", "--dest", "host2", status=3))
+                self.assertIn(
+                    "with 504", self.scheduler("move", "begin", "instance", "web", "--dest", "host2", status=3)
+                )
             wait_until(lambda: self.sync() and self.ask("move", "list")[0]["age_seconds"] > 7, "the time-out")
         wait_until(lambda: self.sync() and not self.ask("move", "list"), "the move to end")
         self.assertEqual(([server], "host2"), (self.actions(), self.show(server)[HOST]))
@@ -148,6 +151,7 @@ class RunTest(CloudTestCase):
         self.sync()
         self.assertIn("is done", self.scheduler("run", "start", "drain", "host1", "--wait", 200))
         self.assertEqual(["error", "error", "completed"], [one["status"] for one in self.migrations(server)])
+        self.assertIn("No valid host", self.scheduler("history", "instance", "web"))
         reasons = {host: one["disabled_reason"] for host, one in self.services().items() if one["status"] == "disabled"}
         self.assertEqual({"host1": "constraint-scheduler: run 1 (drain)", "host4": "a bad disk"}, reasons)
 
@@ -208,6 +212,10 @@ class RunTest(CloudTestCase):
         server = self.boot_on("host1", "web")
         self.sync()
         service = self.serve(recovery={"fence_command": "true", "delay": 0}, service_down_time=10)
+        reports = set()  # A silence that began before the service did would be left to an operator.
+        wait_until(
+            lambda: reports.add(self.services()["host1"]["updated_at"]) or len(reports) > 2, "reports", interval=1
+        )
         self.cloud.kill_compute("host1")
         self.addCleanup(self.revive, "host1")
         wait_until(lambda: self.show(server)[HOST] != "host1", "the evacuation", interval=1)

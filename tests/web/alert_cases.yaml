@@ -44,6 +44,7 @@ tests:
       - {series: 'scheduler_decisions_total{outcome="refused", kind="instance", cause="vcpus"}', values: 0+20x60}
       - {series: scheduler_set_aside_total, values: 0+1x60}
       - {series: scheduler_failed_runs_total, values: 0x20 1x40}
+      - {series: scheduler_mirror_age_seconds, values: 0+60x60}
       - {series: 'scheduler_runs{goal="recover", state="paused"}', values: 1x60}
       - {series: 'scheduler_run_idle_seconds{goal="recover", state="paused"}', values: 0+60x60}
       - {series: 'scheduler_run_idle_seconds{goal="drain", state="running"}', values: 9000+60x60}
@@ -68,3 +69,4 @@ tests:
           - {labels: '{alertname="SchedulerRunStalled"}', value: 1}
           - {labels: '{alertname="SchedulerRecoveryPaused"}', value: 1}
           - {labels: '{alertname="SchedulerCapacityLow"}', value: 1}
+          - {labels: '{alertname="SchedulerMirrorStale"}', value: 1}

@@ -36,10 +36,10 @@ def confirmed(record: Record, now: float) -> Record:
     )
 
 
-def reverted(record: Record) -> Record:
+def reverted(record: Record, why: str = "") -> Record:
     """The generation passes the move's, which makes its cast stale."""
     assert record.move
-    return replace(record, generation=record.move.generation + 1, move=None)
+    return replace(record, generation=record.move.generation + 1, move=None, why_reverted=why)
 
 
 def settle_moves(store: StateStore, rows: Sequence[int], context: Json) -> None:

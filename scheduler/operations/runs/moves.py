@@ -36,8 +36,9 @@ class RunMoves:
             if host == move.dest:
                 run.confirmed += 1
                 run.arrived += [move.together] if move.together is not None else []
-            elif host == move.source:
-                self._fail(move, f"its move to {move.dest} was reverted")
+            elif record and host == move.source:
+                why = f": {record.why_reverted}" if record.why_reverted else ""
+                self._fail(move, f"its move to {move.dest} was reverted{why}")
             else:  # Released, or rebuilt elsewhere. Its room is free all the same.
                 run.dropped += 1
         unsettled = {move.together for move in run.under_way} | {move.together for move in run.pending if move.rejoins}
