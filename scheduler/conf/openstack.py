@@ -40,7 +40,7 @@ OPTS = [
         "scheduler_instance_sync_interval",
         default=120,
         min=0,
-        help="As in Nova's [DEFAULT], or 0 if its track_instance_changes is false. For this long, Nova's scheduler still "
+        help="As in Nova's [DEFAULT], or 0 if its track_instance_changes is false. For this long, Nova's scheduler "
         "counts a live-migrated server on its old host, so no other member of its anti-affinity group is sent there.",
     ),
     _by_host("cells", types.String(), "Each host's cell", "a-*:cell1,*:cell2"),

@@ -103,8 +103,9 @@ class MirroringTest(CloudTestCase):
         needs_execute = """host disable host1; host fence host1; host unfence host1; host drain host1 --apply
             move begin instance web; rebalance --apply; consolidate --apply; run start drain host1
             run resume 1; run cancel 1; maintain --all -- true"""
-        refused = """place instance new --vcpus 1; release instance web; host import hosts.csv; host remove host2 --apply
-            host set host1 --label a=b; placement import running.csv; placement update instance web --project lab
+        refused = """place instance new --vcpus 1; release instance web; host import hosts.csv
+            host remove host2 --apply; host set host1 --label a=b; placement import running.csv
+            placement update instance web --project lab
             cluster place cluster.yaml; cluster release c; move confirm instance web; project set shop --pool gold"""
         seen = set()
         for commands, words in [(answered, None), (needs_execute, "execute = true"), (refused, "this is the mirror")]:
