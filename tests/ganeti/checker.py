@@ -1,6 +1,6 @@
 """Judges an allocator's answer by brute force. It shares no code with the allocator."""
 
-from tests.ganeti.snapshot import SHARED, ClusterSnapshot, is_local, local_disk, local_spindles, real, spindles, state
+from tests.ganeti.snapshot import SHARED, ClusterSnapshot, is_local, real, spindles, state, templates
 
 
 class Broken(AssertionError):
@@ -38,26 +38,23 @@ class Checker(ClusterSnapshot):
 
     def check_hard(self, guest, node_name):
         require(node_name != guest["nodes"][0] or self.memory(node_name) > 0, "memory", node_name)
-        if is_local(guest):
-            require(self.storage(node_name, "free_disk", local_disk) > 0, "disk", node_name)
-            if self.exclusive(node_name):
-                require(spindles(guest) < float("inf"), "spindles", node_name)
-                require(self.storage(node_name, "free_spindles", local_spindles) >= 0, "spindles", node_name)
+        require(not (is_local(guest) and self.exclusive(node_name)) or spindles(guest) < float("inf"), "spindles")
+        self.check_space(guest, node_name, forthcoming=False)
+
+    def check_space(self, guest, node_name, forthcoming):
+        if self.is_measured(guest):
+            require(self.storage(node_name, "free_disk", self.local_disk, forthcoming) > 0, "disk", node_name)
+            if is_local(guest) and self.exclusive(node_name):
+                left = self.storage(node_name, "free_spindles", self.local_spindles, forthcoming)
+                require(left >= 0, "spindles", node_name)
 
     def check_soft(self, guest, node_name):
         policy = self.group(node_name)["ipolicy"]
-        if is_local(guest):
-            require(self.storage(node_name, "free_disk", local_disk, forthcoming=True) > 0, "disk", node_name)
-            if self.exclusive(node_name):
-                require(
-                    self.storage(node_name, "free_spindles", local_spindles, forthcoming=True) >= 0,
-                    "spindles",
-                    node_name,
-                )
-            else:
-                use = sum(g["spindle_use"] for g in self.guests.values() if node_name in g["nodes"] and is_local(g))
-                limit = policy["spindle-ratio"] * self.nodes[node_name]["ndparams"]["spindle_count"]
-                require(use <= limit, "spindle ratio", node_name)
+        self.check_space(guest, node_name, forthcoming=True)
+        if is_local(guest) and not self.exclusive(node_name):
+            use = sum(g["spindle_use"] for g in self.guests.values() if node_name in g["nodes"] and is_local(g))
+            limit = policy["spindle-ratio"] * self.nodes[node_name]["ndparams"]["spindle_count"]
+            require(use <= limit, "spindle ratio", node_name)
         if node_name != guest["nodes"][0]:
             needed = 0 if state(guest) == "offline" else guest["memory"]
             require(needed < self.memory_once_all_start(node_name), "memory", node_name)
@@ -86,7 +83,7 @@ class Checker(ClusterSnapshot):
     def check_redundancy(self, uuids=None):
         if "--no-capacity-checks" not in self.flags:
             for name, node in self.nodes.items():
-                require((uuids and node["group"] not in uuids) or self.survives_loss_of(name), "N+1", name)
+                require((uuids and node["group"] not in uuids) or self.is_no_less_redundant(name), "N+1", name)
 
     # The request types
 
@@ -166,7 +163,7 @@ class Checker(ClusterSnapshot):
             require(target is None, "shape")
             node_names = guest["nodes"][::-1]
         else:
-            require(guest["disk_template"] in SHARED | {"blockdev"}, "cannot move")
+            require(templates(guest) <= SHARED or guest["disk_template"] == "blockdev", "cannot move")
             node_names = [target]
         self.check_targets(node_names[:1])
         require(self.can_migrate(source, node_names[0]), "migration tag", source, node_names[0])

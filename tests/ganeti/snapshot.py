@@ -1,7 +1,9 @@
 """What a cluster holds, recounted from the raw JSON's list of instances each time that it is asked."""
 
 import copy
+import itertools
 
+LVM = {"drbd", "plain"}
 SHARED = {"diskless", "sharedfile", "rbd", "ext", "gluster"}
 
 
@@ -17,21 +19,19 @@ def running_memory(guest):
     return guest["memory"] if real(guest) and state(guest) == "up" else 0
 
 
-def local_disk(guest):
-    return guest["disk_space_total"] if guest["disk_template"] in ("drbd", "plain") else 0
+def templates(guest):
+    if guest["disk_template"] == "mixed":
+        return {disk["dev_type"] for disk in guest["disks"]}
+    return {guest["disk_template"]}
 
 
 def is_local(guest):
-    return guest["disk_template"] in ("drbd", "plain")
+    return bool(templates(guest) & LVM)
 
 
 def spindles(guest):
     counts = [disk.get("spindles") for disk in guest["disks"]]
     return float("inf") if None in counts else sum(counts)
-
-
-def local_spindles(guest):
-    return sum(disk.get("spindles") or 0 for disk in guest["disks"]) if is_local(guest) else 0
 
 
 class ClusterSnapshot:
@@ -43,6 +43,30 @@ class ClusterSnapshot:
         self.guests = copy.deepcopy(self.before)
         self.flags = dict(flag.partition("=")[::2] for flag in flags)
         self.lenient = "--ignore-soft-errors" in self.flags
+        self.measured = self.measured_templates()
+
+    def measured_templates(self):
+        """Those that `free_disk` is about."""
+        own = self.request.get("disk_template")
+        if own in LVM:
+            return LVM
+        if not any(self.reported(name, "total_disk") for name in self.nodes):
+            return set()
+        guests = [*self.before.values(), *(g for g in self.request.get("instances", []) if isinstance(g, dict))]
+        local = {own} if own else set().union(*map(templates, guests)) & {"file", *LVM}
+        return {"file"} if local == {"file"} else LVM
+
+    def is_measured(self, guest):
+        return bool(templates(guest) & self.measured)
+
+    def local_disk(self, guest):
+        if guest["disk_template"] == "mixed":
+            return sum(disk["size"] for disk in guest["disks"] if disk["dev_type"] in self.measured)
+        return guest["disk_space_total"] if self.is_measured(guest) else 0
+
+    def local_spindles(self, guest):
+        counts = [disk.get("spindles") or 0 for disk in guest["disks"]]
+        return sum(counts) if is_local(guest) and self.is_measured(guest) else 0
 
     def group(self, name):
         return self.message["nodegroups"][self.nodes[name]["group"]]
@@ -110,21 +134,39 @@ class ClusterSnapshot:
         figures += [("spindle-use", spindles(guest) if self.exclusive(name) else guest["spindle_use"])]
         if guest["disk_template"] != "diskless":
             figures += [("disk-count", len(guest["disks"]))]
-        return guest["disk_template"] in policy["disk-templates"] and any(
+        return templates(guest) <= set(policy["disk-templates"]) and any(
             all(span["min"][key] <= value <= span["max"][key] for key, value in figures) for span in policy["minmax"]
         )
 
-    def survives_loss_of(self, lost):
+    def is_no_less_redundant(self, lost):
+        """All its instances could start elsewhere, but for some of which none could have joined the rest before."""
+        now = [name for name, guest in self.guests.items() if guest["nodes"][0] == lost]
+        if self.can_restart(lost, now):
+            return True
+        earlier = ClusterSnapshot(self.message, [f"{flag}={value}" for flag, value in self.flags.items()])
+        old = [name for name, guest in self.before.items() if guest["nodes"][0] == lost]
+        for count in range(1, len(old) + 1):
+            for stranded in itertools.combinations(old, count):
+                rescued = [name for name in old if name not in stranded]
+                if (
+                    earlier.can_restart(lost, rescued)
+                    and not any(earlier.can_restart(lost, [*rescued, name]) for name in stranded)
+                    and self.can_restart(lost, [name for name in now if name not in stranded])
+                ):
+                    return True
+        return False
+
+    def can_restart(self, lost, names):
         room = {
             name: [
                 self.memory(name),
-                self.storage(name, "free_disk", local_disk),
-                self.storage(name, "free_spindles", local_spindles),
+                self.storage(name, "free_disk", self.local_disk),
+                self.storage(name, "free_spindles", self.local_spindles),
             ]
             for name in self.nodes
         }
         homeless = []
-        for guest in filter(real, self.primaries(lost)):
+        for guest in filter(real, map(self.guests.get, names)):
             if guest["disk_template"] != "drbd":
                 homeless.append(guest)
                 continue
@@ -140,12 +182,16 @@ class ClusterSnapshot:
             return True
         guest, *rest = homeless
         for name, (memory, disk, free_spindles) in room.items():
-            left = [memory - running_memory(guest), disk - local_disk(guest), free_spindles - local_spindles(guest)]
-            moves = guest["disk_template"] in SHARED
+            left = [
+                memory - running_memory(guest),
+                disk - self.local_disk(guest),
+                free_spindles - self.local_spindles(guest),
+            ]
             if (
-                (self.can_migrate(lost, name) if moves else self.within_policy(guest, name))
+                (self.can_migrate(lost, name) if templates(guest) <= SHARED else self.within_policy(guest, name))
                 and left[0] > 0
-                and (not is_local(guest) or (left[1] > 0 and (left[2] >= 0 or not self.exclusive(name))))
+                and (not self.is_measured(guest) or left[1] > 0)
+                and (not self.local_spindles(guest) or left[2] >= 0 or not self.exclusive(name))
                 and self.rehouse(rest, lost, room | {name: left})
             ):
                 return True

@@ -77,11 +77,6 @@ class Ranking(testtools.TestCase):
         info = allocate(message)["info"]
         self.assertIn("out of service 1, memory 2. Nearest miss: b (needs 1024 MB of memory, is 25 short", info)
 
-    def test_a_cluster_that_is_not_redundant_already_is_told_so(self):
-        message = cluster({"a": node(), "b": node(2048), "c": node(2048)})
-        install(message, instance("old", "rbd", 4096), "a")
-        self.assertIn("as it stands: if a failed", allocate(message)["info"])
-
     def test_redundancy_is_found_where_the_roomiest_node_first_fails(self):
         message = cluster({"a": node(), "b": node(6001), "c": node(5001)})
         for number, memory in enumerate([3000, 3000]):

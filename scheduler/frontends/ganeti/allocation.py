@@ -4,7 +4,6 @@ from msgspec.structs import replace
 
 from scheduler.frontends.ganeti import roles, rules
 from scheduler.frontends.ganeti.cluster import Cluster
-from scheduler.frontends.ganeti.guest import Guest
 from scheduler.frontends.ganeti.protocol import NewInstance
 from scheduler.frontends.ganeti.roles import Rules
 from scheduler.frontends.ganeti.task import AllocatorOptions, MoveType, Strategy, Task
@@ -27,7 +26,7 @@ def policy_tiers(cluster: Cluster) -> list[Rules]:
 
 
 def create(cluster: Cluster, spec: NewInstance, options: AllocatorOptions, dedicated: bool) -> Task:
-    guest = Guest(spec.name, spec, cluster.scheme)
+    guest = cluster.make_guest(spec.name, spec)
     if spec.required_nodes != 1 + guest.mirrored:
         reason = f"required_nodes is {spec.required_nodes}, but {spec.disk_template} needs {1 + guest.mirrored}"
         return Task(guest, (), impossible=reason)
@@ -56,7 +55,12 @@ def add_secondary(cluster: Cluster, name: str, options: AllocatorOptions) -> Tas
     old = cluster.guests[name]
     if old.mirrored:
         return Task(old, (), impossible="it has a secondary already")
-    guest = Guest(name, replace(old.spec, disk_template="drbd"), cluster.scheme)
+    guest = cluster.make_guest(name, replace(old.spec, disk_template="drbd"))
     primary = (rules.OnlyNode(cluster.node_rows[old][0]), roles.within_policy(guest))
     strategy = Strategy(MoveType.NEW_SECONDARY, primary, (rules.InService(), *roles.for_secondary(guest, soft=True)))
-    return Task(guest, (strategy,), old, frozenset(cluster.groups) if options.capacity_checks else None)
+    return Task(
+        guest,
+        (strategy,),
+        old,
+        frozenset([cluster.group_of(cluster.node_rows[old][0])]) if options.capacity_checks else None,
+    )

@@ -6,7 +6,8 @@ from scheduler.engine.fleet import Fleet
 from scheduler.engine.pipeline import FilterPipeline
 from scheduler.frontends.ganeti.guest import RESERVE, Guest, mirrored_from
 from scheduler.frontends.ganeti.node import GanetiNode, build_node
-from scheduler.frontends.ganeti.protocol import InputMessage
+from scheduler.frontends.ganeti.protocol import InputMessage, Instance
+from scheduler.frontends.ganeti.storage import reported_templates
 from scheduler.frontends.ganeti.tags import TagScheme
 from scheduler.model import Amounts
 
@@ -18,7 +19,8 @@ class Cluster:
         self.groups = message.groups
         self.scheme = TagScheme(message.cluster_tags)
         self.rows = {name: row for row, name in enumerate(message.nodes)}
-        self.guests = {name: Guest(name, spec, self.scheme) for name, spec in message.instances.items()}
+        self._reported = reported_templates(message)
+        self.guests = {name: self.make_guest(name, spec) for name, spec in message.instances.items()}
         self.primaries: list[dict[Guest, NodeRows]] = [{} for _ in self.rows]
         self.node_rows: dict[Guest, NodeRows] = {}
         self.largest_memory = 0  # Of any instance seen.
@@ -41,6 +43,9 @@ class Cluster:
             self.fleet.add_used(row, used)
             self._update_reserve(row)
         self.pipeline = FilterPipeline(self.fleet)
+
+    def make_guest(self, name: str, spec: Instance) -> Guest:
+        return Guest(name, spec, self.scheme, self._reported)
 
     def add(self, guest: Guest, node_rows: NodeRows) -> None:
         self._register(guest, node_rows)

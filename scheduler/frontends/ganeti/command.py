@@ -3,7 +3,7 @@
 import argparse
 import functools
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NoReturn
 
 import msgspec
@@ -14,6 +14,8 @@ from scheduler.frontends.ganeti.task import AllocatorOptions
 
 _MAX_SECONDS = 3600
 _MAX_MEGABYTES = 2**40
+_SWITCHES = ("--no-capacity-checks", "--ignore-soft-errors", "--ignore-dynu", "--mond-xen")
+_YES, _NO = ("", "yes", "true", "on", "1"), ("no", "false", "off", "0")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -56,7 +58,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def run(argv: Sequence[str] | None = None) -> int:
     parser = _parser()
-    args = parser.parse_args(argv)
+    args = parser.parse_args(list(_with_bare_switches(parser, sys.argv[1:] if argv is None else argv)))
     if not 0 <= args.search_seconds <= _MAX_SECONDS:
         parser.error(f"--search-seconds must be from 0 to {_MAX_SECONDS}")
     if not 0 <= args.static_kvm_node_memory <= _MAX_MEGABYTES:
@@ -76,6 +78,18 @@ def run(argv: Sequence[str] | None = None) -> int:
         return 1
     sys.stdout.buffer.write(msgspec.json.encode(answer(message, options)) + b"\n")
     return 0
+
+
+def _with_bare_switches(parser: argparse.ArgumentParser, words: Sequence[str]) -> Iterator[str]:
+    """Ganeti writes each parameter as --NAME=VALUE. An optional value in argparse would swallow the file's name."""
+    for word in words:
+        flag, _, value = word.partition("=")
+        if flag not in _SWITCHES:
+            yield word
+        elif value.lower() in _YES:
+            yield flag
+        elif value.lower() not in _NO:
+            parser.error(f"{flag} takes yes or no, not {value!r}")
 
 
 def _read(path: str) -> bytes:

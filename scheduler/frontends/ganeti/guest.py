@@ -1,6 +1,7 @@
 """What a Ganeti instance takes from its nodes."""
 
 from scheduler.frontends.ganeti.protocol import Instance
+from scheduler.frontends.ganeti.storage import DRBD_METADATA_MB, LVM, SHARED
 from scheduler.frontends.ganeti.tags import TagScheme
 from scheduler.model import Amounts
 
@@ -18,9 +19,6 @@ RESERVE = "N+1 reserve"  # The most memory that the failure of one other node wo
 # These are physical, so they bind even when soft errors are ignored.
 HARD_RESOURCES = (MEMORY, DISK, SPINDLES)
 
-_LOCAL = ("drbd", "plain")  # Ganeti reports free space only for these.
-_NODE_BOUND = ("plain", "file")
-
 
 def mirrored_from(primary: int) -> str:
     """The key that counts the memory of instances with that primary, on their secondary."""
@@ -37,7 +35,8 @@ class Guest:
 
     __slots__ = ("as_primary", "as_secondary", "exclusions", "failover_memory", "name", "real", "spec", "spindles")
 
-    def __init__(self, name: str, spec: Instance, scheme: TagScheme) -> None:
+    def __init__(self, name: str, spec: Instance, scheme: TagScheme, reported: frozenset[str]) -> None:
+        """`reported` holds the disk templates whose space the nodes report."""
         self.name = name
         self.spec = spec
         self.real = not spec.forthcoming  # A forthcoming instance is only a reservation.
@@ -47,15 +46,15 @@ class Guest:
         may_start = spec.admin_state != "offline"
         self.failover_memory = spec.memory * may_start
 
-        storage: Amounts = {}
+        needs: Amounts = {}
+        if not reported.isdisjoint(spec.templates):
+            size = _space_taken(spec, reported)
+            needs = {DISK: size, PROMISED_DISK: size}
+            if reported == LVM:
+                needs |= {SPINDLES: sum(counts), PROMISED_SPINDLES: sum(counts)}
         if self.local:
-            if self.real:
-                storage = {DISK: spec.disk_space_total, SPINDLES: sum(counts)}
-            storage |= {
-                PROMISED_DISK: spec.disk_space_total,
-                PROMISED_SPINDLES: sum(counts),
-                SPINDLE_USE: spec.spindle_use,
-            }
+            needs[SPINDLE_USE] = spec.spindle_use
+        storage = needs if self.real else {key: amount for key, amount in needs.items() if key not in HARD_RESOURCES}
         self.as_secondary = storage
         self.as_primary: Amounts = {MEMORY: spec.memory * (spec.admin_state == "up")} if self.real else {}
         self.as_primary |= {PROMISED_MEMORY: spec.memory, **storage, VCPUS: spec.vcpus * may_start}
@@ -68,11 +67,28 @@ class Guest:
 
     @property
     def local(self) -> bool:
-        return self.spec.disk_template in _LOCAL
+        return not LVM.isdisjoint(self.spec.templates)
 
     @property
     def movable(self) -> bool:
-        return self.spec.disk_template not in _NODE_BOUND
+        return self.migrates or self.spec.disk_template in ("drbd", "blockdev")
+
+    @property
+    def migrates(self) -> bool:
+        """Whether any node of its group can reach its disks."""
+        return SHARED.issuperset(self.spec.templates)
+
+    @property
+    def disk(self) -> int:
+        """What it takes of the space that the nodes report."""
+        return self.as_secondary.get(PROMISED_DISK, 0)
 
     def on_secondary_of(self, primary: int) -> Amounts:
         return {**self.as_secondary, mirrored_from(primary): self.failover_memory * self.real}
+
+
+def _space_taken(spec: Instance, reported: frozenset[str]) -> int:
+    if spec.disk_template != "mixed":
+        return spec.disk_space_total
+    counted = [disk for disk in spec.disks if disk.dev_type in reported]
+    return sum(disk.size + DRBD_METADATA_MB * (disk.dev_type == "drbd") for disk in counted)

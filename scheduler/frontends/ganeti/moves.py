@@ -69,7 +69,7 @@ class Relocator:
             for tier in policy_tiers(self._cluster)
             for strategy in self._new_nodes(guest, (rules.InGroups(targets), *tier, *roles.for_group(guest)), usable)
         ]
-        return Task(guest, tuple(strategies), guest, frozenset() if self._options.capacity_checks else None)
+        return Task(guest, tuple(strategies), guest, targets if self._options.capacity_checks else None)
 
     def _cannot_move(self, guest: Guest, mode: str) -> str:
         primary = self._cluster.nodes[self._cluster.node_rows[guest][0]]

@@ -24,15 +24,14 @@ class Placer:
         """Put the instance on the best nodes, or say why not. A proposed primary, or pair, is tried first."""
         if not task.strategies:
             return task.impossible
-        before = self.unassign(task)
-        reason = self._existing_n1_failure(task)
-        if not reason:
-            for pinned in (proposal[:count] for count in range(len(proposal), -1, -1)):
-                for strategy in task.strategies:
-                    found = self._try_strategy(task, strategy, pinned)
-                    if not isinstance(found, str):
-                        return Assignment(task, strategy.move_type, before, found)
-                    reason = found
+        self._redundancy.excuse_stranded(task.redundant_groups or ())
+        before, reason = self.unassign(task), ""
+        for pinned in (proposal[:count] for count in range(len(proposal), -1, -1)):
+            for strategy in task.strategies:
+                found = self._try_strategy(task, strategy, pinned)
+                if not isinstance(found, str):
+                    return Assignment(task, strategy.move_type, before, found)
+                reason = found
         self.reassign(task, before)
         return reason
 
@@ -55,12 +54,6 @@ class Placer:
     def _add(self, guest: Guest, node_rows: NodeRows) -> None:
         self.cluster.add(guest, node_rows)
         self._redundancy.note_arrival(node_rows)
-
-    def _existing_n1_failure(self, task: Task) -> str:
-        lost = self._redundancy.first_n1_failure(task.redundant_groups) if task.redundant_groups else None
-        if lost is None:
-            return ""
-        return f"the cluster is not N+1 redundant as it stands: {self._describe_n1_failure(lost)}"
 
     def _try_strategy(self, task: Task, strategy: Strategy, pinned: NodeRows) -> NodeRows | str:
         guest, evaluate = task.guest, self.cluster.pipeline.evaluate
@@ -107,7 +100,7 @@ class Placer:
         self._add(task.guest, node_rows)
         if task.redundant_groups is None:
             return None
-        lost = self._redundancy.first_n1_failure([self.cluster.group_of(node_rows[0])])
+        lost = self._redundancy.first_n1_failure(self.cluster.group_of(node_rows[0]))
         if lost is not None:
             self.cluster.remove(task.guest)
         return lost
@@ -116,13 +109,16 @@ class Placer:
         """Whether using these amounts on this node is enough to break its group's N+1 redundancy."""
         self.cluster.fleet.add_used(row, amounts)
         self._redundancy.note_use(row)
-        lost = self._redundancy.first_n1_failure([self.cluster.group_of(row)])
+        lost = self._redundancy.first_n1_failure(self.cluster.group_of(row))
         self.cluster.fleet.add_used(row, amounts, -1)
         return lost is not None
 
     def _describe_n1_failure(self, lost: int) -> str:
         name = self.cluster.nodes[lost].host
-        return f"if {name} failed, its instances could not all start elsewhere (--no-capacity-checks waives this)"
+        outcome = "its instances could not all start elsewhere"
+        if self._redundancy.had_stranded(lost):
+            outcome = "more of its instances than now could not start elsewhere"
+        return f"if {name} failed, {outcome} (--no-capacity-checks waives this)"
 
 
 def secondary_rules(cluster: Cluster, task: Task, strategy: Strategy, primary: int) -> Iterator[Rule]:

@@ -223,9 +223,9 @@ class RolePreferences:
         if self._sizes is None:
             found += [FreeMemoryShare(spec.memory), FreeShare(VCPUS, spec.vcpus)]
             found.append(KeepsRoomForLargest(self._cluster.largest_memory, spec.memory))
-            found += [FreeShare(PROMISED_DISK, spec.disk_space_total)] * guest.local
+            found += [FreeShare(PROMISED_DISK, guest.disk)] * (PROMISED_DISK in guest.as_primary)
         else:
-            found.append(FewLostAllocations(self._sizes, spec.memory, spec.disk_space_total * guest.local, spec.vcpus))
+            found.append(FewLostAllocations(self._sizes, spec.memory, guest.disk, spec.vcpus))
         if desired := self._cluster.scheme.desired_locations(spec.tags):
             found.append(InLocations(desired))
         if guest.exclusions:
@@ -235,7 +235,7 @@ class RolePreferences:
         return found
 
     def for_secondary(self, guest: Guest, primary: int) -> list[Preference]:
-        disk, memory = guest.spec.disk_space_total, guest.failover_memory
+        disk, memory = guest.disk, guest.failover_memory
         found: list[Preference] = [N1Healthy()]
         if self._sizes is None:
             found += [FreeShare(PROMISED_DISK, disk), SmallReserve(primary, memory), BestFitReserve(primary, memory)]

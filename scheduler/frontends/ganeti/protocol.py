@@ -87,6 +87,7 @@ class NodeReport(Struct, frozen=True):
 class Disk(Struct, frozen=True, gc=False):
     size: Amount
     spindles: Amount | None = None
+    dev_type: Template | None = None
 
 
 class Nic(Struct, frozen=True, gc=False):
@@ -96,7 +97,7 @@ class Nic(Struct, frozen=True, gc=False):
 class Instance(Struct, frozen=True, kw_only=True, gc=False):
     memory: Amount
     vcpus: Amount
-    disk_template: Template
+    disk_template: Template | Literal["mixed"]
     disk_space_total: Amount
     disks: tuple[Disk, ...]
     spindle_use: Amount
@@ -105,6 +106,12 @@ class Instance(Struct, frozen=True, kw_only=True, gc=False):
     admin_state: Literal["up", "down", "offline"] = "up"
     forthcoming: bool | None = False
 
+    @property
+    def templates(self) -> tuple[str, ...]:
+        if self.disk_template != "mixed":
+            return (self.disk_template,)
+        return tuple(sorted({str(disk.dev_type) for disk in self.disks}))
+
 
 class ExistingInstance(Instance, frozen=True, kw_only=True, gc=False):
     nodes: Annotated[tuple[str, ...], Meta(min_length=1)]
@@ -112,6 +119,7 @@ class ExistingInstance(Instance, frozen=True, kw_only=True, gc=False):
 
 class NewInstance(Instance, frozen=True, kw_only=True, gc=False):
     name: Name
+    disk_template: Template
     required_nodes: int
     group_name: str | None = None
     restrict_to_nodes: frozenset[str] | None = field(default=None, name="restrict-to-nodes")
@@ -215,6 +223,8 @@ def _check_cluster(message: InputMessage) -> None:
         _require_known(key, instance.nodes, message.nodes, "nodes")
         if instance.disk_template == "drbd" and len(set(instance.nodes[:2])) != 2:
             raise MalformedMessage(f"{key}: a drbd instance needs two different nodes")
+        if instance.disk_template == "mixed" and not all(disk.dev_type for disk in instance.disks):
+            raise MalformedMessage(f"instances[{name!r}].disks: each disk of a mixed instance needs its `dev_type`")
 
 
 def _check_request(message: InputMessage) -> None:

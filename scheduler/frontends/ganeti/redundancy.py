@@ -1,11 +1,12 @@
 """N+1 for every kind of storage: whichever node fails, its instances can start on the rest of its group.
 
 DRBD instances go to their secondaries, those on shared storage migrate, and the others are created anew.
+An instance that could not do so before the request is *stranded*, and is left out, so only new harm is refused.
 A failover plan is kept for each node, and made again only when a placement takes room that the plan counted on.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from typing import TypeAlias
 
 import numpy as np
@@ -19,7 +20,6 @@ from scheduler.frontends.ganeti.roles import Rules
 Load: TypeAlias = dict[str, int]
 FailoverPlan: TypeAlias = dict[int, Load]  # What each surviving row would take on.
 
-_MIGRATING = ("diskless", "sharedfile", "rbd", "ext", "gluster")
 _EFFORT_PER_INSTANCE = 0.001
 
 
@@ -32,6 +32,8 @@ class Redundancy:
         self._unchecked = set(range(len(cluster.nodes)))
         self._hosts: dict[Rules, list[int]] = {}
         self._hosts_version = -1
+        self._stranded: dict[int, set[Guest]] = {}
+        self._examined: set[str] = set()
 
     def note_arrival(self, node_rows: NodeRows) -> None:
         """Mark the plans that a new instance may break. Removing an instance breaks none, as it only frees room."""
@@ -44,14 +46,45 @@ class Redundancy:
             if not self._fits(row, self._plans[lost].get(row, {})):
                 self._unchecked.add(lost)
 
-    def first_n1_failure(self, groups: Collection[str]) -> int | None:
-        """A node of those groups whose instances could not all start elsewhere, if there is one."""
+    def excuse_stranded(self, groups: Collection[str]) -> None:
+        """Call this before anything is placed in these groups."""
+        if new := set(groups) - self._examined:
+            self._examined |= new
+            for lost in sorted(self._unchecked):
+                if self._cluster.group_of(lost) in new:
+                    if not self._replan(lost):
+                        self._find_stranded(lost)
+                    self._unchecked.remove(lost)
+
+    def had_stranded(self, lost: int) -> bool:
+        return lost in self._stranded
+
+    def first_n1_failure(self, group: str) -> int | None:
+        """A node of the group whose instances, but for the stranded, could not all start elsewhere."""
         for lost in sorted(self._unchecked):
-            if self._cluster.group_of(lost) in groups:
+            if self._cluster.group_of(lost) == group:
                 if not (self._plan_still_holds(lost) or self._replan(lost)):
                     return lost
                 self._unchecked.remove(lost)
         return None
+
+    def _find_stranded(self, lost: int) -> None:
+        """Rescue one instance after another, DRBD and the largest first. None of the rest could join those."""
+        stranded = self._stranded[lost] = set()
+        rescued: list[Guest] = []
+        hopeless: set[Hashable] = set()
+        plan: FailoverPlan = {}
+        primaries = self._cluster.primaries[lost]
+        for guest in sorted(primaries, key=lambda guest: (not guest.mirrored, -guest.as_primary.get(MEMORY, 0))):
+            likeness = guest.real and (self._needs(guest, lost), primaries[guest])
+            longer = None if likeness in hopeless else self._make_plan(lost, [*rescued, guest])
+            if longer is None:
+                stranded.add(guest)
+                hopeless.add(likeness)
+            else:
+                rescued.append(guest)
+                plan = longer
+        self._keep(lost, plan)
 
     def _plan_still_holds(self, lost: int) -> bool:
         """Whether the last plan is good again, as it is once the placement that broke it has been undone."""
@@ -62,25 +95,28 @@ class Redundancy:
         )
 
     def _replan(self, lost: int) -> bool:
-        plan = self._make_plan(lost)
-        if plan is None:
-            return False
+        stranded = self._stranded.get(lost, ())
+        plan = self._make_plan(lost, [guest for guest in self._cluster.primaries[lost] if guest not in stranded])
+        if plan is not None:
+            self._keep(lost, plan)
+        return plan is not None
+
+    def _keep(self, lost: int, plan: FailoverPlan) -> None:
         self._plans[lost], self._planned_for[lost] = plan, dict(self._cluster.primaries[lost])
         for row in plan:
             self._dependent_plans[row].add(lost)
-        return True
 
     def _fits(self, row: int, load: Load, beside: Mapping[str, int] = {}) -> bool:
         host_state = self._cluster.fleet[row]
         return all(host_state.free(key) >= amount + beside.get(key, 0) for key, amount in load.items())
 
-    def _make_plan(self, lost: int) -> FailoverPlan | None:
+    def _make_plan(self, lost: int, guests: list[Guest]) -> FailoverPlan | None:
         nodes = self._cluster.nodes
         plan: FailoverPlan = {}
         unmirrored = []
-        for guest, node_rows in self._cluster.primaries[lost].items():
+        for guest in guests:
             if guest.real and guest.mirrored:
-                load = plan.setdefault(node_rows[1], {MEMORY: 0})
+                load = plan.setdefault(self._cluster.node_rows[guest][1], {MEMORY: 0})
                 load[MEMORY] += guest.as_primary[MEMORY]
             elif guest.real:
                 unmirrored.append(guest)
@@ -103,15 +139,18 @@ class Redundancy:
         cluster = self._cluster
         if self._hosts_version != cluster.fleet.version:
             self._hosts_version, self._hosts = cluster.fleet.version, {}
-        migrates = guest.spec.disk_template in _MIGRATING
-        needs = (
-            rules.InGroups(frozenset([cluster.group_of(lost)])),
-            rules.AcceptsMigration(cluster.nodes[lost].migration_needs) if migrates else roles.within_policy(guest),
-            *roles.for_primary(guest, soft=False),
-        )
+        needs = self._needs(guest, lost)
         if needs not in self._hosts:
             self._hosts[needs] = cluster.pipeline.evaluate(needs, [MostFreeMemory()]).ranked().tolist()
         return self._hosts[needs]
+
+    def _needs(self, guest: Guest, lost: int) -> Rules:
+        migration = rules.AcceptsMigration(self._cluster.nodes[lost].migration_needs)
+        return (
+            rules.InGroups(frozenset([self._cluster.group_of(lost)])),
+            migration if guest.migrates else roles.within_policy(guest),
+            *roles.for_primary(guest, soft=False),
+        )
 
     def _first_fit(self, loads: list[Load], choices: list[list[int]], failovers: FailoverPlan) -> FailoverPlan | None:
         plan = {row: dict(load) for row, load in failovers.items()}

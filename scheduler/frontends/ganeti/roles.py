@@ -28,7 +28,7 @@ def for_secondary(guest: Guest, soft: bool) -> Rules:
 def within_policy(guest: Guest) -> Rule:
     spec = guest.spec
     sizes = tuple([disk.size for disk in spec.disks])
-    return rules.WithinPolicy(spec.disk_template, spec.memory, spec.vcpus, sizes, spec.spindle_use, guest.spindles)
+    return rules.WithinPolicy(spec.templates, spec.memory, spec.vcpus, sizes, spec.spindle_use, guest.spindles)
 
 
 def for_group(guest: Guest) -> Rules:

@@ -122,7 +122,7 @@ class SharesSpindles(NodeRule, frozen=True):
 
 
 class WithinPolicy(NodeRule, frozen=True):
-    template: str
+    templates: tuple[str, ...]
     memory: int
     vcpus: int
     disk_sizes: tuple[int, ...]
@@ -139,14 +139,15 @@ class WithinPolicy(NodeRule, frozen=True):
 
     def objection(self, node: GanetiNode) -> str | None:
         policy, whose = node.group.ipolicy, f"the policy of group {node.group.name}"
-        if self.template not in policy.disk_templates:
-            return f"{whose} forbids the disk template {self.template}"
+        for template in self.templates:
+            if template not in policy.disk_templates:
+                return f"{whose} forbids the disk template {template}"
         spindles = self.spindles if node.exclusive else self.spindle_use
         if spindles is None:
             return SharesSpindles().objection(node)
         figures = [("memory_size", self.memory), ("cpu_count", self.vcpus), ("spindle_use", spindles)]
         figures += [("disk_size", size) for size in dict.fromkeys(self.disk_sizes)]
-        if self.template != "diskless":
+        if self.templates != ("diskless",):
             figures.append(("disk_count", len(self.disk_sizes)))
         objections = [
             [

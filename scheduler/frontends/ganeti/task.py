@@ -44,7 +44,7 @@ class Task(Struct, frozen=True):
     guest: Guest
     strategies: tuple[Strategy, ...]  # In order of preference. The last is the most lenient.
     replaces: Guest | None = None  # The instance as it is now.
-    # Groups that must survive the loss of any node, besides the one that it goes to. None turns the check off.
+    # The groups that it may go to, whose N+1 redundancy it must not lessen. None turns the check off.
     redundant_groups: frozenset[str] | None = None
     impossible: str = ""  # Why there is no strategy.
 
