@@ -10,13 +10,16 @@ TOPIC_OF = {"instance": "compute", "volume": "volume", "network": "network"}
 MAIN_RESOURCE = {"compute": "vcpus", "volume": "gigabytes", "network": "networks"}
 SCOPES = ("host", "rack", "cell", "zone")
 NUMA_RESOURCES = ("vcpus", "memory_mb")
+WHOLE_DEVICE = 1000  # Shares are thousandths.
 DEFAULT_ZONE = "nova"
 DEFAULT_POOL = "default"
 WHY_UNMOVABLE = "nova:why_unmovable"  # The hint in which a mirror says why Nova would not move a server.
 UNLISTED_USE = "unlisted-use"  # The cluster of the stand-ins for use that an import stated and no placement explains.
 
 Json: TypeAlias = dict[str, Any]
-# Anything countable on a host: a resource name, ("numa", resource, node) or ("pci", kind, node).
+# Anything countable on a host: a resource name, ("numa", resource, node), or one of these.
+#   ("pci", kind, node): whole devices of a pool. ("numbered", kind, node): those of them whose numbers are known.
+#   ("device", kind, number): thousandths of one device.
 Key: TypeAlias = str | tuple[str, str, int | None]
 Amounts: TypeAlias = dict[Key, int]
 
@@ -39,11 +42,18 @@ class NumaNode(Struct, frozen=True, gc=False):
 
 
 class Devices(Struct, frozen=True, gc=False):
-    """PCI devices of one kind at one place: a host's pool, or a placement's share of it."""
+    """PCI devices of one kind at one place: a host's pool."""
 
     kind: str
     count: int
     numa_node: int | None = None
+
+
+class HeldDevices(Devices, frozen=True, omit_defaults=True, gc=False):
+    """What a placement has of one pool: whole devices, or a share of one."""
+
+    devices: tuple[int, ...] = ()  # Their numbers on the host. Whole devices may be held by count alone.
+    share: int = 0
 
 
 class Host(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -107,6 +117,7 @@ class DeviceSpec(Struct, frozen=True, omit_defaults=True, gc=False):
     kind: str
     count: int = 1
     numa_policy: str = "preferred"
+    share: int = 0  # Of one device. 0 asks for whole ones.
 
 
 class RequestSpec(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -163,7 +174,7 @@ class Claim(Struct, frozen=True, omit_defaults=True, gc=False):
     resources: dict[str, int]
     project: str = ""
     numa_nodes: tuple[int, ...] = ()
-    pci: tuple[Devices, ...] = ()
+    pci: tuple[HeldDevices, ...] = ()
     groups: tuple[GroupSpec, ...] = ()
 
     @property
@@ -176,9 +187,20 @@ class Claim(Struct, frozen=True, omit_defaults=True, gc=False):
             for resource in NUMA_RESOURCES:
                 if resource in self.resources:
                     amounts["numa", resource, node] = self.resources[resource] // len(self.numa_nodes)
-        for devices in self.pci:
-            amounts["pci", devices.kind, devices.numa_node] = devices.count
-        return amounts
+        return amounts | device_amounts(self.pci) if self.pci else amounts
+
+
+def device_amounts(pci: Iterable[HeldDevices]) -> Amounts:
+    amounts: Amounts = {}
+    for held in pci:
+        parts: Amounts = {("device", held.kind, number): held.share or WHOLE_DEVICE for number in held.devices}
+        if not held.share:
+            parts["pci", held.kind, held.numa_node] = held.count
+            if held.devices:
+                parts["numbered", held.kind, held.numa_node] = held.count
+        for key, amount in parts.items():
+            amounts[key] = amounts.get(key, 0) + amount
+    return amounts
 
 
 def held_by_host(claims: Iterable[Claim]) -> dict[str, Amounts]:
@@ -196,5 +218,7 @@ def held_by_host(claims: Iterable[Claim]) -> dict[str, Amounts]:
 def describe(key: Key) -> str:
     if isinstance(key, str):
         return key
-    _, name, node = key
+    family, name, node = key
+    if family == "device":
+        return f"thousandths of {name} {node}"
     return f"{name} on no NUMA node" if node is None else f"{name} on NUMA node {node}"

@@ -116,5 +116,5 @@ def correctable(record: Record) -> Json:
         "cluster": record.cluster,
         "request_spec": spec_to_json(record.current_spec()),
         "numa_nodes": list(record.claim.numa_nodes),
-        "pci": msgspec.to_builtins(list(record.claim.pci)),
+        "pci": record.placement()["pci"],
     }

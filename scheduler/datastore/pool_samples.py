@@ -32,9 +32,10 @@ def measure(fleet: Fleet) -> Sample:
     sample: Sample = {}
     for host_state in fleet:
         pool = sample.setdefault(host_state.host.pool, {})
-        for key, used in host_state.used.items():
+        pools: list[Key] = [("pci", devices.kind, devices.numa_node) for devices in host_state.host.pci]
+        for key in dict.fromkeys([*host_state.used, *pools]):
             if name := _name_of(key):
-                pool.setdefault(name, [0, 0])[0] += used
+                pool.setdefault(name, [0, 0])[0] += host_state.capacity.get(key, 0) - host_state.free(key)
         for key, capacity in host_state.capacity.items():
             if name := _name_of(key):
                 pool.setdefault(name, [0, 0])[1] += capacity if host_state.host.enabled else 0
@@ -68,5 +69,5 @@ def purge(connection: Connection, now: float) -> int:
 
 
 def _name_of(key: Key) -> str | None:
-    """None for a NUMA node's share, which its host's amount includes."""
+    """None for a NUMA node's share or a single device, which a larger amount includes."""
     return key if isinstance(key, str) else key[1] if key[0] == "pci" else None

@@ -5,6 +5,7 @@ commit that changes its placements, so a quota is exact on any number of workers
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeAlias
 
 import msgspec
 from msgspec import Struct
@@ -14,30 +15,46 @@ from scheduler.datastore.record import to_text
 from scheduler.datastore.undo_log import UndoLog
 from scheduler.db import sharing as queries
 from scheduler.db.database import Connection
-from scheduler.model import Claim
+from scheduler.model import WHOLE_DEVICE, Claim
+
+Usage: TypeAlias = dict[str, float]  # Whole numbers, but for devices, of which a share is a fraction.
 
 _decode_amounts = msgspec.json.Decoder(dict[str, int]).decode
+_decode_usage = msgspec.json.Decoder(dict[str, int | float]).decode
 
 
 class Project(Struct, frozen=True):
     pool: str | None = None
     quota: dict[str, int] = {}
-    used: dict[str, int] = {}
+    used: Usage = {}
 
 
-def quota_usage(claims: Sequence[Claim]) -> dict[str, int]:
+def exactly(amount: float) -> float:
+    """A sum of shares without the error of binary fractions, and as an int if it is whole."""
+    if isinstance(amount, int):
+        return amount
+    rounded = round(amount, 3)
+    return int(rounded) if rounded.is_integer() else rounded
+
+
+def quota_usage(claims: Sequence[Claim]) -> Usage:
     """What one placement counts against a quota. While it moves, it counts once, at the larger size of each."""
-    usage = {"instances": 1} if claims and claims[0].kind == "instance" else {}
+    usage: Usage = {"instances": 1} if claims and claims[0].kind == "instance" else {}
     for claim in claims:
-        amounts = claim.resources
+        amounts: Mapping[str, float] = claim.resources
         if claim.pci:
             amounts = dict(amounts)
-            for devices in claim.pci:
-                amounts[devices.kind] = amounts.get(devices.kind, 0) + devices.count
+            for held in claim.pci:
+                amounts[held.kind] = exactly(amounts.get(held.kind, 0) + (held.share / WHOLE_DEVICE or held.count))
         for name, amount in amounts.items():
             if amount > usage.get(name, 0):
                 usage[name] = amount
     return usage
+
+
+def add_to(total: Usage, amounts: Mapping[str, float]) -> None:
+    for name, amount in amounts.items():
+        total[name] = exactly(total.get(name, 0) + amount)
 
 
 def all_projects(connection: Connection) -> dict[str, Project]:
@@ -49,7 +66,7 @@ class ProjectStore:
         self._connection = connection
         self._undo = undo
         self._known: dict[str, Project] = {}  # Without what `_added` holds.
-        self._added: dict[str, dict[str, int]] = {}  # For each project whose row must be written.
+        self._added: dict[str, Usage] = {}  # For each project whose row must be written.
 
     def prefetch(self, names: Iterable[str]) -> None:
         """Read many projects in one query."""
@@ -63,22 +80,21 @@ class ProjectStore:
             self.prefetch([name])
         return self._known[name]
 
-    def used(self, name: str) -> dict[str, int]:
+    def used(self, name: str) -> Usage:
         used = dict(self.settings(name).used)
-        for key, amount in self._added.get(name, {}).items():
-            used[key] = used.get(key, 0) + amount
+        add_to(used, self._added.get(name, {}))
         return {key: amount for key, amount in used.items() if amount}
 
-    def used_of(self, name: str, key: str) -> int:
+    def used_of(self, name: str, key: str) -> float:
         added = self._added.get(name)
-        return self.settings(name).used.get(key, 0) + (added.get(key, 0) if added else 0)
+        return exactly(self.settings(name).used.get(key, 0) + (added.get(key, 0) if added else 0))
 
     def change_settings(self, name: str, pool: str | None, quota: dict[str, int]) -> None:
         before = self.settings(name)
         self._undo.append((self._set, name, before.pool, before.quota))
         self._set(name, pool, quota)
 
-    def add_usage(self, name: str, amounts: Mapping[str, int], sign: int = 1) -> None:
+    def add_usage(self, name: str, amounts: Mapping[str, float], sign: int = 1) -> None:
         """The caller sees to undoing it."""
         added = self._added.setdefault(name, {})
         for key, amount in amounts.items():
@@ -105,4 +121,4 @@ class ProjectStore:
 
 def _decode(row: queries.ProjectRow) -> tuple[str, Project]:
     name, pool, quota, used = row
-    return name, Project(pool, _decode_amounts(quota), _decode_amounts(used))
+    return name, Project(pool, _decode_amounts(quota), _decode_usage(used))

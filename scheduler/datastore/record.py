@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from scheduler.engine.decision import Decision
 from scheduler.model import DEFAULT_POOL, Claim, Json, Request, RequestSpec
-from scheduler.schema.placements import PlacementObject
+from scheduler.schema.placements import PlacementObject, devices_taken
 
 RecordKey: TypeAlias = tuple[str, str]  # kind, id
 
@@ -97,7 +97,7 @@ def placement_of(claim: Claim, generation: int) -> PlacementObject:
         "host": claim.host,
         "generation": generation,
         "numa_nodes": list(claim.numa_nodes),
-        "pci": [{"kind": one.kind, "count": one.count, "numa_node": one.numa_node} for one in claim.pci],
+        "pci": [devices_taken(held) for held in claim.pci],
     }
 
 

@@ -12,7 +12,7 @@ from scheduler.engine.criteria import Breach, Reads, RoomRule, Rule
 from scheduler.engine.engine import Engine
 from scheduler.engine.host_state import HostState
 from scheduler.engine.relations import Relation
-from scheduler.model import Claim, Request, describe
+from scheduler.model import Claim, Key, Request, describe
 
 
 class Violation(NamedTuple):
@@ -23,10 +23,13 @@ class Violation(NamedTuple):
 
 
 def over_capacity(host_state: HostState) -> Iterator[Breach]:
-    for key, used in host_state.used.items():
-        if host_state.free(key) < 0:
-            detail = f"uses {used} {describe(key)}, of a capacity of {host_state.capacity.get(key, 0)}"
-            yield Breach("capacity" if isinstance(key, str) else key[0], f"host {host_state.name}", detail)
+    pools: list[Key] = [("pci", pool.kind, pool.numa_node) for pool in host_state.host.pci]
+    for key, used in (host_state.used | {key: 0 for key in pools if key not in host_state.used}).items():
+        if (free := host_state.free(key)) < 0 and key[:1] != ("numbered",):
+            capacity = host_state.capacity.get(key, used + free)
+            detail = f"uses {capacity - free} {describe(key)}, of a capacity of {capacity}"
+            check = "capacity" if isinstance(key, str) else "numa" if key[0] == "numa" else "pci"
+            yield Breach(check, f"host {host_state.name}", detail)
 
 
 def violations(engine: Engine, request: Request, claims: Sequence[Claim]) -> list[Violation]:

@@ -165,6 +165,7 @@ class Columns:
     def add_used(self, row: int, amounts: Mapping[Key, int], sign: int = 1) -> None:
         host_state = self[row]
         used, capacity, free_columns, rooms = host_state.used, host_state.capacity, self._free, self._room
+        has_devices = False
         for key, amount in amounts.items():
             if after := used.get(key, 0) + sign * amount:
                 used[key] = after
@@ -174,9 +175,11 @@ class Columns:
             if (column := free_columns.get(key)) is not None:
                 column[row] = free
             if isinstance(key, tuple):
-                self.device_version += key[0] == "pci"
+                has_devices |= key[0] != "numa"
             elif (room := rooms.get(key)) and room.set(row, min(free, host_state.total.get(key, 0))):
                 self.static_version += 1
+        if has_devices:
+            self._recount_devices(host_state)
         self._log(row)
 
     def set_used(self, row: int, amounts: Amounts) -> None:
@@ -186,6 +189,15 @@ class Columns:
             if not used.keys() <= amounts.keys():
                 changes.update({key: -amount for key, amount in used.items() if key not in amounts})
             self.add_used(row, changes)
+
+    def _recount_devices(self, host_state: HostState) -> None:
+        self.device_version += 1
+        host_state.recount_devices()
+        for pool in host_state.host.pci:
+            for family in ("pci", "room"):
+                key = (family, pool.kind, pool.numa_node)
+                if (column := self._free.get(key)) is not None:
+                    column[host_state.row] = host_state.free(key)
 
     def _log(self, row: int) -> None:
         self.version += 1

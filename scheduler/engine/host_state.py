@@ -1,20 +1,22 @@
 """One row of the fleet."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 
+from scheduler.engine.device_pools import DevicePools
 from scheduler.model import MAIN_RESOURCE, NUMA_RESOURCES, Amounts, Devices, Host, Inventory, Json, Key, NumaNode
 
 
 class HostState:
     """A host on one topic, and what is used of it. Change it only through its `Fleet`."""
 
-    __slots__ = ("capacity", "host", "row", "total", "used")
+    __slots__ = ("_devices", "capacity", "host", "row", "total", "used")
 
     def __init__(self, row: int, host: Host, used: Amounts, defaults: Mapping[str, int]) -> None:
         self.row = row
         self.host = host
         self.used = used
+        self._devices: DevicePools | None = None
         resources = host.resources
         main = MAIN_RESOURCE[host.topic]
         if main in defaults and main not in resources:
@@ -25,8 +27,24 @@ class HostState:
     def name(self) -> str:
         return self.host.host
 
+    @property
+    def devices(self) -> DevicePools:
+        if self._devices is None:
+            self._devices = DevicePools(self.host.pci, self.used)
+        return self._devices
+
+    def recount_devices(self) -> None:
+        self._devices = None
+
     def free(self, key: Key) -> int:
-        return self.capacity.get(key, 0) - self.used.get(key, 0)
+        if isinstance(key, str) or key[0] == "numa":
+            return self.capacity.get(key, 0) - self.used.get(key, 0)
+        return self.devices.free(key)
+
+    def nodes_with_other_devices(self, kinds: Container[str]) -> set[int | None]:
+        """The NUMA nodes, or None, that have a free device of some other kind."""
+        others = (pool for pool in self.host.pci if pool.kind not in kinds)
+        return {pool.numa_node for pool in others if self.devices.of(pool.kind)[pool.numa_node].free_thousandths}
 
     def room(self, resource: str) -> int:
         """The most that one more placement may take."""
@@ -35,7 +53,7 @@ class HostState:
     def copy(self) -> "HostState":
         twin = HostState.__new__(HostState)  # `copy.copy` takes ten times as long, and whole fleets are copied.
         twin.row, twin.host, twin.capacity, twin.total = self.row, self.host, self.capacity, self.total
-        twin.used = self.used.copy()
+        twin.used, twin._devices = self.used.copy(), None
         return twin
 
     def describe(self, up: bool) -> Json:
@@ -55,11 +73,14 @@ class HostState:
                 {"socket": node.socket, **{name: self._usage(("numa", name, index)) for name in NUMA_RESOURCES}}
                 for index, node in enumerate(host.numa)
             ],
-            "pci": [
-                {"kind": pool.kind, "numa_node": pool.numa_node, **self._usage(("pci", pool.kind, pool.numa_node))}
-                for pool in host.pci
-            ],
+            "pci": [self._pool_usage(pool) for pool in host.pci],
         }
+
+    def _pool_usage(self, listed: Devices) -> Json:
+        pool = self.devices.of(listed.kind)[listed.numa_node]
+        usage: Json = {"kind": listed.kind, "numa_node": listed.numa_node, "capacity": listed.count}
+        shared = [{"device": number, "used": pool.used[number]} for number in sorted(pool.rooms)]
+        return usage | {"used": listed.count - pool.free} | ({"shared": shared} if shared else {})
 
     def _usage(self, key: Key) -> Json:
         return {"capacity": self.capacity.get(key, 0), "used": self.used.get(key, 0)}

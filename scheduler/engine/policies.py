@@ -6,7 +6,7 @@ from typing import Protocol
 from scheduler.engine.criteria import Preference
 from scheduler.engine.fleet import Fleet
 from scheduler.engine.host_state import HostState
-from scheduler.engine.preferences.load import least_loaded
+from scheduler.engine.preferences.load import LeastLoaded
 from scheduler.model import Request
 
 
@@ -24,17 +24,20 @@ class Policy(Protocol):
 
 
 class Spread:
-    """The emptiest host, and its emptiest NUMA nodes."""
+    """The emptiest host, and its emptiest NUMA nodes but for those whose devices others may need."""
 
     def observe(self, request: Request) -> None:
         """A choice depends only on the fleet as it stands."""
 
     def preferences(self, request: Request, fleet: Fleet) -> Iterable[Preference]:
-        return (least_loaded(request),)
+        return (LeastLoaded(tuple(request.spec.resources.items())),)
 
     def node_order(self, request: Request, host_state: HostState) -> Iterable[int]:
-        def room(node: int) -> tuple[int, int]:
-            return host_state.free(("numa", "vcpus", node)), host_state.free(("numa", "memory_mb", node))
+        spared = host_state.nodes_with_other_devices([devices.kind for devices in request.spec.pci])
+
+        def room(node: int) -> tuple[bool, int, int]:
+            free = host_state.free
+            return node not in spared, free(("numa", "vcpus", node)), free(("numa", "memory_mb", node))
 
         return sorted(range(len(host_state.host.numa)), key=room, reverse=True)
 

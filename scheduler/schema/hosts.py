@@ -1,7 +1,7 @@
 """The host object that callers send, and how it becomes a `Host`."""
 
 from collections.abc import Iterable
-from typing import Annotated, Protocol
+from typing import Annotated
 
 import msgspec
 from msgspec import Meta
@@ -12,12 +12,6 @@ from scheduler.model import DEFAULT_POOL, DEFAULT_ZONE, SCOPES, Devices, Host, I
 from scheduler.schema import fields
 from scheduler.schema.reader import CHECKED_LATER, Input, read_object
 from scheduler.schema.types import Amount, Id, Labels, Name, NodeNumber, Topic, doc
-
-
-class _Counted(Protocol):
-    kind: str
-    count: int
-    numa_node: int | None
 
 
 class InventoryObject(Input):
@@ -80,7 +74,7 @@ class HostObject(Input):
         stated = {name: value for name in HostObject.__struct_fields__ if (value := getattr(self, name)) is not None}
         stated["resources"] = {name: _inventory(given) for name, given in self.resources.items()}
         stated["numa"] = tuple([NumaNode(node.socket, node.vcpus, node.memory_mb) for node in self.numa])
-        stated["pci"] = merged_devices(self.pci)
+        stated["pci"] = _merged_pools(self.pci)
         return Host(**stated)
 
 
@@ -95,7 +89,7 @@ def host_to_json(host: Host) -> Json:
     return converted
 
 
-def merged_devices(pools: Iterable[_Counted]) -> tuple[Devices, ...]:
+def _merged_pools(pools: Iterable[PciPoolObject]) -> tuple[Devices, ...]:
     """One entry for each kind and NUMA node."""
     counts: dict[tuple[str, int | None], int] = {}
     for pool in pools:

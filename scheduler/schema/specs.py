@@ -19,6 +19,7 @@ from scheduler.schema.types import (
     Positive,
     Resources,
     Scope,
+    Share,
     also_sent_as,
     doc,
     one_of,
@@ -71,8 +72,13 @@ class NearObject(Input):
 
 class DevicesWanted(Input):
     kind: Name
-    count: Positive = 1
+    count: Annotated[Positive | None, doc("Whole devices. By default 1.")] = None
     numa_policy: Annotated[str, one_of(NUMA_POLICIES)] = "preferred"
+    share: Share | None = None
+
+    def check(self, field: str) -> None:
+        if self.share and self.count:
+            raise InvalidRequest(f"{field}.share is a part of one device, and does not go with count")
 
 
 class RequestSpecObject(Input):
@@ -107,7 +113,7 @@ class RequestSpecObject(Input):
         if self.near:
             found["near"] = self.near.to_near(f"{field}.near")
         if self.pci:
-            wanted = [DeviceSpec(**msgspec.structs.asdict(devices)) for devices in self.pci]
+            wanted = [DeviceSpec(one.kind, one.count or 1, one.numa_policy, one.share or 0) for one in self.pci]
             found["pci"] = tuple(sorted(wanted, key=msgspec.structs.astuple))
             if any(devices.numa_policy != "preferred" for devices in wanted):
                 found["numa_nodes"] = 1

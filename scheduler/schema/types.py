@@ -6,7 +6,7 @@ from typing import Annotated, TypeAlias
 from msgspec import Meta
 
 from scheduler import limits
-from scheduler.model import MAIN_RESOURCE, SCOPES, TOPIC_OF
+from scheduler.model import MAIN_RESOURCE, SCOPES, TOPIC_OF, WHOLE_DEVICE
 from scheduler.schema import fields
 from scheduler.schema.reader import read_by
 
@@ -49,6 +49,7 @@ Topic: TypeAlias = Annotated[str, one_of(MAIN_RESOURCE)]
 Scope: TypeAlias = Annotated[str, one_of(SCOPES)]
 Amount: TypeAlias = Annotated[int, Meta(ge=0, le=limits.AMOUNT)]
 Positive: TypeAlias = Annotated[int, Meta(ge=1, le=limits.AMOUNT)]
+Share: TypeAlias = Annotated[int, Meta(ge=1, le=WHOLE_DEVICE), doc("Thousandths of one device.")]
 NodeNumber: TypeAlias = Annotated[int, Meta(ge=0, le=limits.NUMA_NODES - 1)]
 HostNames: TypeAlias = Annotated[list[Name], Meta(max_length=limits.HOSTS_IN_FILE)]
 Resources: TypeAlias = Annotated[

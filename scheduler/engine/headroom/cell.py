@@ -90,7 +90,7 @@ class Cell:
     def might_fit(self) -> Mask:
         """Unlike `slots`, it errs towards a fit."""
         if "might fit" not in self.memo:
-            fits = self.allowed & (self.sizes.slots_but_for_nodes(self._free, self.size) > 0)
+            fits = self.allowed & (self.sizes.slots_at_best(self._free, self.size) > 0)
             for number in self._unmodelled:
                 fits[number] &= self._admitted([r for r in self.shapes[number].unmodelled if r.reads_one_host], ALL)
             self.memo["might fit"] = fits
@@ -156,7 +156,7 @@ class Cell:
             if unit.within or unit.rivalries:
                 self.has_ties, self.barred[number[unit.shape], host] = True, np.inf
                 column = self.closable[:, number[unit.shape], host]
-                np.maximum(column, self.closable_to(unit), column)
+                np.maximum(column, self.closable_to(unit), out=column)
 
     def closable_to(self, unit: Unit) -> list[int]:
         closable = [self.size if unit.within else 0, 0]
@@ -179,9 +179,7 @@ class Cell:
             row &= verdicts[key]
             for name, amount in shape.largest.items():
                 row &= fleet.total(name)[self.rows] >= amount
-        when_empty = (
-            self.sizes.slots_but_for_nodes(lambda key: fleet.capacity(key)[self.rows], self.size) * self.allowed
-        )
+        when_empty = self.sizes.slots_at_best(lambda key: fleet.capacity(key)[self.rows], self.size) * self.allowed
         self.allowed &= when_empty > 0
         totals = when_empty.sum(axis=1).tolist()
         self.rank = np.argsort(sorted(range(len(shapes)), key=lambda number: (totals[number], shapes[number].text)))

@@ -11,13 +11,13 @@ from msgspec.structs import replace
 
 from scheduler.engine.criteria import Reads, RoomRule, Rule
 from scheduler.engine.headroom.cell import Cell
-from scheduler.engine.headroom.slots import most_taken
+from scheduler.engine.headroom.slots import most_taken, most_taken_of_shared_devices
 from scheduler.engine.headroom.units import Unit, UnitShape, as_restart, spec_on
 from scheduler.engine.hosts import Hosts
 from scheduler.engine.instances import Instance
 from scheduler.engine.numa_fit import fit_to_host
 from scheduler.exception import Undecided
-from scheduler.model import Claim, Key, Request
+from scheduler.model import Amounts, Claim, Key, Request
 
 # The cost of each piece of work, in steps of about a microsecond.
 STEPS_A_FAILURE = 20
@@ -56,8 +56,9 @@ class Rehearsal:
         definition, [claim] = fleet[row].host, newcomer.claims
         placed = Instance(newcomer.request, (replace(claim, host=definition.host),))
         units = cell.maker.units_on(definition, [*(one for unit in cell.units[host] for one in unit.instances), placed])
-        on_nodes = most_taken(fleet, cell.maker.unit_of(definition, [placed]).shape)
-        on_nodes = {key: amount for key, amount in on_nodes.items() if not isinstance(key, str)}
+        shape = cell.maker.unit_of(definition, [placed]).shape
+        on_nodes: Amounts = {key: amount for key, amount in most_taken(fleet, shape).items() if not isinstance(key, str)}
+        on_nodes |= most_taken_of_shared_devices(fleet[row], shape)
         self.steps.left -= STEPS_AN_INSTANCE + 5 * len(units)
         if any(unit.shape not in cell.number for unit in units):
             return False

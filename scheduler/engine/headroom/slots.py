@@ -8,6 +8,7 @@ import numpy as np
 
 from scheduler.engine.fleet import Fleet, Scores
 from scheduler.engine.headroom.units import UnitShape
+from scheduler.engine.host_state import HostState
 from scheduler.model import Amounts, Key
 
 Free: TypeAlias = Callable[[Key], Scores]  # What each host has free, and never less than 0.
@@ -20,23 +21,28 @@ class Sizes:
         self.fleet, self.shapes = fleet, shapes
         self._amounts = _columns([shape.amounts for shape in shapes])
         self._devices = _columns([shape.devices for shape in shapes])
+        self._whole_devices = _columns([shape.whole_devices for shape in shapes])
         alike = defaultdict(list)
         for number, shape in enumerate(shapes):
             if shape.nodes:
                 alike[shape.nodes, *shape.close_devices.items()].append(number)
         self._pinned = [(numbers, _columns([shapes[n].share for n in numbers])) for numbers in alike.values()]
 
-    def slots_but_for_nodes(self, free: Free, hosts: int) -> Scores:
+    def slots_at_best(self, free: Free, hosts: int) -> Scores:
+        """As if NUMA nodes and shares of devices always fitted."""
+        return self._slots_on_host(free, hosts, self._whole_devices)
+
+    def _slots_on_host(self, free: Free, hosts: int, devices: Mapping[str, Scores]) -> Scores:
         slots = np.full((len(self.shapes), hosts), np.inf)
         for name, amounts in self._amounts.items():
             _limit(slots, free(name), amounts)
-        for kind, needed in self._devices.items():
+        for kind, needed in devices.items():
             _limit(slots, np.sum([free(key) for key in _pools(self.fleet, kind)], axis=0), needed)
         np.floor(slots, slots)
         return slots
 
     def slots(self, free: Free, hosts: int) -> Scores:
-        slots = self.slots_but_for_nodes(free, hosts)
+        slots = self._slots_on_host(free, hosts, self._devices)
         for numbers, shares in self._pinned:
             slots[numbers] = np.minimum(slots[numbers], self._slots_on_nodes(numbers, shares, free, hosts))
         return slots
@@ -52,7 +58,7 @@ class Sizes:
             for kind, needed in self._devices.items():
                 damage += np.outer([kind in shape.close_devices for shape in shapes], needed)
         for columns in (self._amounts, self._devices):
-            np.maximum(damage, _times_larger(columns, len(shapes)), damage)
+            np.maximum(damage, _times_larger(columns, len(shapes)), out=damage)
         # A rule that is not modelled promises one slot on a host, which any change to that host may take away.
         damage[[bool(shape.unmodelled) for shape in shapes]] = 1
         np.fill_diagonal(damage, 1)
@@ -91,6 +97,18 @@ def most_taken(fleet: Fleet, shape: UnitShape) -> Amounts:
     return taken
 
 
+def most_taken_of_shared_devices(host_state: HostState, shape: UnitShape) -> Amounts:
+    """Likewise, its shares on every device that could take them."""
+    taken: Amounts = {}
+    for wanted in shape.shares:
+        for pool in host_state.devices.of(wanted.kind).values():
+            for number, room in pool.rooms.items():
+                if room >= wanted.share:
+                    key = ("device", wanted.kind, number)
+                    taken[key] = min(taken.get(key, 0) + wanted.share, room)
+    return taken
+
+
 def _pools(fleet: Fleet, kind: str) -> list[Key]:
     return [("pci", kind, node) for node in fleet.device_nodes.get(kind, [None])]
 
@@ -109,5 +127,5 @@ def _times_larger(columns: Mapping[str, Scores], count: int) -> Scores:
     """At [a, b], how many of a it takes to match b in each amount that a has."""
     times = np.zeros((count, count))
     for amounts in columns.values():
-        np.maximum(times, np.ceil(amounts / np.where(amounts, amounts, np.inf)[:, None]), times)
+        np.maximum(times, np.ceil(amounts / np.where(amounts, amounts, np.inf)[:, None]), out=times)
     return times

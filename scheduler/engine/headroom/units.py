@@ -8,8 +8,8 @@ import msgspec
 from msgspec.structs import replace
 
 from scheduler.engine.criteria import Reads, RoomRule, Rule, fingerprint
+from scheduler.engine.device_fit import needs
 from scheduler.engine.instances import Instance
-from scheduler.engine.numa_fit import needs
 from scheduler.engine.relations import Apart, Limit, Relation
 from scheduler.model import NUMA_RESOURCES, Host, Request, RequestSpec
 
@@ -33,7 +33,10 @@ class UnitShape:
         shares = [spec.numa_share() for spec in specs if spec.numa_nodes]
         self.share = {name: sum(share[at] for share in shares) for at, name in enumerate(NUMA_RESOURCES)}
         pci = [devices for spec in specs for devices in spec.pci]
-        self.devices, self.close_devices = needs(pci), needs(pci, "socket")
+        # Counting takes a share for a whole device, which is safe. A rehearsal seats it as it is.
+        rounded_up = [replace(devices, share=0) for devices in pci]
+        self.devices, self.close_devices = needs(rounded_up), needs(rounded_up, "socket")
+        self.whole_devices, self.shares = needs(pci), [devices for devices in pci if devices.share]
         self.is_plain = not (self.nodes or pci or self.unmodelled)
         sizes = sorted(self.amounts.items()), sorted(self.largest.items()), self.nodes, self.share, pci, len(specs)
         self.size = repr(sizes)

@@ -8,14 +8,16 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from scheduler.engine.criteria import Rule
-from scheduler.engine.fleet import Fleet, Ints
+from scheduler.engine.fleet import Fleet, Scores
 from scheduler.engine.host_state import HostState
 from scheduler.engine.hosts import Hosts
 from scheduler.engine.packing.mix import Dimension, Shape
-from scheduler.model import NUMA_RESOURCES, Key
+from scheduler.model import NUMA_RESOURCES, WHOLE_DEVICE, Key
 
 Floats: TypeAlias = NDArray[np.float64]
 FeatureVector: TypeAlias = tuple[float, ...]
+
+MAX_ROOMS = 8  # A host is described by this many of its shared devices of a kind.
 
 
 class Features(Struct, frozen=True):
@@ -24,6 +26,7 @@ class Features(Struct, frozen=True):
     free: Floats  # By dimension.
     static_features: Floats  # The largest request in each dimension, then 1 for each constraint that the host meets.
     nodes: Floats  # Free vCPUs and memory, by NUMA node.
+    rooms: Floats  # By kind of device that is shared, what is left on each shared one, the most first.
 
 
 class FeatureSchema(Struct, frozen=True):
@@ -33,6 +36,7 @@ class FeatureSchema(Struct, frozen=True):
     constraints: tuple[Rule, ...]
     nodes: int
     node_keys: tuple[Key, ...]
+    shared_kinds: tuple[str, ...]
 
     @classmethod
     def for_shapes(cls, shapes: Iterable[Shape], numa_width: int) -> "FeatureSchema":
@@ -45,7 +49,11 @@ class FeatureSchema(Struct, frozen=True):
             if shape.numa_nodes:
                 nodes = max(numa_width, 1)
         node_keys = tuple(("numa", name, node) for name in NUMA_RESOURCES for node in range(nodes))
-        return cls(tuple(sorted(dimensions, key=repr)), tuple(sorted(constraints, key=repr)), nodes, node_keys)
+        shared = sorted(dim[1] for dim in dimensions if dim[:1] == ("share",))
+        dimensions.update(("pci", kind) for kind in shared)
+        return cls(
+            tuple(sorted(dimensions, key=repr)), tuple(sorted(constraints, key=repr)), nodes, node_keys, tuple(shared)
+        )
 
     def covers(self, other: "FeatureSchema") -> bool:
         return self.nodes >= other.nodes and {*self.dimensions, *self.constraints} >= {
@@ -55,11 +63,19 @@ class FeatureSchema(Struct, frozen=True):
 
     @property
     def width(self) -> int:
-        return 2 * len(self.dimensions) + len(self.constraints) + len(self.node_keys)
+        return (
+            2 * len(self.dimensions) + len(self.constraints) + len(self.node_keys) + MAX_ROOMS * len(self.shared_kinds)
+        )
 
     def amounts(self, shape: Shape) -> list[int]:
         amounts = dict(shape.amounts)
+        for kind in self.shared_kinds:
+            amounts["share", kind] = amounts.get(("share", kind), 0) + WHOLE_DEVICE * amounts.get(("pci", kind), 0)
         return [amounts.get(dim, 0) for dim in self.dimensions]
+
+    def shares(self, shape: Shape) -> list[int]:
+        """By kind that is shared, the shape's share of one device."""
+        return [dict(shape.amounts).get(("share", kind), 0) for kind in self.shared_kinds]
 
     def footprints(self, shapes: Iterable[Shape]) -> Features:
         """For each shape, the features of a host that it would fill exactly."""
@@ -68,24 +84,28 @@ class FeatureSchema(Struct, frozen=True):
             amounts = self.amounts(shape)
             met = [constraint in shape.constraints for constraint in self.constraints]
             nodes = [share * (node < shape.numa_nodes) for share in shape.numa_share for node in range(self.nodes)]
-            vectors.append([*amounts, *amounts, *met, *nodes])
+            rooms = [share * (place == 0) for share in self.shares(shape) for place in range(MAX_ROOMS)]
+            vectors.append([*amounts, *amounts, *met, *nodes, *rooms])
         return self.unpack(np.array(vectors, float).T)
 
     def read(self, fleet: Fleet) -> Floats:
         """The feature vector of every host, each as a column."""
         hosts, dimensions = Hosts(fleet), self.dimensions
-        free = [hosts.free(dim) if isinstance(dim, str) else _free_device_column(fleet, dim[1]) for dim in dimensions]
+        free = [hosts.free(dim) if isinstance(dim, str) else _free_device_column(fleet, dim) for dim in dimensions]
         most = [_ceiling(fleet, dim) for dim in dimensions]
         met = [constraint.admits(hosts) for constraint in self.constraints]
-        return np.array([*free, *most, *met, *map(hosts.free, self.node_keys)], float).clip(min=0)
+        rooms = np.zeros((MAX_ROOMS * len(self.shared_kinds), fleet.size))
+        for host_state in fleet if self.shared_kinds else ():
+            rooms[:, host_state.row] = self._rooms(host_state)
+        return np.array([*free, *most, *met, *map(hosts.free, self.node_keys), *rooms], float).clip(min=0)
 
     def reread_usage(self, host_state: HostState, earlier: FeatureVector) -> FeatureVector:
         """One column of `read`, many times faster, for a host whose usage alone has changed since `earlier`."""
         free = [
-            host_state.free(dim) if isinstance(dim, str) else _free_devices(host_state, dim[1])
-            for dim in self.dimensions
+            host_state.free(dim) if isinstance(dim, str) else _free_devices(host_state, dim) for dim in self.dimensions
         ]
         vector = (*free, *self.static_features(earlier), *map(host_state.free, self.node_keys))
+        vector += self._rooms(host_state) if self.shared_kinds else ()
         return vector if min(vector) >= 0 else tuple(max(amount, 0) for amount in vector)
 
     def static_features(self, vector: FeatureVector) -> FeatureVector:
@@ -93,18 +113,31 @@ class FeatureSchema(Struct, frozen=True):
 
     def unpack(self, vectors: Floats) -> Features:
         static_at, nodes_at = len(self.dimensions), 2 * len(self.dimensions) + len(self.constraints)
+        rooms_at = nodes_at + len(self.node_keys)
         return Features(
             vectors[:static_at],
             vectors[static_at:nodes_at],
-            vectors[nodes_at:].reshape(2, self.nodes, vectors.shape[1]),
+            vectors[nodes_at:rooms_at].reshape(2, self.nodes, vectors.shape[1]),
+            vectors[rooms_at:].reshape(len(self.shared_kinds), MAX_ROOMS, vectors.shape[1]),
         )
 
+    def _rooms(self, host_state: HostState) -> FeatureVector:
+        found: list[int] = []
+        for kind in self.shared_kinds:
+            rooms = [room for pool in host_state.devices.of(kind).values() for room in pool.rooms.values()]
+            found += sorted([*rooms, *[0] * MAX_ROOMS], reverse=True)[:MAX_ROOMS]
+        return tuple(found)
 
-def total_column(fleet: Fleet, dim: Dimension) -> Ints:
+
+def total_column(fleet: Fleet, dim: Dimension) -> Scores:
     """How much of a dimension each host has, free or not."""
     if isinstance(dim, str):
         return fleet.total(dim)
-    return fleet.column(dim, lambda host_state: sum(pool.count for pool in host_state.host.pci if pool.kind == dim[1]))
+    family, kind = dim
+    devices = fleet.column(
+        ("devices", kind), lambda state: sum(one.count for one in state.host.pci if one.kind == kind), float
+    )
+    return devices * WHOLE_DEVICE if family == "share" else devices
 
 
 def _ceiling(fleet: Fleet, dim: Dimension) -> Floats:
@@ -114,12 +147,15 @@ def _ceiling(fleet: Fleet, dim: Dimension) -> Floats:
     return np.where(fleet.capacity(dim) > fleet.total(dim), fleet.total(dim), np.inf)
 
 
-def _free_devices(host_state: HostState, kind: str) -> int:
+def _free_devices(host_state: HostState, dim: tuple[str, str]) -> int:
     if not host_state.host.pci:
         return 0
-    return sum(host_state.free(("pci", kind, pool.numa_node)) for pool in host_state.host.pci if pool.kind == kind)
+    pools = host_state.devices.of(dim[1]).values()
+    return sum([pool.free_thousandths if dim[0] == "share" else pool.free for pool in pools])
 
 
-def _free_device_column(fleet: Fleet, kind: str) -> Ints:
-    pools = (fleet.free(("pci", kind, node)) for node in fleet.device_nodes.get(kind, ()))
+def _free_device_column(fleet: Fleet, dim: tuple[str, str]) -> Scores:
+    if dim[0] == "share":
+        return np.array([_free_devices(state, dim) if state else 0 for state in fleet.host_states], float)
+    pools = (fleet.free(("pci", dim[1], node)) for node in fleet.device_nodes.get(dim[1], ()))
     return sum(pools, np.zeros(fleet.size, np.int64))

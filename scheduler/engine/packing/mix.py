@@ -16,7 +16,7 @@ MAX_SHAPES = 256
 MAX_CONSTRAINTS = 8
 MAX_LABEL_VALUES = 64  # A longer list is no class of hosts, and would be costly to remember.
 
-Dimension: TypeAlias = str | tuple[str, str]  # A resource, or ("pci", kind).
+Dimension: TypeAlias = str | tuple[str, str]  # A resource, ("pci", kind), or ("share", kind) in thousandths.
 
 
 class Shape(Struct, frozen=True, cache_hash=True):
@@ -34,7 +34,10 @@ def size_of(spec: RequestSpec) -> Shape:
     if spec.pci:
         devices: Counter[Dimension] = Counter()
         for wanted in spec.pci:
-            devices["pci", wanted.kind] += wanted.count
+            if wanted.share:  # Several of one kind count as the largest.
+                devices["share", wanted.kind] = max(devices["share", wanted.kind], wanted.share)
+            else:
+                devices["pci", wanted.kind] += wanted.count
         amounts += sorted(devices.items())
     return Shape(tuple(amounts), spec.numa_nodes, spec.numa_share() if spec.numa_nodes else (0, 0))
 

@@ -58,12 +58,7 @@ class Pack:
         chosen: list[bool] = []
         if packer and packer.fleet.find(host_state.name, request.topic) is host_state:
             chosen = packer.nodes(size_of(request.spec), host_state.row)
-        kinds = {devices.kind for devices in request.spec.pci}
-        spared = {
-            pool.numa_node
-            for pool in host_state.host.pci
-            if pool.kind not in kinds and host_state.free(("pci", pool.kind, pool.numa_node)) > 0
-        }
+        spared = host_state.nodes_with_other_devices([devices.kind for devices in request.spec.pci])
 
         def drawbacks(node: int) -> tuple[bool, bool, int]:
             return node in spared, not (node < len(chosen) and chosen[node]), host_state.free(("numa", "vcpus", node))

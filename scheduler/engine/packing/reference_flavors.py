@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from scheduler.engine.fleet import Fleet, Mask
 from scheduler.engine.packing.features import Features, FeatureSchema, Floats
 from scheduler.engine.packing.mix import Shape
+from scheduler.model import WHOLE_DEVICE
 
 UNLIMITED = 1e18  # Finite, so that sums and differences of counts stay numbers.
 
@@ -28,12 +29,14 @@ class ReferenceFlavors:
         self._run_starts = self._run_lengths.cumsum() - self._run_lengths
         self._per_host = _inverse(schema.footprints(sizes).free)[:, :, None]
         self._per_node = _inverse(np.array([size.numa_share for size in sizes], float).T)[:, :, None, None]
+        self._whole_rows = [schema.dimensions.index(("pci", kind)) for kind in schema.shared_kinds]
+        self._per_room = _inverse(np.array([schema.shares(size) for size in sizes], float).T)[:, :, None]
         spans = np.array([max(size.numa_nodes, 1) for size in sizes], float)[:, None]
         self._per_span = [_inverse(spans - roomiest) for roomiest in range(int(spans.max()))]
 
     def copies(self, features: Features) -> Floats:
         """How many copies of each shape fit."""
-        copies = self.on_host(features.free)
+        copies = self.on_host(features.free, features.rooms)
         if features.nodes.size:
             copies = np.minimum(copies, self.on_nodes(features.nodes))
         return copies.repeat(self._run_lengths, axis=0) * self.allowed(features.static_features)
@@ -47,10 +50,13 @@ class ReferenceFlavors:
         """The sums over each size's shapes."""
         return np.add.reduceat(by_shape, self._run_starts)
 
-    def on_host(self, free: Floats) -> Floats:
-        """By size, the copies that fit in the host's own amounts."""
+    def on_host(self, free: Floats, rooms: Floats) -> Floats:
+        """By size, the copies that fit in the host's own amounts and on its devices."""
         # The half keeps an exact fit from rounding down, and lets a resource that is not needed be absent.
         copies: Floats = np.floor(np.minimum.reduce((free + 0.5)[:, None] * self._per_host))
+        for row, per_room, left in zip(self._whole_rows, self._per_room, rooms, strict=True):
+            on_shared = np.add.reduce(np.floor((left + 0.5)[:, None] * per_room))
+            np.minimum(copies, on_shared + free[row] * np.floor((WHOLE_DEVICE + 0.5) * per_room), out=copies)
         return copies
 
     def on_nodes(self, nodes: Floats) -> Floats:

@@ -7,6 +7,7 @@ from scheduler.engine.fleet import Ints, Mask
 from scheduler.engine.packing.features import Features, Floats
 from scheduler.engine.packing.mix import Shape
 from scheduler.engine.packing.shadow_prices import CLASSES_PER_CHUNK, ShadowPrices
+from scheduler.model import WHOLE_DEVICE
 
 MAX_NODE_SETS = 4  # Sets of NUMA nodes tried on a host.
 PREFILTER_THRESHOLD = 32  # With more new classes than this, those that lack room are dropped before scoring.
@@ -22,6 +23,11 @@ class ShapeScorer:
         self._shadow_prices = shadow_prices
         self._amounts = np.array(amounts, float)[:, None]
         self._none_or_one = self._amounts[:, None] * [[0], [1]]
+        self._shares = [
+            (position, schema.dimensions.index(("pci", kind)), share)
+            for position, (kind, share) in enumerate(zip(schema.shared_kinds, schema.shares(shape), strict=True))
+            if share
+        ]
         self._span = shape.numa_nodes if shape.numa_nodes <= schema.nodes else 0
         self._share = np.array(shape.numa_share, float)[:, None, None]
         # Each node set is a run of nodes in order of tightness. The first is empty, and stands for the host as it is.
@@ -88,7 +94,8 @@ class ShapeScorer:
         flavors, (_, width, variants, count) = self._shadow_prices.flavors, nodes.shape
         # Before and after are measured together, since with few classes it is the calls that take the time.
         free = np.maximum(features.free[:, None] - self._none_or_one, 0)
-        copies = flavors.on_host(free.reshape(-1, 2 * count)).reshape(-1, 2, count)
+        rooms = self._seat_shares(features.rooms, free[:, 1]) if features.rooms.size else features.rooms
+        copies = flavors.on_host(free.reshape(-1, 2 * count), rooms).reshape(-1, 2, count)
         before, after = copies[:, :1], copies[:, 1:]
         if width:
             copies = flavors.on_nodes(nodes.reshape(2, width, -1)).reshape(-1, variants, count)
@@ -96,3 +103,13 @@ class ShapeScorer:
         # Not a matrix product, whose rounding may differ from one processor to the next.
         losses: Floats = np.add.reduce((before - after) * prices[:, None])
         return losses
+
+    def _seat_shares(self, rooms: Floats, free_after: Floats) -> Floats:
+        """The rooms before, and then after each share has gone to the tightest. It takes any device that one opens."""
+        after, classes = rooms.copy(), np.arange(rooms.shape[2])
+        for kind, whole_row, share in self._shares:
+            tightest = (rooms[kind] >= share).sum(axis=0) - 1  # Or -1, the least room, which a new device replaces.
+            opens = tightest < 0
+            after[kind, tightest, classes] = np.where(opens, WHOLE_DEVICE, rooms[kind, tightest, classes]) - share
+            free_after[whole_row] = np.maximum(free_after[whole_row] - opens, 0)
+        return np.concatenate([rooms, after], axis=2)

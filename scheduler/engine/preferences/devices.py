@@ -26,10 +26,7 @@ class SparesDevices(Preference, frozen=True):
         return fleet.device_version
 
     def _would_strand(self, host_state: HostState) -> bool:
-        return any(
-            pool.kind not in self.kinds_used and host_state.free(("pci", pool.kind, pool.numa_node)) > 0
-            for pool in host_state.host.pci
-        )
+        return bool(host_state.nodes_with_other_devices(self.kinds_used))
 
 
 def for_request(request: Request, fleet: Fleet) -> list[Preference]:

@@ -7,25 +7,23 @@ import numpy as np
 from scheduler.engine.criteria import SCALE, Preference, Reads
 from scheduler.engine.fleet import Scores
 from scheduler.engine.hosts import Hosts
-from scheduler.model import MAIN_RESOURCE, Request
 
 
 class LeastLoaded(Preference, frozen=True):
-    """The share of one resource that is free."""
+    """The share that would stay free of whichever resource the request leaves least of. Rebalancing measures alike."""
 
-    resource: str
+    amounts: tuple[tuple[str, int], ...]
     name: ClassVar[str] = "load"
     reads: ClassVar[Reads] = Reads.USAGE
     is_vectorised: ClassVar[bool] = True
 
     def score(self, hosts: Hosts) -> Scores:
-        resource = self.resource
-        unit = hosts.column(self, lambda host_state: SCALE / max(host_state.capacity.get(resource, 0), 1), np.float64)
-        scores: Scores = hosts.free(resource) * unit
-        return scores
+        least: Scores | None = None
+        for resource, amount in self.amounts:
+            left = (hosts.free(resource) - amount) * _score_of_a_unit(hosts, resource)
+            least = left if least is None else np.minimum(least, left, out=least)
+        return np.zeros(len(hosts)) if least is None else least
 
 
-def least_loaded(request: Request) -> LeastLoaded:
-    """Load is counted in the topic's main resource, unless the request takes none of it and so would never spread."""
-    main, resources = MAIN_RESOURCE[request.topic], request.spec.resources
-    return LeastLoaded(main if main in resources else next(iter(resources), main))
+def _score_of_a_unit(hosts: Hosts, resource: str) -> Scores:
+    return hosts.column(("load", resource), lambda state: SCALE / max(state.capacity.get(resource, 0), 1), np.float64)

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 import numpy as np
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
-from scheduler.engine import numa_fit
+from scheduler.engine import device_fit, numa_fit
 from scheduler.engine.criteria import Breach, Change, RoomRule, Rule
 from scheduler.engine.fleet import Fleet, Mask, Scores
 from scheduler.engine.host_state import HostState
 from scheduler.engine.hosts import Hosts
 from scheduler.engine.rules.numa import fitting_nodes
 from scheduler.engine.rules.room import shortfall
-from scheduler.model import Claim, DeviceSpec, Request, RequestSpec
+from scheduler.model import WHOLE_DEVICE, Claim, DeviceSpec, HeldDevices, Request, RequestSpec
 
 _NODES = [{"socket": node, "vcpus": 6, "memory_mb": 6} for node in (0, 1)]
 EXAMPLES = {
@@ -26,6 +26,8 @@ EXAMPLES = {
         {"pci": [{"kind": "gpu", "count": 1}]},
         {"pci": [{"kind": "gpu", "count": 2}]},
         {"pci": [{"kind": "gpu", "count": 1, "numa_policy": "required"}]},
+        {"pci": [{"kind": "gpu", "share": 600}]},
+        {"pci": [{"kind": "gpu", "share": 400, "numa_policy": "required"}]},
     ],
 }
 MISPLACED_GAP = 0.25  # Of a host that has the devices, but not beside NUMA nodes with room.
@@ -41,43 +43,61 @@ class HasDevices(RoomRule, frozen=True):
         fleet = hosts.fleet
         pools = [("pci", one.kind, node) for one in self.wanted for node in fleet.device_nodes.get(one.kind, ())]
         alike: list[Scores] = [hosts.free(pool) for pool in pools]
+        shares = [one for one in self.wanted if one.share]
+        for one in shares:
+            alike += [
+                hosts.free(("room", one.kind, node)) >= one.share for node in fleet.device_nodes.get(one.kind, ())
+            ]
         if self.nodes:
             sockets = fleet.coded(
                 ("numa", "sockets"), lambda host_state: tuple(one.socket for one in host_state.host.numa)
             )
             alike += [sockets[hosts.rows], *fitting_nodes(hosts, *self.share)]
         equipped = hosts.column("has_pci", lambda host_state: bool(host_state.host.pci), bool)
-        return hosts.narrow(equipped & bool(pools), self._fits, alike)
+        is_told_by_columns = len(shares) == len({one.kind for one in shares})
+        return hosts.narrow(equipped & bool(pools), self._fits, alike if is_told_by_columns else ())
 
     def why_not(self, host_state: HostState) -> str:
-        if short := numa_fit.shortage(host_state, self.wanted):
+        if short := device_fit.shortage(host_state, self.wanted):
             kind, needed, free = short
             return f"needs {needed} {kind}, has {free} free ({needed - free} short)"
+        for asked, room in self._shares_that_fit(host_state):
+            if room < asked.share:
+                return f"needs {asked.share} thousandths of one {asked.kind}, has {room} ({asked.share - room} short)"
         return "has the devices, but not beside NUMA nodes with room"
 
     def gap(self, hosts: Hosts) -> Scores:
         gaps: Scores = np.zeros(len(hosts))
-        for kind, needed in numa_fit.needs(self.wanted).items():
+        for kind, needed in device_fit.needs(self.wanted).items():
             pools = [("pci", kind, node) for node in hosts.fleet.device_nodes.get(kind, ())]
             free = sum((hosts.free(pool).clip(0) for pool in pools), np.zeros(len(hosts)))
             installed = sum((hosts.capacity(pool) for pool in pools), np.zeros(len(hosts)))
             gaps += shortfall(needed, free, installed)
+        for one in self.wanted:
+            if one.share:
+                room, installed = np.zeros((2, len(hosts)))
+                for node in hosts.fleet.device_nodes.get(one.kind, ()):
+                    whole = (hosts.free(("pci", one.kind, node)) > 0) * WHOLE_DEVICE
+                    room = np.max([room, whole, hosts.free(("room", one.kind, node))], axis=0)
+                    installed += hosts.capacity(("pci", one.kind, node))
+                gaps += shortfall(one.share, room, installed)
         return np.where(gaps > 0, gaps, ~self.admits(hosts) * MISPLACED_GAP)
 
     def check_claim(self, host_state: HostState, claim: Claim) -> Iterator[Breach]:
-        for kind, policy, held, needed in numa_fit.misplaced_devices(host_state, self.wanted, claim):
-            detail = f"has {held} of {needed} {kind} where numa_policy {policy} allows"
+        for detail in device_fit.misplaced_devices(host_state, self.wanted, claim):
             yield Breach("pci", f"{claim.kind} {claim.id}", detail)
 
     def relax(self, spec: RequestSpec, host_state: HostState) -> Change:
-        short = numa_fit.shortage(host_state, self.wanted)
+        short = device_fit.shortage(host_state, self.wanted)
+        if short is None and (fitting := self._shares_that_fit(host_state)):
+            return _smaller_shares(spec, fitting)
         if short is None:
             loose = tuple(replace(devices, numa_policy="preferred") for devices in spec.pci)
             return Change("set the devices' numa_policy to preferred", replace(spec, pci=loose))
         kind, needed, free = short
         kept, left = [], free
         for devices in spec.pci:
-            if devices.kind != kind:
+            if devices.kind != kind or devices.share:
                 kept.append(devices)
             elif count := min(left, devices.count):
                 kept.append(replace(devices, count=count))
@@ -86,12 +106,39 @@ class HasDevices(RoomRule, frozen=True):
         return Change(summary, replace(spec, pci=tuple(kept)), last_resort=not free)
 
     def _fits(self, host_state: HostState) -> bool:
-        if numa_fit.shortage(host_state, self.wanted):
-            return False
         if all(devices.numa_policy == "preferred" for devices in self.wanted):
-            return True
+            return next(device_fit.seatings(host_state, self.wanted, device_fit.steps_of_one_fit()), None) is not None
         nodes = numa_fit.nodes_with_room(host_state, *self.share)
-        return numa_fit.pick_nodes(host_state, nodes, self.nodes, self.wanted) is not None
+        return numa_fit.nodes_and_seating(host_state, nodes, self.nodes, self.wanted) is not None
+
+    def _shares_that_fit(self, host_state: HostState) -> list[tuple[DeviceSpec, int]]:
+        """Each share, with the most of it that would fit beside the larger ones. Empty if all fit, but for NUMA."""
+        loose = [replace(devices, numa_policy="preferred") for devices in self.wanted]
+        if next(device_fit.seatings(host_state, loose, device_fit.steps_of_one_fit()), None) is not None:
+            return []
+        whole, found = device_fit.needs(loose), []
+        seating: device_fit.Seating = ()
+        for one in sorted((devices for devices in self.wanted if devices.share), key=lambda devices: -devices.share):
+            offers = device_fit.rooms(host_state, one.kind, seating, whole.get(one.kind, 0))
+            room, node, number = max(offers, key=lambda offer: offer[0], default=(0, None, 0))
+            found.append((one, min(room, one.share)))
+            if room:
+                seating += ((one, HeldDevices(one.kind, 1, node, (number,), min(room, one.share))),)
+        return found
+
+
+def _smaller_shares(spec: RequestSpec, fitting: list[tuple[DeviceSpec, int]]) -> Change:
+    kept = [devices for devices in spec.pci if not devices.share]
+    kept += [replace(asked, share=room) for asked, room in fitting if room]
+    phrases = [
+        f"a share of {room} in a {asked.kind}, not {asked.share}"
+        if room
+        else f"no share of {asked.share} in a {asked.kind}"
+        for asked, room in fitting
+        if room < asked.share
+    ]
+    smaller = replace(spec, pci=tuple(sorted(kept, key=astuple)))
+    return Change(f"ask for {' and '.join(phrases)}", smaller, last_resort=not all(room for _, room in fitting))
 
 
 def for_request(request: Request, fleet: Fleet) -> list[Rule]:

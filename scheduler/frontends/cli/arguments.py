@@ -108,6 +108,7 @@ class Parser(argparse.ArgumentParser):
         add("--within", choices=SCOPES, help="make --near a hard rule")
         add("--numa-nodes", type=whole_number, metavar="N")
         add("--pci", type=pair, action="append", metavar="KIND=N", help="PCI devices")
+        add("--pci-share", type=pair, action="append", metavar="KIND=N", help="N thousandths of one PCI device")
         add("--not-movable", action="store_true", help="it leaves its host only once that is fenced")
         add("--spec", metavar="JSON", help=f"{spec}, which the options above add to")
 

@@ -32,7 +32,8 @@ def request_spec(options: Namespace, current: Json | None = None) -> Json:
         "near": options.near and dict([options.near], **({"within": options.within} if options.within else {})),
         "numa_nodes": options.numa_nodes,
         "movable": False if options.not_movable else None,
-        "pci": [{"kind": kind, "count": count} for kind, count in amounts(options.pci or (), "--pci").items()],
+        "pci": [{"kind": kind, "count": count} for kind, count in amounts(options.pci or (), "--pci").items()]
+        + [{"kind": kind, "share": share} for kind, share in amounts(options.pci_share or (), "--pci-share").items()],
     }
     if current is not None:
         spec = dict(patched(current, spec))

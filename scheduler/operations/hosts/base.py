@@ -1,11 +1,11 @@
 """What the methods on hosts share."""
 
-from typing import TypedDict, cast
+from typing import NotRequired, TypedDict, cast
 
 from scheduler.datastore.state_store import StateStore
 from scheduler.engine.host_state import HostState
 from scheduler.operations.base import Operation
-from scheduler.schema.types import Count, Name, Topic
+from scheduler.schema.types import Count, Name, Share, Topic
 
 
 class UsageObject(TypedDict):
@@ -19,9 +19,17 @@ class NumaNodeUsage(TypedDict):
     memory_mb: UsageObject
 
 
+class SharedDevice(TypedDict):
+    device: Count
+    used: Share
+
+
 class PoolUsage(UsageObject):
+    """A device counts as used as soon as any share of it is."""
+
     kind: str
     numa_node: Count | None
+    shared: NotRequired[list[SharedDevice]]  # Those that are used in part.
 
 
 class HostUsage(TypedDict):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 
-import msgspec
 from msgspec.structs import replace
 
 from scheduler.datastore.record import REFUSED, RELEASED, Record
@@ -14,7 +13,8 @@ from scheduler.operations import deciding
 from scheduler.operations.hosts.definitions import field_changes
 from scheduler.operations.inventory import changes
 from scheduler.operations.inventory.changes import InventoryChange
-from scheduler.operations.placing.adoption import Entry, take_in
+from scheduler.operations.placing.adoption import Entry, in_their_pools, take_in
+from scheduler.schema.placements import devices_taken
 from scheduler.schema.specs import spec_to_json
 
 NO_LONGER_LISTED = Decision(note="an import no longer listed it")
@@ -34,9 +34,9 @@ def completed(entry: Entry, earlier: Record, states_project: bool, keeps_resourc
     project = claim.project if states_project else earlier.project
     claim = replace(claim, resources=spec.resources, groups=spec.groups, project=project)
     if claim.host == earlier.claim.host:
-        claim = replace(
-            claim, numa_nodes=claim.numa_nodes or earlier.claim.numa_nodes, pci=claim.pci or earlier.claim.pci
-        )
+        unnumbered = tuple([replace(held, devices=()) for held in earlier.claim.pci])
+        pci = earlier.claim.pci if claim.pci in ((), unnumbered) else claim.pci
+        claim = replace(claim, numa_nodes=claim.numa_nodes or earlier.claim.numa_nodes, pci=pci)
     request = replace(entry.request, spec=spec, project=project)
     return entry._replace(request=request, claim=claim, cluster=entry.cluster or earlier.cluster)
 
@@ -53,6 +53,7 @@ def record_as_listed(store: StateStore, entries: Sequence[Entry]) -> tuple[list[
                         f"{entry.field}: {claim.kind} {claim.id!r} is moving between other hosts; end that move first"
                     )
                 continue
+            claim = replace(claim, pci=in_their_pools(store.fleet.state_of(earlier.claim), claim.pci))
             before, after = (
                 (earlier.claim, earlier.current_spec(), earlier.cluster),
                 (claim, entry.request.spec, entry.cluster),
@@ -90,5 +91,5 @@ def _summary(claim: Claim) -> Json:
 
 
 def _described(claim: Claim, spec: RequestSpec, cluster: str | None) -> Json:
-    held = {"numa_nodes": list(claim.numa_nodes), "pci_held": msgspec.json.decode(msgspec.json.encode(claim.pci))}
+    held = {"numa_nodes": list(claim.numa_nodes), "pci_held": [devices_taken(held) for held in claim.pci]}
     return {"host": claim.host, "project": claim.project, "cluster": cluster, **spec_to_json(spec), **held}

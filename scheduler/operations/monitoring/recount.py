@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from scheduler.datastore.placement_store import member_rows
-from scheduler.datastore.project_store import Project, all_projects, quota_usage
+from scheduler.datastore.project_store import Project, Usage, add_to, all_projects, quota_usage
 from scheduler.datastore.record import LEAKED, Record, decode_record
 from scheduler.datastore.state_store import StateStore
 from scheduler.db import placements
@@ -19,7 +19,7 @@ def recount(store: StateStore) -> tuple[int, int, list[Breach]]:
     """The number of hosts, the number of placements, and every breach."""
     found: list[Breach] = []
     members: Counter[tuple[object, ...]] = Counter()
-    held: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    held: defaultdict[str, Usage] = defaultdict(dict)
     count = 0
     with store.database.reading() as connection:
         fleet = store.read_hosts(connection).fleet
@@ -29,7 +29,7 @@ def recount(store: StateStore) -> tuple[int, int, list[Breach]]:
         for record in map(decode_record, placements.standing(connection)):
             count += 1
             found += _faults_of_allocation(record)
-            held[record.project].update(quota_usage(record.claims))
+            add_to(held[record.project], quota_usage(record.claims))
             if _is_on_known_hosts(fleet, record):
                 fleet.take(*record.claims)
                 members.update(member_rows(record, {fleet.state_of(claim).row for claim in record.claims}))
@@ -72,12 +72,12 @@ def _faults_of_allocation(record: Record) -> Iterator[Breach]:
         yield Breach("allocation", f"{record.kind} {record.id}", detail)
 
 
-def _miscounted_projects(recorded: dict[str, Project], held: dict[str, Counter[str]]) -> Iterator[Breach]:
+def _miscounted_projects(recorded: dict[str, Project], held: dict[str, Usage]) -> Iterator[Breach]:
     for project in sorted({*recorded, *held}):
-        stored, actual = recorded.get(project, Project()).used, held.get(project, Counter())
+        stored, actual = recorded.get(project, Project()).used, held.get(project, {})
         for name in {**stored, **actual}:
-            if stored.get(name, 0) != actual[name]:
-                detail = f"records {stored.get(name, 0)} {name}; its placements hold {actual[name]}"
+            if stored.get(name, 0) != actual.get(name, 0):
+                detail = f"records {stored.get(name, 0)} {name}; its placements hold {actual.get(name, 0)}"
                 yield Breach("usage", f"project {project!r}", detail)
 
 

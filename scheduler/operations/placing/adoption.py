@@ -1,6 +1,5 @@
 """Taking in placements that already run, whether or not they keep the rules."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,12 +9,13 @@ from scheduler import limits
 from scheduler.datastore.placement_store import RecordKey
 from scheduler.datastore.record import IMPORTED, PLACED, Record
 from scheduler.datastore.state_store import StateStore
+from scheduler.engine.device_fit import with_numbers
 from scheduler.engine.host_state import HostState
 from scheduler.engine.numa_fit import fit_to_host
 from scheduler.engine.policies import Spread
 from scheduler.engine.rules.groups import check_terms
 from scheduler.exception import InvalidRequest, NotFound, WillNotSchedule
-from scheduler.model import Amounts, Claim, Devices, Request, RequestSpec
+from scheduler.model import Amounts, Claim, HeldDevices, Request, RequestSpec
 from scheduler.operations import deciding
 
 MAX_USED = limits.AMOUNT * limits.RATIO  # Usage must stay within 64 bits.
@@ -40,7 +40,11 @@ class Entry(NamedTuple):
 
 def needs_guess(spec: RequestSpec, claim: Claim) -> bool:
     """Whether the spec asks for NUMA nodes or devices that the claim does not state."""
-    return bool((spec.numa_nodes and not claim.numa_nodes) or (spec.pci and not claim.pci))
+    return bool(
+        (spec.numa_nodes and not claim.numa_nodes)
+        or (spec.pci and not claim.pci)
+        or not all(held.devices for held in claim.pci)
+    )
 
 
 def take_in(store: StateStore, entries: Sequence[Entry]) -> list[Entry]:
@@ -49,7 +53,7 @@ def take_in(store: StateStore, entries: Sequence[Entry]) -> list[Entry]:
     store.records.load_groups({(entry.claim.project, terms.name) for entry in entries for terms in entry.claim.groups})
     new = []
     # Stated nodes and devices go first, so that those which must be guessed keep out of their way.
-    for entry in store.keeping_alive(sorted(entries, key=lambda entry: entry.needs_guess)):
+    for entry in store.keeping_alive(sorted(entries, key=lambda entry: (entry.needs_guess, not entry.claim.pci))):
         try:
             if _take_in(store, entry):
                 new.append(entry)
@@ -83,6 +87,7 @@ def _take_in(store: StateStore, entry: Entry) -> bool:
     check_groups(store, claim)
     if claim.numa_nodes and claim.numa_nodes[-1] >= len(host_state.host.numa):
         raise InvalidRequest(f"numa_nodes names node {claim.numa_nodes[-1]}, which {claim.host} does not list")
+    claim = replace(claim, pci=in_their_pools(host_state, claim.pci)) if claim.pci else claim
     if entry.needs_guess:
         claim = with_guesses(host_state, request, claim)
     check_usage(host_state, claim.amounts())
@@ -103,15 +108,35 @@ def with_guesses(host_state: HostState, request: Request, claim: Claim) -> Claim
     order = list(claim.numa_nodes or Spread().node_order(request, host_state))
     found = fit_to_host(host_state, replace(spec, pci=()) if claim.pci else spec, order)
     if found is None:
-        counts: Counter[str] = Counter()
-        for wanted in spec.pci:
-            counts[wanted.kind] += wanted.count
         first_pool = {pool.kind: pool.numa_node for pool in reversed(host_state.host.pci)}
-        devices = tuple(Devices(kind, count, first_pool.get(kind)) for kind, count in counts.items())
+        devices = tuple(HeldDevices(one.kind, one.count, first_pool.get(one.kind), share=one.share) for one in spec.pci)
         with_room = fit_to_host(host_state, replace(spec, pci=()), order)
         anywhere = fit_to_host(host_state, replace(spec, numa_nodes=0), ())
         found = (
             with_room[0] if with_room else tuple(sorted(order[: spec.numa_nodes])),
             anywhere[1] if anywhere else devices,
         )
-    return replace(claim, numa_nodes=claim.numa_nodes or found[0], pci=claim.pci or found[1])
+    pci = with_numbers(host_state, in_their_pools(host_state, claim.pci or found[1]))
+    return replace(claim, numa_nodes=claim.numa_nodes or found[0], pci=pci)
+
+
+def in_their_pools(host_state: HostState, pci: Sequence[HeldDevices]) -> tuple[HeldDevices, ...]:
+    """One entry for the whole devices of each pool. A device that is given by number alone is put in its pool."""
+
+    def node_of(held: HeldDevices, number: int) -> int | None:
+        pools = host_state.devices.of(held.kind).items() if held.numa_node is None else ()
+        return next((node for node, pool in pools if number in pool.numbers), held.numa_node)
+
+    whole: dict[tuple[str, int | None, bool], HeldDevices] = {}
+    shares = []
+    for held in pci:
+        singles = [replace(held, count=1, numa_node=node_of(held, one), devices=(one,)) for one in held.devices]
+        for part in singles or [held]:
+            key = part.kind, part.numa_node, bool(part.devices)
+            if part.share:
+                shares.append(part)
+            elif other := whole.get(key):
+                whole[key] = replace(part, count=other.count + part.count, devices=other.devices + part.devices)
+            else:
+                whole[key] = part
+    return (*whole.values(), *shares)

@@ -10,16 +10,15 @@ from scheduler.datastore.placement_store import RecordKey
 from scheduler.datastore.staged_import import ROWS_A_TRANSACTION
 from scheduler.datastore.writable_store import WritableStore
 from scheduler.exception import InvalidRequest
-from scheduler.model import Claim, Json, Request
+from scheduler.model import Claim, HeldDevices, Json, Request
 from scheduler.operations.base import MethodOptions, Operation, Runtime
 from scheduler.operations.placing.adoption import Entry, take_in
 from scheduler.operations.placing.long_import import ImportEffect, import_in_stages
 from scheduler.operations.snapshots import in_transaction
 from scheduler.schema import fields
-from scheduler.schema.hosts import merged_devices
 from scheduler.schema.reader import Input, read_by
 from scheduler.schema.specs import SpecJson, parse_spec
-from scheduler.schema.types import Count, Id, Kind, Name, NodeNumber, Positive, Reason, also_sent_as, doc
+from scheduler.schema.types import Amount, Count, Id, Kind, Name, NodeNumber, Positive, Reason, Share, also_sent_as, doc
 
 
 def _read_project(value: object, field: str) -> str:
@@ -31,8 +30,20 @@ Project: TypeAlias = Annotated[str, also_sent_as("integer"), read_by(_read_proje
 
 class DevicesHeld(Input):
     kind: Name
-    count: Positive = 1
+    count: Annotated[Positive | None, doc("By default as many as `devices` lists, or 1.")] = None
     numa_node: NodeNumber | None = None
+    devices: Annotated[list[Amount], Meta(max_length=limits.NUMBERED_DEVICES)] = []
+    share: Share | None = None
+
+    def check(self, field: str) -> None:
+        self.count = self.count or len(self.devices) or 1
+        if self.devices and not len(set(self.devices)) == len(self.devices) == self.count:
+            raise fields.refuse(f"{field}.devices", self.devices, f"give {self.count} different numbers, or none")
+        if self.share and self.count > 1:
+            raise InvalidRequest(f"{field}.share is a part of one device, not of {self.count}")
+
+    def to_held(self) -> HeldDevices:
+        return HeldDevices(self.kind, self.count or 1, self.numa_node, tuple(sorted(self.devices)), self.share or 0)
 
 
 class RunningPlacement(Input, kw_only=True):
@@ -57,7 +68,7 @@ class RunningPlacement(Input, kw_only=True):
         if len(set(nodes)) < len(nodes):
             raise fields.refuse(f"{field}.numa_nodes", nodes, "name each node once")
         project = callers_project if self.project is None else self.project
-        devices = merged_devices(self.pci)
+        devices = tuple([held.to_held() for held in self.pci])
         claim = Claim(self.kind, self.id, self.host, spec.resources, project, tuple(nodes), devices, spec.groups)
         return Entry(Request(self.kind, self.id, spec, project), claim, self.generation, self.cluster, field)
 

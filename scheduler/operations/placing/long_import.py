@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from scheduler.datastore.placement_store import GroupKey, RecordKey
-from scheduler.datastore.project_store import quota_usage
+from scheduler.datastore.project_store import Usage, add_to, quota_usage
 from scheduler.datastore.record import Record
 from scheduler.datastore.staged_import import StagedImport
 from scheduler.datastore.state_store import StateStore
@@ -42,10 +42,10 @@ class ImportEffect:
             self.project_usage = self.usage_by_project(reader.keeping_alive(self.records))
             reader.cache.clear()  # Quicker than undoing each save.
 
-    def usage_by_project(self, keys: Iterable[RecordKey]) -> dict[str, Counter[str]]:
-        totals: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    def usage_by_project(self, keys: Iterable[RecordKey]) -> dict[str, Usage]:
+        totals: defaultdict[str, Usage] = defaultdict(dict)
         for key in keys:
-            totals[self.records[key].project].update(quota_usage(self.records[key].claims))
+            add_to(totals[self.records[key].project], quota_usage(self.records[key].claims))
         return totals
 
     def usage_of(self, keys: Iterable[RecordKey]) -> Amounts:
@@ -102,9 +102,15 @@ def _has_other_nodes_or_devices(now: HostState, before: HostState, added: Amount
     """Whether the NUMA nodes or devices that the plan counted on have been redefined, or taken."""
     if (now.host.numa, now.host.pci) != (before.host.numa, before.host.pci):
         return True
+    if any(key[:1] == ("device",) for key in added) and _device_use(now) != _device_use(before):
+        return True
     return now.used != before.used and any(
         not isinstance(key, str) and now.free(key) < min(amount, before.free(key)) for key, amount in added.items()
     )
+
+
+def _device_use(host_state: HostState) -> Amounts:
+    return {key: amount for key, amount in host_state.used.items() if key[:1] in (("pci",), ("device",))}
 
 
 def _difference(amounts: Amounts, less: Amounts) -> Amounts:

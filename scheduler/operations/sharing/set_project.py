@@ -11,7 +11,7 @@ from scheduler.schema.types import Count, Id, Reason, Resources, doc
 class ProjectUsage(TypedDict):
     project: str
     pool: Annotated[str | None, doc("Where its instances go when they name no pool.")]
-    used: dict[str, Count]
+    used: Annotated[dict[str, Count | float], doc("A share of a device counts as a fraction of one.")]
     quota: dict[str, Count]
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from scheduler.engine import numa_fit
+from scheduler.engine import device_fit
 from scheduler.engine.criteria import Rule
 from scheduler.engine.engine import Engine
 from scheduler.engine.fleet import Fleet
@@ -15,7 +15,7 @@ from scheduler.engine.headroom.rule import KeepsHeadroom
 from scheduler.engine.host_state import HostState
 from scheduler.engine.policies import Spread
 from scheduler.engine.relations import Limit, Together
-from scheduler.model import NUMA_RESOURCES, SCOPES, Request, RequestSpec
+from scheduler.model import NUMA_RESOURCES, SCOPES, WHOLE_DEVICE, Request, RequestSpec
 from scheduler.planning.budget import UNITS, Budget
 from scheduler.planning.clusters.greedy import cost_of_choosing
 
@@ -127,8 +127,16 @@ def _by_arithmetic(engine: Engine, request: Request, budget: Budget) -> dict[int
 
 def _on_nodes_and_devices(engine: Engine, request: Request, host_state: HostState, most: int, budget: Budget) -> int:
     spec = request.spec
-    for kind, needed in numa_fit.needs(spec.pci).items():
-        most = min(most, sum(numa_fit.free_by_node(host_state, kind).values()) // needed)
+    for kind, needed in device_fit.needs(spec.pci).items():
+        most = min(most, sum(device_fit.free_by_node(host_state, kind).values()) // needed)
+    kinds = Counter(devices.kind for devices in spec.pci)
+    shares = [devices for devices in spec.pci if devices.share]
+    for wanted in shares:
+        pools = host_state.devices.of(wanted.kind).values()
+        on_shared = sum(room // wanted.share for pool in pools for room in pool.rooms.values())
+        most = min(most, on_shared + sum(max(pool.free, 0) for pool in pools) * (WHOLE_DEVICE // wanted.share))
+    if any(kinds[wanted.kind] > 1 for wanted in shares) and not budget.spent:
+        return _by_placing_alone(engine, request, host_state, budget)
     if not spec.numa_nodes:
         return most
     nodes = range(len(host_state.host.numa))
@@ -137,11 +145,16 @@ def _on_nodes_and_devices(engine: Engine, request: Request, host_state: HostStat
     vcpus = spec.numa_share()[0]
     by_vcpus = bool(vcpus) and slots == [max(host_state.free(("numa", "vcpus", node)), 0) // vcpus for node in nodes]
     any_order = spec.numa_nodes in (1, len(nodes)) and all(one.numa_policy == "preferred" for one in spec.pci)
-    if any_order or (by_vcpus and not spec.pci) or budget.spent:
+    if any_order or (by_vcpus and not host_state.host.pci) or budget.spent:
         slots.sort()
         # However roomy a node, it gives each copy one share, and the other nodes must give the rest.
         spans = range(spec.numa_nodes)
         return min(most, *(sum(slots[: len(slots) - taken]) // (spec.numa_nodes - taken) for taken in spans))
+    return _by_placing_alone(engine, request, host_state, budget)
+
+
+def _by_placing_alone(engine: Engine, request: Request, host_state: HostState, budget: Budget) -> int:
+    spec = request.spec
     alone = Engine(Fleet([host_state.host], engine.fleet.defaults), engine.policies)
     alone.fleet.pools = engine.fleet.pools
     alone.fleet.add_used(0, host_state.used)

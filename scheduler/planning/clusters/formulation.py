@@ -16,7 +16,7 @@ from scheduler.engine.engine import Engine
 from scheduler.engine.host_state import HostState
 from scheduler.engine.relations import Apart, Limit, Relation
 from scheduler.exception import Undecided
-from scheduler.model import NUMA_RESOURCES, SCOPES, Claim, Key, Request
+from scheduler.model import NUMA_RESOURCES, SCOPES, WHOLE_DEVICE, Claim, Key, Request
 from scheduler.planning.clusters.members import Members, connected
 from scheduler.planning.solvers.problem import (
     LEFT_OUT,
@@ -108,9 +108,10 @@ class Formulation:
         requests = self.members.requests
         shares = sorted({request.spec.numa_share() for request in requests if request.spec.numa_nodes}, reverse=True)
         shares = [share for share in shares if any(share)][:NUMA_SHAPES]
+        shared_kinds = {devices.kind for request in requests for devices in request.spec.pci if devices.share}
         needs: list[Counter[Dimension]] = [Counter() for _ in self.bundles]
         for member, request in enumerate(requests):
-            needs[self.item_of[member]].update(_needs(request, shares))
+            needs[self.item_of[member]].update(_needs(request, shares, shared_kinds))
         dimensions = list(dict.fromkeys(dimension for need in needs for dimension in need))
         _check_size(8 * len(dimensions) * (self._host_count + len(needs)))
         demands = np.array([[min(need[dimension], VAST) for dimension in dimensions] for need in needs], np.int64)
@@ -134,6 +135,10 @@ class Formulation:
                 free = functools.reduce(
                     np.add, (fleet.free(("pci", kind, place)).clip(0) for place in fleet.device_nodes[kind])
                 )
+            case ("thousandths", str(kind)):
+                free = np.zeros(fleet.size, np.int64)
+                for state in fleet:
+                    free[state.row] = min(sum(pool.free_thousandths for pool in state.devices.of(kind).values()), VAST)
         return self._by_row(topic, free)
 
     def _by_row(self, topic: str, column: Ints) -> Ints:
@@ -183,11 +188,15 @@ class Formulation:
         return DomainLimit(relation.title, self._domains[scope], by_item, taken, allowed)
 
 
-def _needs(request: Request, shares: list[tuple[int, int]]) -> Counter[Dimension]:
+def _needs(request: Request, shares: list[tuple[int, int]], shared_kinds: set[str]) -> Counter[Dimension]:
     spec, topic = request.spec, request.topic
     needs: Counter[Dimension] = Counter({(topic, name, name): amount for name, amount in spec.resources.items()})
     for devices in spec.pci:
-        needs[topic, ("pci", devices.kind), f"{devices.kind} devices"] += devices.count
+        if not devices.share:
+            needs[topic, ("pci", devices.kind), f"{devices.kind} devices"] += devices.count
+        if devices.kind in shared_kinds:
+            thousandths = devices.share or devices.count * WHOLE_DEVICE
+            needs[topic, ("thousandths", devices.kind), f"thousandths of {devices.kind} devices"] += thousandths
     if spec.numa_nodes:
         for resource in NUMA_RESOURCES:
             needs[topic, ("numa", resource), f"{resource} on NUMA nodes"] = spec.resources.get(resource, 0)
@@ -200,7 +209,7 @@ def _needs(request: Request, shares: list[tuple[int, int]]) -> Counter[Dimension
 
 
 def _is_numa(what: Hashable) -> bool:
-    return isinstance(what, tuple) and what[0] != "pci"
+    return isinstance(what, tuple) and what[0] in ("numa", "slots")
 
 
 def _check_size(cells: int) -> None:

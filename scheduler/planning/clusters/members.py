@@ -7,6 +7,7 @@ from typing import ClassVar, NamedTuple
 from msgspec.structs import replace
 
 from scheduler.engine.criteria import Rule, fingerprint
+from scheduler.engine.device_fit import are_free
 from scheduler.engine.engine import Engine
 from scheduler.engine.fleet import Mask
 from scheduler.engine.hosts import Hosts
@@ -140,7 +141,9 @@ class Members:
         if broken := engine.broken_rules(self.request(member, claims), host_state.row):
             return broken
         if claim.numa_nodes or claim.pci:
-            return [] if any(host_state.free(key) < amount for key, amount in claim.amounts().items()) else None
+            amounts = replace(claim, pci=()).amounts().items()
+            is_free = all(host_state.free(key) >= amount for key, amount in amounts) and are_free(host_state, claim.pci)
+            return None if is_free else []
         return None
 
     def _check_groups(self) -> None:

@@ -6,10 +6,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from scheduler.engine.criteria import Rule
+from scheduler.engine.device_fit import are_free, misplaced_devices
 from scheduler.engine.engine import Engine
 from scheduler.engine.fleet import Fleet, Mask
 from scheduler.engine.hosts import Hosts
-from scheduler.engine.numa_fit import fit_to_host, misplaced_devices, nodes_with_room
+from scheduler.engine.numa_fit import fit_to_host, nodes_with_room
 from scheduler.engine.rules.pools import OnTopic
 from scheduler.engine.rules.room import HasRoom
 from scheduler.model import Claim, Request
@@ -120,9 +121,7 @@ def claim_at(engine: Engine, request: Request, row: int, old: Claim, nodes: Sequ
     fitted = fit_to_host(host_state, spec, node_order)
     assert fitted
     claim = Claim(request.kind, request.id, host_state.name, spec.resources, request.project, *fitted, spec.groups)
-    if old.host == host_state.name and all(
-        host_state.free(("pci", one.kind, one.numa_node)) >= one.count for one in old.pci
-    ):
+    if old.host == host_state.name and are_free(host_state, old.pci):
         nodes_fit = len(own) == spec.numa_nodes and (
             not own or {*own} <= {*nodes_with_room(host_state, *spec.numa_share())}
         )

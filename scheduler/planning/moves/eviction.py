@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from scheduler.engine.fleet import Fleet, Mask, Scores
 from scheduler.engine.relations import Relation
-from scheduler.model import NUMA_RESOURCES, Key, RequestSpec
+from scheduler.engine.rules.pci import HasDevices
+from scheduler.model import NUMA_RESOURCES, WHOLE_DEVICE, Key, RequestSpec
 from scheduler.planning.moves import affinity
 from scheduler.planning.moves.plan import Plan, Subject
 
@@ -141,6 +142,10 @@ def _in_the_way(plan: Plan, subject: Subject, row: int) -> list[int] | None:
     here = plan.rows[numbers] == row
     lack = _lack(fleet, request.spec, lambda key: fleet.free(key)[[row]])
     left = _lack(fleet, request.spec, lambda key: fleet.free(key)[row] + plan.held(key, numbers) * here)
+    if any(isinstance(rule, HasDevices) for rule in broken):  # The going of a share frees part of a device.
+        kinds = {devices.kind for devices in request.spec.pci}
+        shares = [sum(one.share for one in plan.claims[number].pci if one.kind in kinds) for number in numbers.tolist()]
+        left = left - np.array(shares) * here / (2 * WHOLE_DEVICE)
     size = np.sum([plan.held(name, numbers) / amount for name, amount in request.spec.resources.items()], axis=0)
     followed = np.array([number in plan.followed for number in numbers.tolist()])
     order = np.lexsort((size, followed, left.round(9)))

@@ -118,8 +118,12 @@ class Repair:
     def _relief(self, number: int) -> float:
         """The shares of its host's overbooking that would go with it, summed."""
         host_state = self.plan.fleet[self.plan.rows.item(number)]
-        amounts = self.plan.claims[number].amounts().items()
-        return sum(min(amount / -host_state.free(key), 1) for key, amount in amounts if host_state.free(key) < 0)
+        claim = self.plan.claims[number]
+        amounts = {key: amount for key, amount in claim.amounts().items() if key[:1] != ("numbered",)}
+        for held in claim.pci:
+            amounts.setdefault(("pci", held.kind, held.numa_node), 1)
+        lacking = {key: -host_state.free(key) for key in amounts}
+        return sum(min(amount / lacking[key], 1) for key, amount in amounts.items() if lacking[key] > 0)
 
     def _offenders(self, row: int) -> list[Option]:
         """Those whose going would lessen a host's overbooking: the most helpful first, and of those the smallest."""

@@ -11,7 +11,7 @@ from scheduler.frontends.cli.connection import Scheduler, connect
 from scheduler.frontends.cli.host_patch import host_patch
 from scheduler.frontends.cli.output import Output, format_time, print_table, resource_columns, text_of, usage
 from scheduler.frontends.cli.terminal import counted, note
-from scheduler.model import DEFAULT_POOL, TOPIC_OF, Json
+from scheduler.model import DEFAULT_POOL, TOPIC_OF, WHOLE_DEVICE, Json
 
 _STANDARD_TRAIT = re.compile("trait:(COMPUTE|HW|OWNER)_")
 _LOCATION = ("host", "topic", "zone", "cell", "rack")
@@ -118,6 +118,9 @@ def show(options: Namespace) -> None:
     for number, node in enumerate(host["numa"]):
         rows += [{"resource": name, "numa_node": number, **node[name]} for name in ("vcpus", "memory_mb")]
     rows += [{"resource": f"pci {pool['kind']}", **pool} for pool in host["pci"]]
+    for pool in host["pci"]:
+        whole = {"numa_node": pool["numa_node"], "capacity": WHOLE_DEVICE}
+        rows += [{"resource": f"pci {pool['kind']} {one['device']}", **whole, **one} for one in pool.get("shared", ())]
     output, columns = Output(options.format), ("resource", "numa_node", "used", "capacity")
     if options.format != "table":
         return output.show(host, rows, columns)

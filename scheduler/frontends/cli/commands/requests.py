@@ -58,8 +58,14 @@ def describe_placement(placement: Json) -> str:
     parts = [placement["host"]]
     if placement["numa_nodes"]:
         parts.append(f"NUMA node {text_of(placement['numa_nodes'])}")
-    parts += [f"{devices['count']} {devices['kind']}" for devices in placement["pci"]]
+    parts += map(describe_devices, placement["pci"])
     return ", ".join(parts)
+
+
+def describe_devices(held: Json) -> str:
+    amount = f"{held['share']} thousandths of" if "share" in held else held["count"]
+    numbers = held.get("devices", ())
+    return f"{amount} {held['kind']}" + (f" (device{'s' * (len(numbers) > 1)} {text_of(numbers)})" if numbers else "")
 
 
 def _host_of(scheduler: Scheduler, kind: str, id_: str) -> str | None:

@@ -52,7 +52,7 @@ function placements({ host, topic, arriving }, { placements: standing, next }) {
     row.source && h("div", "arriving from ", hostLink(row.source, topic)),
     row.cluster && h("div", `cluster ${row.cluster}`),
     row.numa_nodes.length > 0 && h("div", `NUMA ${row.numa_nodes.join(", ")}`),
-    row.pci.map((pool) => h("div", `${pool.count} × ${pool.kind}`)),
+    row.pci.map((pool) => h("div", heldDevices(pool))),
   ];
   const columns = [
     ["Id", decisionLink],
@@ -80,11 +80,17 @@ function numaNodes({ numa }) {
   return numa.length > 0 && card(title, table(columns, numa));
 }
 
+function heldDevices({ kind, count, share, devices: numbers }) {
+  const amount = share ? `${share / 10}% of` : `${count} ×`;
+  return `${amount} ${kind}${numbers.length ? ` (no. ${numbers.join(", ")})` : ""}`;
+}
+
 function devices({ pci }) {
   const columns = [
     ["Kind", (pool) => pool.kind],
     ["NUMA node", (pool) => pool.numa_node ?? "none"],
     ["Used", (pool) => gauge("devices", pool)],
+    ["Shared", ({ shared = [] }) => shared.map(({ device, used }) => h("div", `No. ${device}: ${used / 10}% used`))],
   ];
   return pci.length > 0 && card("PCI devices", table(columns, pci));
 }
