@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import ClassVar
 
+import numpy as np
+
 from scheduler.engine.criteria import SCALE, Preference, Reads
 from scheduler.engine.engine import Engine
 from scheduler.engine.fleet import Fleet, Scores
@@ -11,7 +13,9 @@ from scheduler.engine.hosts import Hosts
 from scheduler.engine.policies import Policy, Spread
 from scheduler.engine.pool_policies import Policies
 from scheduler.engine.registry import POLICIES
-from scheduler.model import Claim, Host, Request
+from scheduler.model import WHOLE_DEVICE, Claim, Host, Request
+
+MOST_DEVICES = 8  # Of a host.
 
 
 class FreeRoom(Preference, frozen=True):
@@ -30,6 +34,16 @@ def free_room(request: Request, fleet: Fleet, sign: int) -> FreeRoom:
     return FreeRoom(tuple((name, max(1, int(fleet.capacity(name).max()))) for name in request.spec.resources), sign)
 
 
+class FewestFreeDevices(Preference, frozen=True):
+    kind: str
+    reads: ClassVar[Reads] = Reads.USAGE
+
+    def score(self, hosts: Hosts) -> Scores:
+        states = [hosts.fleet[row] for row in np.arange(hosts.fleet.size)[hosts.rows].tolist()]
+        free = [sum(pool.free_thousandths for pool in state.devices.of(self.kind).values()) for state in states]
+        return np.array(free) * (-SCALE / (MOST_DEVICES * WHOLE_DEVICE))
+
+
 class MostFreeRoom(Spread):
     def preferences(self, request: Request, fleet: Fleet) -> Iterable[Preference]:
         return (free_room(request, fleet, 1),)
@@ -37,7 +51,7 @@ class MostFreeRoom(Spread):
 
 class BestFit(Spread):
     def preferences(self, request: Request, fleet: Fleet) -> Iterable[Preference]:
-        return (free_room(request, fleet, -1),)
+        return (free_room(request, fleet, -1), *[FewestFreeDevices(wanted.kind) for wanted in request.spec.pci])
 
     def node_order(self, request: Request, host_state: HostState) -> Iterable[int]:
         return reversed(list(super().node_order(request, host_state)))
@@ -55,7 +69,7 @@ CONTENDERS: dict[str, Callable[[], Policy]] = {
     "most free room": MostFreeRoom,
     "first fit": FirstFit,
     "best fit": BestFit,
-    "pack": POLICIES["pack"],
+    **POLICIES,
 }
 
 

@@ -50,7 +50,11 @@ CONSTRAINT_OPTS = [
     cfg.StrOpt(
         "policy",
         default="spread",
-        choices=[("spread", "The least loaded host."), ("pack", "The host that leaves most room usable.")],
+        choices=[
+            ("spread", "The least loaded host."),
+            ("pack", "The host that leaves most room usable."),
+            ("consolidate", "As pack, but it keeps as many hosts empty as it can."),
+        ],
         help="Where a request goes when its own preferences leave a choice.",
     ),
     cfg.Opt(

@@ -4,7 +4,7 @@ import importlib
 from collections.abc import Callable, Iterable
 
 from scheduler.engine.criteria import Preference, Source
-from scheduler.engine.packing.policy import Pack
+from scheduler.engine.packing.policy import Consolidate, Pack
 from scheduler.engine.policies import Policy, Spread
 from scheduler.exception import InvalidRequest
 
@@ -25,7 +25,7 @@ MODULES = (
 )
 SOURCES: tuple[Source, ...] = tuple(importlib.import_module(f"{__package__}.{name}").for_request for name in MODULES)
 
-POLICIES: dict[str, Callable[[], Policy]] = {"spread": Spread, "pack": Pack}
+POLICIES: dict[str, Callable[[], Policy]] = {"spread": Spread, "pack": Pack, "consolidate": Consolidate}
 
 
 def check_weights(weights: Iterable[str]) -> None:

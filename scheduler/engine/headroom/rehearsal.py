@@ -57,7 +57,9 @@ class Rehearsal:
         placed = Instance(newcomer.request, (replace(claim, host=definition.host),))
         units = cell.maker.units_on(definition, [*(one for unit in cell.units[host] for one in unit.instances), placed])
         shape = cell.maker.unit_of(definition, [placed]).shape
-        on_nodes: Amounts = {key: amount for key, amount in most_taken(fleet, shape).items() if not isinstance(key, str)}
+        on_nodes: Amounts = {
+            key: amount for key, amount in most_taken(fleet, shape).items() if not isinstance(key, str)
+        }
         on_nodes |= most_taken_of_shared_devices(fleet[row], shape)
         self.steps.left -= STEPS_AN_INSTANCE + 5 * len(units)
         if any(unit.shape not in cell.number for unit in units):

@@ -9,12 +9,14 @@ from msgspec import Struct
 from scheduler.engine.criteria import Rule
 from scheduler.engine.rules.availability import InZone
 from scheduler.engine.rules.labels import Forbids, Requires
-from scheduler.model import RequestSpec
+from scheduler.model import GroupSpec, Request, RequestSpec
 
 HALF_LIFE = 2000  # Requests. Long enough to outlast a burst of one shape.
 MAX_SHAPES = 256
+MAX_RACK_GROUPS = 128
 MAX_CONSTRAINTS = 8
 MAX_LABEL_VALUES = 64  # A longer list is no class of hosts, and would be costly to remember.
+AFFINITY_POLICIES = ("affinity", "soft-affinity")
 
 Dimension: TypeAlias = str | tuple[str, str]  # A resource, ("pci", kind), or ("share", kind) in thousandths.
 
@@ -54,11 +56,17 @@ def shape_of(spec: RequestSpec) -> Shape:
     return Shape(size.amounts, size.numa_nodes, size.numa_share, tuple(constraints[:MAX_CONSTRAINTS]))
 
 
+def wants_one_rack(terms: GroupSpec) -> bool:
+    return terms.scope == "rack" and terms.policy in AFFINITY_POLICIES
+
+
 class RequestMix:
     """How often each shape is asked for. Old requests fade, and the rarest shapes are forgotten."""
 
     def __init__(self) -> None:
         self.count = 0
+        # The groups that lately wanted one rack, by project and name, each with `count` at the time. Oldest first.
+        self.rack_groups: dict[tuple[str, str], int] = {}
         self._weights: dict[Shape, float] = {}
         self._next_weight = 1.0  # Making each request heavier than the last fades all the others at no cost.
 
@@ -67,11 +75,18 @@ class RequestMix:
 
     def copy(self) -> "RequestMix":
         clone = copy.copy(self)
-        clone._weights = dict(self._weights)
+        clone._weights, clone.rack_groups = dict(self._weights), dict(self.rack_groups)
         return clone
 
-    def add(self, shape: Shape) -> None:
+    def add(self, request: Request) -> None:
+        shape = shape_of(request.spec)
         self.count += 1
+        for terms in request.spec.groups:
+            if wants_one_rack(terms):
+                self.rack_groups.pop((request.project, terms.name), None)
+                self.rack_groups[request.project, terms.name] = self.count
+                if len(self.rack_groups) > MAX_RACK_GROUPS:
+                    del self.rack_groups[next(iter(self.rack_groups))]
         self._weights[shape] = self._weights.get(shape, 0.0) + self._next_weight
         self._next_weight *= 2 ** (1 / HALF_LIFE)
         if len(self._weights) > MAX_SHAPES or self._next_weight > 2:
@@ -86,3 +101,4 @@ class RequestMix:
         faded = self._next_weight / 16
         self._weights = {shape: weight / self._next_weight for shape, weight in kept if weight > faded}
         self._next_weight = 1.0
+        self.rack_groups = {key: at for key, at in self.rack_groups.items() if self.count - at < 4 * HALF_LIFE}

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from scheduler.engine.fleet import Fleet, Mask
+from scheduler.engine.fleet import Fleet, Ints, Mask
 from scheduler.engine.hosts import Hosts
 from scheduler.engine.packing.features import FeatureSchema, Floats, total_column
 from scheduler.engine.packing.host_classes import HostClasses
@@ -53,8 +53,11 @@ class Packer:
             self._reprice(mix.shares())
 
     def scores(self, shape: Shape, hosts: Hosts) -> Floats | None:
-        """A score for each host, or None until a request that some host could hold has been seen."""
+        """A score for each host. None until a request that some host could hold has been seen, with such devices."""
         if self._shadow_prices is None:
+            return None
+        known = self._shadow_prices.host_classes.schema.dimensions
+        if any(dim not in known for dim, _ in shape.amounts if isinstance(dim, tuple)):
             return None
         class_ids = self._shadow_prices.host_classes.by_row()[hosts.rows]
         return self._scorer(shape, self._shadow_prices).scores(class_ids)
@@ -117,16 +120,20 @@ def schedulable(fleet: Fleet, part: TopicAndPool) -> Mask:
     return OnTopic(topic).admits(hosts) & hosts.in_pool(pool) & IsEnabled().admits(hosts) & IsUp().admits(hosts)
 
 
+def models(fleet: Fleet) -> Ints:
+    """Equal for hosts of the same sizes, as those share one `total`."""
+    return fleet.column("model", lambda host_state: id(host_state.total))
+
+
 def scarce_resources(fleet: Fleet, part: TopicAndPool) -> list[str]:
     """The resources that some of these hosts have and others lack, rarest first."""
     rows = schedulable(fleet, part)
-    # Hosts of one model share one `total`, so one host of each model is enough to read.
-    models = fleet.column("model", lambda host_state: id(host_state.total))[rows]
-    _, first, counts = np.unique(models, return_index=True, return_counts=True)
+    # One host of each model is enough to read.
+    _, first, counts = np.unique(models(fleet)[rows], return_index=True, return_counts=True)
     holders: Counter[str] = Counter()
     for row, count in zip(np.flatnonzero(rows)[first].tolist(), counts.tolist(), strict=True):
         for name, total in fleet[row].total.items():
             if total and isinstance(name, str):
                 holders[name] += count
-    scarce = sorted((count, name) for name, count in holders.items() if count < len(models))
+    scarce = sorted((count, name) for name, count in holders.items() if count < counts.sum())
     return [name for _, name in scarce[:MAX_SCARCE]]

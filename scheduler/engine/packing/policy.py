@@ -1,17 +1,17 @@
-"""The `pack` policy, as the engine calls it."""
+"""The `pack` and `consolidate` policies, as the engine calls them."""
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Self
 
 from scheduler.engine.criteria import Preference
 from scheduler.engine.fleet import Fleet
 from scheduler.engine.host_state import HostState
-from scheduler.engine.packing.mix import RequestMix, shape_of, size_of
+from scheduler.engine.packing.idle_hosts import AvoidsGrowingGroups, KeepsHostsIdle, KeepsRacksWhole
+from scheduler.engine.packing.mix import AFFINITY_POLICIES, RequestMix, shape_of, size_of, wants_one_rack
 from scheduler.engine.packing.packer import Packer, TopicAndPool
 from scheduler.engine.packing.preferences import AvoidsScarceResources, LeastFragmentation, RoomToGrow
 from scheduler.model import Request
-
-AFFINITY_POLICIES = ("affinity", "soft-affinity")
 
 
 class Pack:
@@ -27,9 +27,9 @@ class Pack:
         self._record_pending()
         self._pending = request
 
-    def fork(self) -> "Pack":
+    def fork(self) -> Self:
         """An independent copy, with the same request mix."""
-        clone = Pack()
+        clone = type(self)()
         clone._mixes.update((part, mix.copy()) for part, mix in self._mixes.items())
         clone._pending = self._pending
         return clone
@@ -51,6 +51,8 @@ class Pack:
         for group in spec.groups:
             if group.policy in AFFINITY_POLICIES and size.amounts and (request.project, group.name) not in fleet.groups:
                 preferences.append(RoomToGrow(group.scope, shape_of(spec), part))
+        if packer.mix.rack_groups and not any(map(wants_one_rack, spec.groups)):
+            preferences += self._sparing_racks(packer, tuple(spec.resources))
         return preferences
 
     def node_order(self, request: Request, host_state: HostState) -> Iterable[int]:
@@ -65,7 +67,25 @@ class Pack:
 
         return sorted(range(len(host_state.host.numa)), key=drawbacks)
 
+    def _sparing_racks(self, packer: Packer, resources: tuple[str, ...]) -> list[Preference]:
+        return [KeepsRacksWhole(resources, packer.part[0])]
+
     def _record_pending(self) -> None:
         if self._pending:
-            self._mixes[self._pending.topic, self._pending.pool].add(shape_of(self._pending.spec))
+            self._mixes[self._pending.topic, self._pending.pool].add(self._pending)
             self._pending = None
+
+
+class Consolidate(Pack):
+    """Packs, but on the hosts that are busy already."""
+
+    def preferences(self, request: Request, fleet: Fleet) -> Iterable[Preference]:
+        packing = list(super().preferences(request, fleet))
+        return packing and [
+            *packing,
+            KeepsHostsIdle(tuple(request.spec.resources), (request.topic, request.pool)),
+        ]
+
+    def _sparing_racks(self, packer: Packer, resources: tuple[str, ...]) -> list[Preference]:
+        """Filling host after host would soon fill the racks in which groups still grow."""
+        return [*super()._sparing_racks(packer, resources), AvoidsGrowingGroups(resources, packer.part[0], packer.mix)]

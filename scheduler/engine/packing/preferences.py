@@ -1,4 +1,4 @@
-"""The three preferences of `pack`.
+"""The preferences of `pack`.
 
 Under minimax regret the widest spread of scores decides. The least that `prefer`, a level of `near`, a member of a
 soft group or a failed build can cost a host is a whole `SCALE`, so every weight here is below 1.
@@ -14,6 +14,9 @@ from scheduler.engine.hosts import Hosts
 from scheduler.engine.packing.mix import Shape
 from scheduler.engine.packing.packer import Packer, TopicAndPool, schedulable
 from scheduler.engine.packing.reference_flavors import copies_by_row
+from scheduler.model import WHOLE_DEVICE
+
+DEVICE_WEIGHT = 8
 
 
 class LeastFragmentation(Preference, frozen=True):
@@ -65,6 +68,22 @@ class RoomToGrow(Preference, frozen=True):
 
 
 def _best_fit_scores(shape: Shape, hosts: Hosts) -> Scores:
-    """Best fit, for when nothing has been learnt yet."""
-    filled = [amount / np.maximum(hosts.free(dim), amount) for dim, amount in shape.amounts if isinstance(dim, str)]
-    return SCALE * sum(filled, np.zeros(len(hosts))) / max(len(filled), 1)
+    """Best fit, for when nothing has been learnt yet. Devices are the scarcest, so they count for most."""
+    filled, weights = np.zeros(len(hosts)), 0
+    for dim, amount in shape.amounts:
+        weight, free = (1, hosts.free(dim)) if isinstance(dim, str) else (DEVICE_WEIGHT, _free(hosts, dim, amount))
+        filled += weight * amount / np.maximum(free, amount)
+        weights += weight
+    return SCALE * filled / max(weights, 1)
+
+
+def _free(hosts: Hosts, dim: tuple[str, str], amount: int) -> Scores:
+    """Whole devices. For a share, the room on a shared device that it fits, or else on all the free ones."""
+    family, kind = dim
+    nodes = hosts.fleet.device_nodes.get(kind, ())
+    free: Scores = sum((hosts.free(("pci", kind, node)) for node in nodes), np.zeros(len(hosts)))
+    if family == "share":
+        free *= WHOLE_DEVICE
+        for room in (hosts.free(("room", kind, node)) for node in nodes):
+            free = np.where(room >= amount, room, free)
+    return free

@@ -1,7 +1,7 @@
 """The first try: each member goes where the engine itself would send it."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 
@@ -39,9 +39,16 @@ class Greedy:
         for claim in self.claims.values():
             self.engine.fleet.give_back(claim)
 
-    def place_all(self, budget: Budget) -> None:
-        """One pass is always made, and leaves out the units that found no place. Only second tries are budgeted."""
+    def place_all(self, budget: Budget, placed: Mapping[int, Claim] = {}) -> None:
+        """One pass is always made, and leaves out the units that found no place. Only second tries are budgeted.
+
+        `placed` holds whole units that have their claims already.
+        """
+        for member, claim in placed.items():
+            self._take(member, claim)
         for unit in self.members.units:
+            if unit[0] in placed:
+                continue
             budget.note(len(unit) * self._usual_cost())
             if not self._place(unit, ()) and unit[0] in self._ties:
                 self._try_elsewhere(unit, budget)

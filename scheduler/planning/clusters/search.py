@@ -17,6 +17,7 @@ from scheduler.planning.clusters.greedy import Greedy, cost_of_choosing
 from scheduler.planning.clusters.members import Members
 from scheduler.planning.clusters.numa_model import NumaModel, needs_nodes_or_devices
 from scheduler.planning.clusters.numa_search import solve_by_node
+from scheduler.planning.clusters.soft_affinity import with_soft_affinity_met
 from scheduler.planning.solvers import joint
 from scheduler.planning.solvers.exact import ExactModel
 from scheduler.planning.solvers.problem import Ints, Problem
@@ -30,8 +31,9 @@ def arrange(engine: Engine, members: Members, budget: Budget) -> list[Claim]:
 
     Raises `NoValidHost` with proof that there is no arrangement, or `Undecided` when the budget ends first.
     """
+    gathered = with_soft_affinity_met(engine, members, budget.part(0.1))
     with Greedy(engine, members) as greedy:
-        greedy.place_all(budget.part(0.2))
+        greedy.place_all(budget.part(0.2), gathered)
     claims = greedy.claims
     # The engine chose each claim. Only a rule that is not modelled could object to the order of a replay.
     if len(claims) < len(members) or (not members.are_modelled and members.replay(engine, claims)):
