@@ -196,7 +196,7 @@ PARTS = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=PARTS)
-    parser.add_argument("--policy", choices=["spread", "pack"], default="spread")
+    parser.add_argument("--policy", choices=["spread", "pack", "consolidate"], default="spread")
     parser.add_argument("--rounds", type=int, default=3, help="runs of each timing, of which the median is shown")
     parser.add_argument("--hosts", type=int, default=10_000, help="in the survival check")
     parser.add_argument("--clusters", type=int, default=100, help="how many tight clusters to try")

@@ -26,7 +26,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--database", choices=DATABASES, default="sqlite")
     parser.add_argument("--rabbitmq", choices=BROKERS, default="3", help="4 is found in SCHEDULER_TEST_RABBITMQ4")
     parser.add_argument("--queues", choices=["durable", "quorum"], default="durable")
-    parser.add_argument("--policy", choices=["spread", "pack"], default="spread")
+    parser.add_argument("--policy", choices=["spread", "pack", "consolidate"], default="spread")
     parser.add_argument("--mix", choices=load.MIXES, default="plain", help="rich adds groups, NUMA, PCI and labels")
     parser.add_argument("--host-queues", action="store_true", help="also deliver to a queue for each host")
     parser.add_argument("--workers", type=int, default=1)

@@ -75,8 +75,8 @@ class Reader:
     def _is_a_cell_down(self) -> bool:
         return any(service.in_down_cell for service in self._cloud.services.values())
 
-    def _unless_a_cell_is_down(self, read: Callable[[], None]) -> None:
-        """Nova fails these lists then, and what was last seen of them stands."""
+    def _unless_a_cell_is_down(self, read: Callable[[], object]) -> None:
+        """Nova may fail these lists then, and what was last seen of them stands."""
         try:
             read()
         except Unavailable:
@@ -177,6 +177,10 @@ class Reader:
         cloud.migrations = {id_: one for id_, one in cloud.migrations.items() if id_ in cloud.servers}
         for query in [{"status": status} for status in OPEN_STATUSES] + [changed_since(since)] * bool(since):
             self._unless_a_cell_is_down(functools.partial(self._read_migrations, query))
+        self._unless_a_cell_is_down(self._list_every_server)
+
+    def _list_every_server(self) -> None:
+        cloud = self._cloud
         for id_ in cloud.servers.keys() - self._read_servers({}):
             if not self._is_in_down_cell(cloud.servers[id_].host):
                 self._look_up(id_)
@@ -184,7 +188,7 @@ class Reader:
     def _read_changed_servers(self, since: float) -> None:
         query = changed_since(since)
         self._unless_a_cell_is_down(functools.partial(self._read_migrations, query))
-        self._read_servers(query)
+        self._unless_a_cell_is_down(functools.partial(self._read_servers, query))
 
     def _read_migrations(self, query: Json) -> None:
         known = self._cloud.migrations

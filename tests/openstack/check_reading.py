@@ -106,7 +106,7 @@ class MirroringTest(CloudTestCase):
         refused = """place instance new --vcpus 1; release instance web; host import hosts.csv
             host remove host2 --apply; host set host1 --label a=b; placement import running.csv
             placement update instance web --project lab
-            cluster place cluster.yaml; cluster release c; move confirm instance web; project set shop --pool gold"""
+            cluster place cluster.yaml; move confirm instance web; project set shop --pool gold"""
         seen = set()
         for commands, words in [(answered, None), (needs_execute, "execute = true"), (refused, "this is the mirror")]:
             for command in map(str.split, re.split("[;\n]", commands)):

@@ -38,6 +38,7 @@ class TopicStatus(TypedDict):
     up: Count
     down: Count
     disabled: Count
+    busy: Annotated[Count, doc("Those that hold anything.")]
     resources: dict[str, ResourceTotals]
 
 
@@ -132,6 +133,7 @@ def _topic_status(fleet: Fleet, topic: str) -> TopicStatus:
         "up": int((on_topic & fleet.up).sum()),
         "down": int((on_topic & ~fleet.up).sum()),
         "disabled": int((on_topic & ~enabled).sum()),
+        "busy": sum(bool(host_state.used) for host_state in fleet if host_state.host.topic == topic),
         "resources": {
             name: {
                 "capacity": int(fleet.capacity(name)[on_topic].sum(dtype=float)),

@@ -3,6 +3,7 @@
 import sys
 from argparse import Namespace
 
+from scheduler.engine.registry import POLICIES
 from scheduler.exception import InvalidRequest
 from scheduler.frontends.cli.arguments import Parser
 from scheduler.frontends.cli.files.recognition import read_hosts
@@ -13,7 +14,6 @@ from scheduler.frontends.cli.replay import report
 from scheduler.frontends.cli.replay.runner import Replay
 
 _BASELINES = ("simple", "zone")
-_POLICIES = ("spread", "pack")
 
 
 def declare(parser: Parser) -> None:
@@ -21,7 +21,7 @@ def declare(parser: Parser) -> None:
     parser.add_file("hosts", "JSON or CSV")
     parser.add_file("requests", "JSON Lines or CSV; - is standard input")
     parser.add_argument("--driver", help="constraint, simple, zone or your own (default: as configured)")
-    parser.add_argument("--policy", choices=("spread", "pack"), help="of the constraint driver")
+    parser.add_argument("--policy", choices=list(POLICIES), help="of the constraint driver")
     parser.add_flag("--compare", "run every driver and policy, and put them side by side")
 
 
@@ -45,7 +45,7 @@ def _run_once(options: Namespace, hosts: Entries, requests: Requests) -> None:
 def _compare(options: Namespace, hosts: Entries, requests: Requests) -> None:
     own = [options.driver] if options.driver not in (None, "constraint", *_BASELINES) else []
     contenders = [(driver, options.policy) for driver in (*own, *_BASELINES)]
-    contenders += [("constraint", policy) for policy in _POLICIES if options.policy in (None, policy)]
+    contenders += [("constraint", policy) for policy in POLICIES if options.policy in (None, policy)]
     summaries = []
     with report.progress("compare", len(requests) * len(contenders), shares_terminal=False) as advance:
         for driver, policy in contenders:

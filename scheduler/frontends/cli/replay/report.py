@@ -1,6 +1,8 @@
 """What a replay prints."""
 
 import contextlib
+import itertools
+import math
 import sys
 from collections.abc import Callable, Iterator, Sequence
 
@@ -11,6 +13,9 @@ from scheduler.manager import Outcome
 from scheduler.model import Json
 
 Answered = Sequence[tuple[Line, Outcome]]
+
+_CHART_WIDTH = 60
+_LEVELS = "·▁▂▃▄▅▆▇█"
 
 
 def answer_printer(format: str) -> Callable[[Answered], object]:
@@ -73,6 +78,7 @@ def print_summary(output: Output, summary: Json, first_errors: Sequence[str]) ->
     if rows := [{"resource": name, **usage(amounts)} for name, amounts in summary["resources"].items()]:
         output.say()
         print_table(rows, ("resource", "used", "capacity", "utilisation"), output.for_people)
+    _chart_over_time(output, [summary])
 
 
 def print_comparison(output: Output, summaries: Sequence[Json]) -> None:
@@ -84,11 +90,36 @@ def print_comparison(output: Output, summaries: Sequence[Json]) -> None:
         for summary in summaries
     ]
     figures = ("placed", "refused", "errors", "before_first_refusal", *(f"{name}_%" for name in resources))
-    output.show(summaries, rows, ("driver", "policy", *figures, "per_second"))
+    busy = ("mean_busy_hosts", "peak_busy_hosts") if "timeline" in summaries[0] else ()
+    output.show(summaries, rows, ("driver", "policy", *figures, *busy, "per_second"))
     _chart(output, "placed", {contender(one): one["placed"] for one in summaries})
     if any(one["refused"] for one in summaries):  # Many small requests can outnumber a better packing of large ones.
         lasted = (one["requests"] if (first := one["before_first_refusal"]) is None else first for one in summaries)
         _chart(output, "before_first_refusal", dict(zip(map(contender, summaries), lasted, strict=True)))
+    _chart_over_time(output, summaries)
+
+
+def _chart_over_time(output: Output, summaries: Sequence[Json]) -> None:
+    if "timeline" not in summaries[0]:
+        return
+    busy = [[sample["busy_hosts"] for sample in one["timeline"]] for one in summaries]
+    totals = ([0, *(sample["refused"] for sample in one["timeline"])] for one in summaries)
+    refused = [[after - before for before, after in itertools.pairwise(total)] for total in totals]
+    span = f"up to time {summaries[0]['timeline'][-1]['at']:,.10g}"
+    for title, series, figure in (("busy hosts", busy, "mean_busy_hosts"), ("refusals", refused, "refused")):
+        lines = zip(summaries, _sparklines(series), strict=True)
+        rows = [{"run": contender(one), figure: one[figure], f"{title}, {span}": line} for one, line in lines]
+        if any(map(any, series)):
+            output.say()
+            print_table(rows, list(rows[0]), output.for_people)
+
+
+def _sparklines(series: Sequence[Sequence[int]]) -> list[str]:
+    """All on one scale, which starts at 0."""
+    width = math.ceil(len(series[0]) / _CHART_WIDTH)
+    sums = [[sum(values[start : start + width]) for start in range(0, len(values), width)] for values in series]
+    most = max(1, *map(max, sums))
+    return ["".join(_LEVELS[math.ceil(value / most * (len(_LEVELS) - 1))] for value in values) for values in sums]
 
 
 def _chart(output: Output, title: str, figures: dict[str, int]) -> None:

@@ -13,6 +13,7 @@ from scheduler import conf as configuration
 from scheduler.exception import NoValidHost, OverQuota
 from scheduler.frontends.cli.files.requests import Line, Requests
 from scheduler.frontends.cli.files.source import Entries
+from scheduler.frontends.cli.replay.timetable import DEPARTURE, Timetable
 from scheduler.frontends.cli.scratch import scratch_conf
 from scheduler.manager import ADMIN_CONTEXT, Message, Outcome, SchedulerManager
 from scheduler.model import Json
@@ -31,6 +32,7 @@ class Tally:
     before_first_refusal: int | None = None
     errors: Counter[str] = field(default_factory=Counter)  # Other than refusals.
     first_errors: list[str] = field(default_factory=list)
+    timeline: list[Json] = field(default_factory=list)  # Only where requests are timed.
 
 
 class Replay:
@@ -38,6 +40,7 @@ class Replay:
 
     def __init__(self, conf: cfg.ConfigOpts) -> None:
         self.tally = Tally()
+        self._batch_size = BATCH
         self.manager = SchedulerManager.from_config(conf, clock=lambda: START + self.tally.requests)
 
     @classmethod
@@ -59,16 +62,28 @@ class Replay:
 
     def play(self, requests: Requests) -> Iterator[list[tuple[Line, Outcome]]]:
         """Every line with its outcome, a batch at a time."""
-        lines, size, started = iter(requests), BATCH, time.perf_counter()
-        while batch := list(_next_batch(lines, size)):
-            size = min(size, _size_after(batch[-1]))
+        started, timetable = time.perf_counter(), Timetable.of(requests)
+        for moment, lines in timetable.periods() if timetable else [(None, requests)]:
+            yield from self._play(requests, iter(lines))
+            if moment is not None:
+                self._sample(moment)
+        self.tally.seconds = time.perf_counter() - started
+
+    def _play(self, requests: Requests, lines: Iterator[Line]) -> Iterator[list[tuple[Line, Outcome]]]:
+        while batch := list(_next_batch(lines, self._batch_size)):
+            self._batch_size = min(self._batch_size, _size_after(batch[-1]))
             handled = self.manager.handle([_message(line) for line in batch])
             if handled.outbox_batch:
                 self.manager.outbox.settle([handled.outbox_batch.id])
-            answered = list(zip(batch, handled.outcomes, strict=True))
+            answered = [pair for pair in zip(batch, handled.outcomes, strict=True) if pair[0].number != DEPARTURE]
             self._count(requests, answered)
             yield answered
-        self.tally.seconds = time.perf_counter() - started
+
+    def _sample(self, moment: float) -> None:
+        status = self.manager.call("status")
+        busy = sum(topic["busy"] for topic in status["topics"].values())
+        refused = sum(one["count"] for one in status["decisions"] if one["outcome"] == "refused")
+        self.tally.timeline.append({"at": moment, "busy_hosts": busy, "refused": refused})
 
     def summary(self) -> Json:
         status, tally = self.manager.call("status"), self.tally
@@ -91,6 +106,7 @@ class Replay:
             "before_first_refusal": tally.before_first_refusal,
             "errors": dict(tally.errors.most_common()),
             "resources": {name: {"used": one["used"], "capacity": one["capacity"]} for name, one in used.items()},
+            **_over_time(tally.timeline),
             "seconds": round(tally.seconds, 3),
             "per_second": round(tally.requests / tally.seconds),
         }
@@ -107,6 +123,13 @@ class Replay:
                     located = f"{requests.file}, {requests.unit} {line.number}: {outcome.error}"
                     tally.first_errors.append(line.fault or located)
         tally.requests += len(answered)
+
+
+def _over_time(timeline: list[Json]) -> Json:
+    if not timeline:
+        return {}
+    busy = [sample["busy_hosts"] for sample in timeline]
+    return {"mean_busy_hosts": round(sum(busy) / len(busy), 1), "peak_busy_hosts": max(busy), "timeline": timeline}
 
 
 def _next_batch(lines: Iterator[Line], size: int) -> Iterator[Line]:
