@@ -6,6 +6,7 @@ import statistics
 import time
 from collections.abc import Callable
 
+from scheduler.engine.criteria import SCALE
 from scheduler.engine.engine import Engine
 from scheduler.engine.fleet import Fleet
 from scheduler.model import Json, Request
@@ -68,7 +69,12 @@ def plain_chooser(hosts: list[Json]) -> Callable[[Json], str]:
             valid = [host for host in valid if host["labels"].get(label) == value]
         for name, amount in spec["resources"].items():
             valid = [host for host in valid if host["used"][name] + amount <= host["resources"][name]]
-        valid.sort(key=lambda host: host["used"]["vcpus"] / host["resources"]["vcpus"])
+        amounts = spec["resources"].items()
+        valid.sort(
+            key=lambda host: round(
+                SCALE * max((host["used"][name] + n) / host["resources"][name] for name, n in amounts)
+            )
+        )
         for name, amount in spec["resources"].items():
             valid[0]["used"][name] += amount
         return str(valid[0]["host"])

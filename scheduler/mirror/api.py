@@ -101,7 +101,7 @@ class CloudApi:
 
     def _error_for(self, service: str, asked: str, response: requests.Response, wanted: str | None) -> SchedulerError:
         title, status = _TITLES[service], response.status_code
-        said = str(keystone_errors.from_response(response, "", "").message)[:_MAX_QUOTED]
+        said = _reason_in(response)[:_MAX_QUOTED]
         if status == 406:
             return InvalidRequest(
                 f"{title} of cloud {self.name!r} is too old: it lacks microversion {wanted} ({said}); "
@@ -146,6 +146,20 @@ class CloudApi:
 
 def changed_since(seconds: float) -> Json:
     return {"changes-since": datetime.fromtimestamp(seconds, UTC).isoformat()}
+
+
+class _Fault(msgspec.Struct):
+    message: str = ""  # From Nova and Keystone,
+    detail: str = ""  # and from Placement.
+
+
+def _reason_in(response: requests.Response) -> str:
+    """Each service wraps its reason in an object of its own, and a proxy sends a page."""
+    with contextlib.suppress(ValueError, IndexError, msgspec.DecodeError):
+        [wrapped] = msgspec.json.decode(response.content, type=dict[str, _Fault | list[_Fault]]).values()
+        fault = wrapped[0] if isinstance(wrapped, list) else wrapped
+        return " ".join((fault.message or fault.detail or response.reason).split())
+    return response.reason
 
 
 def _find_cloud(name: str, timeout: int) -> Any:

@@ -122,7 +122,8 @@ class ReplayTest(CommandTestCase):
         files = self.files([instance(1, 4), instance(2, 4), instance(3, 8)])
         placed = {(one["driver"], one["policy"]): one["placed"] for one in self.data(f"replay {files} --compare")}
         self.assertIn(placed.pop(("zone", None)), (2, 3))
-        self.assertEqual({("simple", None): 2, ("constraint", "spread"): 2, ("constraint", "pack"): 3}, placed)
+        packed = {("constraint", "pack"): 3, ("constraint", "consolidate"): 3}
+        self.assertEqual({("simple", None): 2, ("constraint", "spread"): 2, **packed}, placed)
         self.assertRegex(self.run_command(f"replay {files} --compare").out, "constraint, pack +3 +█{30}")
 
     def test_a_terminal_gets_a_progress_bar_and_a_pipe_the_answers(self):
@@ -170,3 +171,42 @@ class ReplayTest(CommandTestCase):
                     self.assertEqual(request["id"], placement["id"])
                     free[placement["host"]] -= int(request[resource])
                 self.assertGreaterEqual(min(free.values()), 0)
+
+
+class TimedReplayTest(CommandTestCase):
+    def replay(self, name, text, options=""):
+        return self.run_command(f"replay {self.write('hosts.json', HOSTS)} {self.write(name, text)} {options}")
+
+    def test_lines_run_in_order_of_time_and_departures_come_first(self):
+        lines = [
+            instance("late", 8, at=5),
+            instance("x", 8, at=0, lifetime=5),
+            instance("y", 8),
+            instance("z", 8, at=4.5),
+        ]
+        printed = self.replay("r.jsonl", "\n".join(map(json.dumps, lines)), "--format csv").out
+        rows = [(row["id"], row["host"] or row["error"]) for row in csv.DictReader(io.StringIO(printed))]
+        self.assertEqual([("x", "a"), ("y", "b"), ("z", "NoValidHost"), ("late", "a")], rows)
+
+    def test_a_comparison_has_busy_hosts_and_refusals_over_time(self):
+        rows = "Tick;Lifetime;vCPUs\n0;120;2\n0;120;2\n60;1;9\n240;;2"
+        summaries = json.loads(self.replay("r.csv", rows, "--compare --format json").out)
+        by_policy = {one["policy"]: one for one in summaries}
+        self.assertEqual([2, 1], [by_policy[policy]["peak_busy_hosts"] for policy in ("spread", "consolidate")])
+        timeline = {one["at"]: (one["busy_hosts"], one["refused"]) for one in by_policy["spread"]["timeline"]}
+        self.assertEqual([(2, 0), (2, 1), (0, 1), (1, 1)], [timeline[at] for at in (59, 60, 120, 240)])
+        charts = self.replay("r.csv", rows, "--compare").out
+        self.assertRegex(charts, "constraint, consolidate +0.5  ▄{29}▃·{29}▁\n")
+        self.assertRegex(charts, "constraint, consolidate +1  ·{14}█·{45}\n")
+
+    def test_a_bad_time_fails_its_own_line(self):
+        lines = [
+            instance("x", at="noon"),
+            instance("y", lifetime=3),
+            instance("z", at=1, lifetime=-1),
+            instance(0, at=1),
+        ]
+        printed = self.replay("r.jsonl", "\n".join(map(json.dumps, lines)))
+        for words in ("line 1: at is 'noon'", "line 2: lifetime needs at", "line 3: lifetime is -1"):
+            self.assertIn(words, printed.err)
+        self.assertIn("placed   1", printed.out)

@@ -7,13 +7,13 @@ import itertools
 from collections import Counter
 
 import numpy as np
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from scheduler.engine.criteria import RoomRule, Rule
 from scheduler.engine.fleet import Fleet
 from scheduler.engine.hosts import Hosts
 from scheduler.engine.relations import Relation
-from scheduler.model import Claim, Devices
+from scheduler.model import Claim, HeldDevices
 from scheduler.schema.hosts import parse_host
 from tests.core import oracle
 
@@ -55,26 +55,44 @@ class World:
     def claims(self, placed, request, name):
         """Every choice of NUMA nodes and devices that fits one host."""
         spec, state = request.spec, self.fleet(without(placed, request.id)).find(name)
-        pools = [pool for pool in state.host.pci if pool.kind in {wanted.kind for wanted in spec.pci}]
-        for nodes in itertools.combinations(range(len(state.host.numa)), spec.numa_nodes):
-            for counts in itertools.product(*(range(pool.count + 1) for pool in pools)):
-                pci = tuple(replace(pool, count=count) for pool, count in zip(pools, counts, strict=True) if count)
-                claim = Claim("instance", request.id, name, spec.resources, request.project, nodes, pci, spec.groups)
-                fits = all(amount <= state.free(key) for key, amount in claim.amounts().items())
-                if fits and self.is_well_formed(request, claim):
-                    yield claim
+        host, node_of = self.hosts[name], oracle.numbered_devices(self.hosts[name])
+        others = [
+            asdict(one) for _, claim in without(placed, request.id).values() if claim.host == name for one in claim.pci
+        ]
+        units = [one for one in spec.pci for _ in range(one.count)]
+        choices = itertools.product(*([device for device in node_of if device[0] == one.kind] for one in units))
+        deals = dict.fromkeys(
+            in_order(
+                HeldDevices(one.kind, 1, node_of[device], device[1:], one.share)
+                for one, device in zip(units, choice, strict=True)
+            )
+            for choice in choices
+        )
+        for nodes, pci in itertools.product(
+            itertools.combinations(range(len(state.host.numa)), spec.numa_nodes), deals
+        ):
+            claim = Claim("instance", request.id, name, spec.resources, request.project, nodes, pci, spec.groups)
+            rooms = oracle.rooms_left(host, [*others, *map(asdict, pci)])
+            if (
+                all(amount <= state.free(key) for key, amount in replace(claim, pci=()).amounts().items())
+                and all(rooms[one.kind, number] >= 0 for one in pci for number in one.devices)
+                and self.is_well_formed(request, claim)
+            ):
+                yield claim
 
     def is_well_formed(self, request, claim):
         """Whether a claim would do on its host if nothing else were there."""
         host, spec = {"numa": [], **self.hosts[claim.host]}, request.spec
-        wanted = [{"kind": one.kind, "count": one.count, "numa_policy": one.numa_policy} for one in spec.pci]
-        held = [(devices.kind, devices.numa_node) for devices in claim.pci for _ in range(devices.count)]
         nodes = [node for node in claim.numa_nodes if node < len(host["numa"])]
         return (
             all(amount <= oracle.inventory(host, name)[0] for name, amount in claim.resources.items())
             and len(nodes) == spec.numa_nodes
-            and len(held) == sum(one["count"] for one in wanted)
-            and oracle.can_serve(host, nodes, wanted, held)
+            and oracle.is_what_was_asked(host, nodes, list(map(asdict, spec.pci)), list(map(asdict, claim.pci)))
+            and all(
+                oracle.numbered_devices(host).get((one.kind, number), one.numa_node) == one.numa_node
+                for one in claim.pci
+                for number in one.devices
+            )
         )
 
     def faults(self, placed):
@@ -82,7 +100,9 @@ class World:
         found = set()
         used = {name: Counter() for name in self.hosts}
         for id_, (request, claim) in placed.items():
-            used[claim.host].update(claim.amounts())
+            used[claim.host].update(
+                {key: n for key, n in claim.amounts().items() if key[0] not in ("device", "numbered")}
+            )
             if not self.is_well_formed(request, claim):
                 found.add(f"instance {id_}")
             for rule in self.refusals(placed, request)[claim.host]:
@@ -91,7 +111,13 @@ class World:
                 elif not rule.admission_only and not isinstance(rule, RoomRule):
                     found.add(f"instance {id_}")
         for state in self.fleet({}):
-            if any(amount > state.capacity.get(key, 0) for key, amount in used[state.name].items()):
+            held = [asdict(one) for _, claim in placed.values() if claim.host == state.name for one in claim.pci]
+            rooms, host = oracle.rooms_left(self.hosts[state.name], held), self.hosts[state.name]
+            for device, node in oracle.numbered_devices(host).items():
+                is_shared = any(one["share"] and (one["kind"], *one["devices"]) == device for one in held)
+                used[state.name]["pci", device[0], node] += is_shared
+            is_over = any(amount > state.capacity.get(key, 0) for key, amount in used[state.name].items())
+            if is_over or min(rooms.values(), default=0) < 0:
                 found.add(f"host {state.name}")
         return found
 
@@ -155,8 +181,20 @@ def without(placed, id_):
     return {other: entry for other, entry in placed.items() if other != id_}
 
 
+def in_order(pci):
+    """With one entry for the whole devices of each pool."""
+    entries, whole = [], {}
+    for one in pci:
+        if one.share or not one.devices:
+            entries.append(one)
+        else:
+            whole.setdefault((one.kind, one.numa_node), []).extend(one.devices)
+    entries += [HeldDevices(kind, len(own), node, tuple(sorted(own))) for (kind, node), own in whole.items()]
+    return tuple(sorted(entries, key=repr))
+
+
 def claim_of(request, placement):
     spec = request.spec
-    pci = tuple(sorted((Devices(**devices) for devices in placement["pci"]), key=lambda one: one.numa_node or 0))
+    pci = in_order(HeldDevices(**one | {"devices": tuple(one["devices"])}) for one in placement["pci"])
     nodes = tuple(placement["numa_nodes"])
     return Claim("instance", request.id, placement["host"], spec.resources, request.project, nodes, pci, spec.groups)

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 SCOPES = ("host", "rack", "cell", "zone")
 TOPIC = {"instance": "compute", "volume": "volume"}
-MAIN = {"compute": "vcpus", "volume": "gigabytes"}
+WHOLE = 1000
 
 
 def domain(host, scope):
@@ -40,18 +40,38 @@ def reaches(host, nodes, policy, pool_node):
     return pool_node in nodes if policy == "required" else sockets[pool_node] in {sockets[node] for node in nodes}
 
 
-def can_serve(host, nodes, wanted, devices):
-    """Whether single devices, each a (kind, node), can be dealt out to the wanted entries. Tries every deal."""
-    units = [(one["kind"], one["numa_policy"]) for one in wanted for _ in range(one["count"])]
+def pieces(entries):
+    """Each device or share of some `pci` entries, as its entry and its thousandths."""
+    return [(one, one.get("share") or WHOLE) for one in entries for _ in range(one.get("count", 1))]
 
-    def deal(units, left):
+
+def can_serve(host, nodes, wanted, rooms):
+    """Whether the wanted entries fit devices that are each a (kind, node, thousandths free). Tries every deal."""
+
+    def deal(units, rooms):
         if not units:
             return True
-        (kind, policy), *rest = units
-        usable = {device for device in left if device[0] == kind and reaches(host, nodes, policy, device[1])}
-        return any(deal(rest, without(left, device)) for device in usable)
+        (one, size), *rest = units
+        return any(
+            deal(rest, [*without(rooms, (kind, node, room)), (kind, node, room - size)])
+            for kind, node, room in set(rooms)
+            if kind == one["kind"] and room >= size and reaches(host, nodes, one["numa_policy"], node)
+        )
 
-    return deal(units, list(devices))
+    return deal(pieces(wanted), list(rooms))
+
+
+def is_what_was_asked(host, nodes, wanted, held):
+    """Whether each wanted device or share has one of its own among those held, within its reach."""
+    asked = pieces(wanted)
+    return len(asked) == len(pieces(held)) and any(
+        all(
+            (one["kind"], size) == (own["kind"], own_size)
+            and reaches(host, nodes, one["numa_policy"], own["numa_node"])
+            for (one, size), (own, own_size) in zip(asked, order, strict=True)
+        )
+        for order in itertools.permutations(pieces(held))
+    )
 
 
 def without(items, item):
@@ -59,8 +79,23 @@ def without(items, item):
     return items[:index] + items[index + 1 :]
 
 
-def single_devices(pools):
-    return [(pool["kind"], pool.get("numa_node")) for pool in pools for _ in range(pool["count"])]
+def numbered_devices(host):
+    """The node of each device, by kind and number. Pools of one kind and node are one pool."""
+    places = [(pool["kind"], pool.get("numa_node")) for pool in host.get("pci", [])]
+    found = {}
+    for place, pool in sorted(zip(places, host.get("pci", []), strict=True), key=lambda pair: places.index(pair[0])):
+        for _ in range(pool["count"]):
+            found[place[0], sum(kind == place[0] for kind, _ in found)] = place[1]
+    return found
+
+
+def rooms_left(host, held):
+    """The thousandths free on each device, by kind and number, beside these entries of placements."""
+    rooms = dict.fromkeys(numbered_devices(host), WHOLE)
+    for one in held:
+        for number in one["devices"]:
+            rooms[one["kind"], number] = rooms.get((one["kind"], number), 0) - (one.get("share") or WHOLE)
+    return rooms
 
 
 class Cloud:
@@ -145,21 +180,22 @@ class Cloud:
             if all(has_room(node, resource) for node in nodes for resource in ("vcpus", "memory_mb"))
         ]
 
+    def held(self, host):
+        return [one for _, placement in self.on(host) for one in placement["pci"]]
+
     def free_devices(self, host):
-        free = single_devices(host.get("pci", []))
-        for _, placement in self.on(host):
-            for device in single_devices(placement["pci"]):
-                free = without(free, device)
-        return free
+        nodes, rooms = numbered_devices(host), rooms_left(host, self.held(host))
+        return [(kind, nodes[kind, number], room) for (kind, number), room in rooms.items() if room]
 
     def layout_is_valid(self, host, spec, placement):
-        nodes, taken = tuple(placement["numa_nodes"]), single_devices(placement["pci"])
-        free = self.free_devices(host)
+        nodes, taken, node_of = tuple(placement["numa_nodes"]), placement["pci"], numbered_devices(host)
         return (
             nodes in self.node_choices(host, spec)
-            and all(taken.count(device) <= free.count(device) for device in taken)
-            and len(taken) == sum(one["count"] for one in spec.get("pci", []))
-            and can_serve(host, nodes, spec.get("pci", []), taken)
+            and all(
+                [node_of[one["kind"], n] for n in one["devices"]] == [one["numa_node"]] * one["count"] for one in taken
+            )
+            and min(rooms_left(host, self.held(host) + taken).values(), default=0) >= 0
+            and is_what_was_asked(host, nodes, spec.get("pci", []), taken)
         )
 
     def ranking(self, valid, project, spec):
@@ -170,14 +206,14 @@ class Cloud:
         return [valid[index]["host"] for index in order]
 
     def scores(self, host, project, spec):
-        main = MAIN[host.get("topic", "compute")]
-        yield 1 - Fraction(self.used(host, main), inventory(host, main)[1])
+        amounts = spec["resources"].items()
+        yield 1 - max(Fraction(self.used(host, name) + amount, inventory(host, name)[1]) for name, amount in amounts)
         for entry in spec.get("prefer", {}).items():
             yield 2 * matches(host, *entry)
         if "near" in spec:
             yield Fraction(3, 2) * sum(domain(host, scope) == domain(self.near_host(spec), scope) for scope in SCOPES)
         asked = {one["kind"] for one in spec.get("pci", [])}
-        yield int(all(kind in asked for kind, _ in self.free_devices(host)))
+        yield int(all(kind in asked for kind, *_ in self.free_devices(host)))
         for terms in spec.get("groups", []):
             domains = [domain(where, terms["scope"]) for where, _ in self.members(project, terms["name"])]
             here = domains.count(domain(host, terms["scope"]))

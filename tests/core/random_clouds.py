@@ -68,8 +68,9 @@ def random_spec(rng, kind, groups, targets):
     }
     if kind == "volume":
         return {"resources": {"gigabytes": rng.choice([2, 4, 10])}, **spec}
+    amounts = [{"count": 1}, {"count": 2}, *({"share": share} for share in (300, 500, 700))]
     devices = [
-        {"kind": rng.choice("xy"), "count": rng.randint(1, 2), "numa_policy": policy}
+        {"kind": rng.choice("xy"), **rng.choice(amounts), "numa_policy": policy}
         for policy in rng.choices(["preferred", "socket", "required"], k=rng.randint(1, 2))
     ]
     return {
@@ -82,3 +83,21 @@ def random_spec(rng, kind, groups, targets):
         **sometimes(rng, 0.3, numa_nodes=rng.randint(1, 2)),
         **sometimes(rng, 0.25, pci=devices),
     }
+
+
+def host_with_devices(rng, name):
+    return {
+        "host": name,
+        "resources": {"vcpus": 64},
+        "numa": [{"socket": node // 2, "vcpus": rng.choice([2, 16]), "memory_mb": 0} for node in range(3)],
+        "pci": [
+            {"kind": "gpu", "count": rng.randint(1, 2), "numa_node": node} for node in rng.sample([None, 0, 1, 2], 3)
+        ],
+    }
+
+
+def spec_with_devices(rng):
+    amounts = [{"count": 1}, {"count": 3}, *({"share": share} for share in (1, 250, 400, 500, 600, 999, 1000))]
+    policies = rng.choices(["preferred", "socket", "required"], [2, 1, 1], k=rng.choice([1, 1, 2, 3]))
+    pci = [{"kind": "gpu", **rng.choice(amounts), "numa_policy": policy} for policy in policies]
+    return {"resources": {"vcpus": 2}, "pci": pci, **sometimes(rng, 0.3, numa_nodes=rng.randint(1, 2))}

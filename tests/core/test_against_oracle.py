@@ -20,6 +20,7 @@ class AgainstOracleTest(ManagerTestCase):
         for name, options, seeds in [
             ("spread", {}, range(24)),
             ("pack", {"constraint": {"policy": "pack"}}, range(100, 106)),
+            ("consolidate", {"constraint": {"policy": "consolidate"}}, range(150, 154)),
             ("simple", {"scheduler_driver": "simple"}, range(200, 203)),
             ("zone", {"scheduler_driver": "zone"}, range(300, 303)),
         ]
@@ -94,3 +95,26 @@ def with_defaults(spec):
         "groups": [{"scope": "host", **terms} for terms in spec.get("groups", [])],
         "pci": [{"count": 1, "numa_policy": "preferred", **devices} for devices in spec.get("pci", [])],
     }
+
+
+class DevicesAgainstOracleTest(AgainstOracleTest):
+    """Few hosts, with many pools, and every request wants devices of one kind."""
+
+    scenarios = [
+        (f"{policy} seed {seed}", {"options": {"constraint": {"policy": policy}}, "seed": seed, "ranked": False})
+        for policy, seeds in [("spread", range(8)), ("pack", range(100, 104))]
+        for seed in seeds
+    ]
+
+    def test_every_decision(self):
+        rng = random.Random(self.seed)
+        self.cloud = oracle.Cloud([random_clouds.host_with_devices(rng, f"h{index}") for index in range(2)])
+        self.add_hosts(*self.cloud.hosts)
+        for step in range(STEPS):
+            if self.cloud.placed and rng.random() < 0.35:
+                kind, id_ = rng.choice(list(self.cloud.placed))
+                self.call("release", kind=kind, id=id_)
+                del self.cloud.placed[kind, id_]
+            else:
+                self.check("instance", str(step), "p", random_clouds.spec_with_devices(rng))
+        self.assert_audit_is_clean()

@@ -90,11 +90,11 @@ class DriverDuties:
 
 
 class ConstraintDriverTest(DriverDuties, ManagerTestCase):
-    def test_agrees_with_simple_on_hosts_of_one_size(self):
+    def test_agrees_with_simple_on_hosts_of_one_size_while_vcpus_are_scarcest(self):
         self.add_hosts(*(host(f"h{index}", 32, 65536) for index in range(9)))
         simple, rng = self.new_manager(scheduler_driver="simple"), random.Random(1)
         for index in range(50):
-            resources = {"vcpus": rng.choice([1, 2, 8]), "memory_mb": rng.choice([512, 16384])}
+            resources = {"vcpus": rng.choice([1, 2, 8]), "memory_mb": rng.choice([512, 2048])}
             args = {"instance_id": index, "request_spec": {"resources": resources}, "options": {"dry_run": True}}
             self.assertEqual(simple.call("run_instance", args)["host"], self.place(index, resources)["host"])
 

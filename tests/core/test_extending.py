@@ -76,7 +76,8 @@ class ManualTest(ManagerTestCase):
         self.add_hosts(example_host)
         placement = self.call("run_instance", instance_id="x", request_spec=spec)
         self.assertEqual(
-            ([0], [{"kind": "a100", "count": 2, "numa_node": 0}]), (placement["numa_nodes"], placement["pci"])
+            ([0], [{"kind": "a100", "count": 2, "numa_node": 0, "devices": [0, 1]}]),
+            (placement["numa_nodes"], placement["pci"]),
         )
 
 

@@ -146,7 +146,8 @@ class RulesTest(ManagerTestCase):
             self.add_hosts(host(f"h{count}", 64, numa=nodes, pci=pools))
             wanted = [{"kind": f"k{count}", "count": count, "numa_policy": "required"}]
             self.assertRaises(NoValidHost, self.place, count, {"vcpus": count - 1}, numa_nodes=count - 1, pci=wanted)
-            self.assertEqual(pools, self.place(count, {"vcpus": count}, numa_nodes=count, pci=wanted)["pci"])
+            numbered = [pool | {"devices": [number]} for number, pool in enumerate(pools)]
+            self.assertEqual(numbered, self.place(count, {"vcpus": count}, numa_nodes=count, pci=wanted)["pci"])
 
     def test_two_kinds_that_no_choice_of_nodes_reaches_are_refused(self):
         nodes = [{"socket": index, "vcpus": 1, "memory_mb": 1} for index in range(40)]

@@ -57,6 +57,15 @@ MIXES = {
             {},
         ],
     ),
+    "shares": (
+        [GPUS],
+        [
+            {"pci": [{"kind": "gpu"}]},
+            {"pci": [{"kind": "gpu", "share": 600}]},
+            {"pci": [{"kind": "gpu", "share": 700}]},
+            {"pci": [{"kind": "gpu", "share": 400, "numa_policy": "required"}]},
+        ],
+    ),
 }
 
 

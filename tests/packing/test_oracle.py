@@ -37,7 +37,12 @@ def random_host(rng, name):
 def random_request(rng, id_="id"):
     nodes = rng.choice([0, 0, 1, 1, 2, 3])
     spec = {"resources": {name: rng.randint(1, 4) * max(nodes, 1) for name in ("vcpus", "memory_mb")}}
-    extras = [(bool(nodes), "numa_nodes", nodes), (0.2, "pci", [{"kind": "gpu"}]), (0.3, "require", {"disk": "ssd"})]
+    amount = rng.choice([{"count": 1}, {"share": 300}, {"share": 450}])
+    extras = [
+        (bool(nodes), "numa_nodes", nodes),
+        (0.4, "pci", [{"kind": "gpu", **amount}]),
+        (0.3, "require", {"disk": "ssd"}),
+    ]
     spec.update({name: value for share, name, value in extras if rng.random() < share})
     return Request("instance", id_, parse_spec(spec))
 
@@ -50,8 +55,10 @@ def copies_by_trial(fleet, row, request):
     if any(amount > host_state.total[name] for name, amount in spec.resources.items()):
         return 0
     most = min(host_state.free(name) // amount for name, amount in spec.resources.items())
-    if spec.pci:
-        most = min(most, host_state.free(("pci", "gpu", None)))
+    for wanted in spec.pci:
+        numbers = range(sum(pool.count for pool in host_state.host.pci))
+        rooms = [1000 - host_state.used.get(("device", "gpu", number), 0) for number in numbers]
+        most = min(most, sum(room // (wanted.share or 1000) for room in rooms))
     if not spec.numa_nodes:
         return max(most, 0)
     vcpus, memory = spec.numa_share()

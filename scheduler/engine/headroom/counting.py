@@ -74,12 +74,12 @@ class CountingProof:
             self._added = cell.damage_by_earlier[:, cell.number[newcomer.unit.shape]]
             self._cost = cell.slots_lost_to(newcomer.own)
             if self.spares > 1:  # Its host may be one that fails too.
-                np.maximum(self._cost, self._added[:, None], self._cost)
+                np.maximum(self._cost, self._added[:, None], out=self._cost)
         self._worst_cost = np.maximum(self._cost.max(axis=1), self._added)[:, None]
         self._barred = cell.barred.copy()  # For the tied units that are not yet in `_tied`.
         if cell.has_ties:
             self._barred[:, self._rivals_hosts] = np.inf
-            np.minimum(self._barred, self._ties.barred_at_most(), self._barred)
+            np.minimum(self._barred, self._ties.barred_at_most(), out=self._barred)
         self._tied: list[Tied] = []
         self._at_risk = np.zeros(cell.count.shape, bool)  # All units of that shape on that host.
         self._tied_at_risk: set[int] = set()  # By position in `_tied`.

@@ -27,7 +27,7 @@ EXAMPLES = {
         {"pci": [{"kind": "gpu", "count": 2}]},
         {"pci": [{"kind": "gpu", "count": 1, "numa_policy": "required"}]},
         {"pci": [{"kind": "gpu", "share": 600}]},
-        {"pci": [{"kind": "gpu", "share": 400, "numa_policy": "required"}]},
+        {"pci": [{"kind": "gpu", "share": 300, "numa_policy": "required"}]},
     ],
 }
 MISPLACED_GAP = 0.25  # Of a host that has the devices, but not beside NUMA nodes with room.
