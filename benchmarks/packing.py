@@ -4,7 +4,6 @@ The trace is github.com/mdl1104/Dataset-for-topology-aware-VM-placement (CC0). d
 """
 
 import argparse
-import csv
 import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -12,6 +11,7 @@ from statistics import mean
 
 from benchmarks.packing_bound import upper_bound
 from benchmarks.packing_rivals import CONTENDERS, placed_before_refusal, refusals
+from benchmarks.traces import rows_of
 from scheduler.model import NUMA_RESOURCES, Host, Request
 from scheduler.schema.hosts import parse_host
 from scheduler.schema.specs import parse_spec
@@ -26,7 +26,7 @@ def load(folder: Path, form: str) -> tuple[list[Host], list[list[Request]]]:
     if form == "flat":
         given = [
             {"host": row["host"], "rack": row["rack"], "resources": _resources(row)}
-            for row in _rows(folder / "hosts.csv")
+            for row in rows_of(folder / "hosts.csv")
         ]
         sequences = [list(_flat_requests(folder / f"{name}.csv")) for name in SEQUENCES]
     else:
@@ -43,16 +43,12 @@ def measure(contender: str, form: str, hosts: list[Host], requests: list[Request
     return (refusals if form == "groups" else placed_before_refusal)(CONTENDERS[contender](), hosts, requests)
 
 
-def _rows(path: Path) -> list[dict[str, str]]:
-    return list(csv.DictReader(path.read_text().splitlines()))
-
-
 def _resources(row: Mapping[str, str]) -> dict[str, int]:
     return {name: int(row[name]) for name in NUMA_RESOURCES}
 
 
 def _flat_requests(path: Path) -> Iterator[Request]:
-    for row in _rows(path):
+    for row in rows_of(path):
         yield Request("instance", row["id"], parse_spec({"resources": _resources(row)}))
 
 

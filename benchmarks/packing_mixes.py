@@ -1,4 +1,4 @@
-"""`pack` against first fit and best fit on made-up fleets and mixes: `python -m benchmarks.packing_mixes`."""
+"""The packing policies against first and best fit, on made-up mixes: `python -m benchmarks.packing_mixes`."""
 
 import argparse
 import itertools
@@ -8,8 +8,11 @@ from random import Random
 from statistics import mean
 from typing import TypeAlias
 
-from benchmarks.packing_rivals import CONTENDERS, placed_before_refusal
-from scheduler.model import Host, Json, Request
+from benchmarks.packing_rivals import CONTENDERS, place, placed_before_refusal
+from scheduler.engine.engine import Engine
+from scheduler.engine.fleet import Fleet
+from scheduler.engine.pool_policies import Policies
+from scheduler.model import Claim, Host, Json, Request
 from scheduler.schema.hosts import parse_host
 from scheduler.schema.specs import parse_spec
 
@@ -112,15 +115,45 @@ def placed(contender: str, family: str, count: int, seed: int) -> int:
     return placed_before_refusal(CONTENDERS[contender](), *workload(family, count, seed))
 
 
+def busy_hosts(contender: str, family: str, count: int, seed: int, held: int) -> float:
+    """The mean while placements leave at random, and others come to keep their number at `held`."""
+    hosts, requests = workload(family, count, seed)
+    engine, rng = Engine(Fleet(hosts), Policies(CONTENDERS[contender]())), Random(seed)
+    claims, busy = list[Claim](), list[int]()
+    for request in itertools.islice(requests, 3 * held):
+        if claim := place(engine, request):
+            claims.append(claim)
+        if len(claims) > held:
+            engine.fleet.give_back(claims.pop(rng.randrange(len(claims))))
+            busy.append(sum(bool(host_state.used) for host_state in engine.fleet))
+    return mean(busy or [0])
+
+
+def compare_consolidation(family: str, count: int, seeds: range) -> None:
+    fills = {name: [placed(name, family, count, seed) for seed in seeds] for name in ("best fit", "consolidate")}
+    busy = {
+        name: sum(busy_hosts(name, family, count, seed, most // 2) for seed, most in enumerate(fills["best fit"]))
+        for name in fills
+    }
+    fill, hosts = sum(fills["consolidate"]) / sum(fills["best fit"]), busy["consolidate"] / busy["best fit"]
+    print(f"{family:<14}{count:>6}  against best fit: {fill - 1:+.1%} placed, {hosts - 1:+.1%} busy hosts", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--hosts", type=int, nargs="+", default=[5, 20, 100])
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--family", choices=FAMILIES, action="append")
+    parser.add_argument("--consolidate", action="store_true", help="its fill, and its busy hosts in a half-full fleet")
     options = parser.parse_args()
+    cases = itertools.product(options.family or FAMILIES, options.hosts)
+    if options.consolidate:
+        for family, count in cases:
+            compare_consolidation(family, count, range(options.seeds))
+        return
     print("Mean placed before the first refusal, and the seeds on which pack beat, tied with and trailed best fit")
     print(f"{'family':<14}{'hosts':>6}{'first fit':>11}{'best fit':>11}{'pack':>11}{'gain':>8}")
-    for family, count in itertools.product(options.family or FAMILIES, options.hosts):
+    for family, count in cases:
         first, best, pack = (
             [placed(contender, family, count, seed) for seed in range(options.seeds)]
             for contender in ("first fit", "best fit", "pack")

@@ -204,12 +204,12 @@ class Conformance(SmallWorlds):
         verdicts = set()
         for world in self.worlds():
             self.place_and_check(*self.random_request())
-            for size in (4, 3, 2):
+            for cluster, size in enumerate((4, 3, 2, 2, 2)):
                 members = [self.random_request("p", largest=7) for _ in range(size)]
                 requests = [request for request, _ in members]
                 listed = [{"id": request.id, "request_spec": given} for request, given in members]
                 try:
-                    placements = self.ask("schedule_cluster", "p", cluster_id=size, members=listed)["placements"]
+                    placements = self.ask("schedule_cluster", "p", cluster_id=cluster, members=listed)["placements"]
                 except REFUSED:
                     self.assertFalse(world.can_place_all(self.placed, requests), (self.seed, listed))
                     verdicts.add("refused")
