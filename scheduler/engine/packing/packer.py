@@ -14,10 +14,10 @@ from scheduler.engine.packing.mix import RequestMix, Shape
 from scheduler.engine.packing.reference_flavors import ReferenceFlavors
 from scheduler.engine.packing.scorer import ShapeScorer
 from scheduler.engine.packing.shadow_prices import (
-    MAX_REFERENCE_FLAVORS,
     ShadowPrices,
     choose_reference_flavors,
     compute_prices,
+    most_reference_flavors,
 )
 from scheduler.engine.rules.availability import IsEnabled, IsUp
 from scheduler.engine.rules.pools import OnTopic
@@ -40,17 +40,19 @@ class Packer:
         self._scorers: dict[Shape, ShapeScorer] = {}  # Oldest first.
         self._generation = 0
         self._due_count = self._due_version = self._shapes_known = 0
+        self._most_flavors = most_reference_flavors(())
 
     def refresh_prices(self) -> None:
         """Recompute the prices if enough requests or fleet changes have come since the last time."""
         mix, fleet = self.mix, self.fleet
-        novel = self._shapes_known < len(mix) <= MAX_REFERENCE_FLAVORS
+        novel = self._shapes_known < len(mix) <= self._most_flavors
         if novel or mix.count >= self._due_count or fleet.version >= self._due_version:
             interval = 1 + min(mix.count // 4, 16 + fleet.size // 4)
             self._due_count, self._due_version = mix.count + interval, fleet.version + 4 * interval
-            self._shapes_known = len(mix)
+            shares = mix.shares()
+            self._shapes_known, self._most_flavors = len(mix), most_reference_flavors(shares)
             self.scarce = scarce_resources(fleet, self.part)
-            self._reprice(mix.shares())
+            self._reprice(shares)
 
     def scores(self, shape: Shape, hosts: Hosts) -> Floats | None:
         """A score for each host. None until a request that some host could hold has been seen, with such devices."""

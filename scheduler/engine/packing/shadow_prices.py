@@ -5,7 +5,7 @@ fleet: the inverse of the time until it runs out. A placement should add as litt
 pressures, each raised to a power. The slope of that sum is the price of a copy.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 from msgspec import Struct
@@ -18,6 +18,7 @@ from scheduler.engine.packing.reference_flavors import ReferenceFlavors
 from scheduler.model import NUMA_RESOURCES
 
 MAX_REFERENCE_FLAVORS = 24
+MAX_WITH_SHARES = 96  # Shares come in many sizes, and what is left of a device is of use only to the small ones.
 MAX_FEATURES = 32  # Resources, kinds of device and constraints, over all reference flavors.
 INCUMBENT_BONUS = 2  # Keeps random variation from replacing a reference flavor.
 PRESSURE_EXPONENT = 3  # At 1 every shape counts alike; without bound, only the first to run out counts.
@@ -54,6 +55,11 @@ class ShadowPrices(Struct):
         return sum(abs(self.cost_shares.get(shape, 0) - other.cost_shares.get(shape, 0)) for shape in shapes)
 
 
+def most_reference_flavors(shapes: Iterable[Shape]) -> int:
+    has_shares = any(dim[:1] == ("share",) for shape in shapes for dim, _ in shape.amounts)
+    return MAX_WITH_SHARES if has_shares else MAX_REFERENCE_FLAVORS
+
+
 def choose_reference_flavors(
     shares: Mapping[Shape, float], sizes: Mapping[Dimension, float], incumbents: Collection[Shape]
 ) -> list[Shape]:
@@ -65,12 +71,13 @@ def choose_reference_flavors(
 
     chosen: list[Shape] = []
     features: set[object] = set()
+    most = most_reference_flavors(shares)
     for shape in sorted(shares, key=demand_share, reverse=True):
         wider = features.union(dict(shape.amounts), shape.constraints)
         if not chosen or len(wider) <= MAX_FEATURES:
             chosen.append(shape)
             features = wider
-            if len(chosen) == MAX_REFERENCE_FLAVORS:
+            if len(chosen) == most:
                 break
     return sorted(chosen, key=repr)
 
