@@ -134,7 +134,9 @@ class Orders:
             """A task on a fenced host will never end."""
             return server.host != source.id or (server.is_busy and not source.forced_down)
 
-        if must_wait(self._cloud.servers[record.id]) or self._has_a_member_just_left(record.id, move.claim.host):
+        if must_wait(self._cloud.servers[record.id]) or self._was_just_refused(record.id):
+            return
+        if self._has_a_member_just_left(record.id, move.claim.host):
             return
         migrations = self._api.get(COMPUTE, "/os-migrations", {"instance_uuid": record.id})["migrations"]
         latest = max((migration["id"] for migration in migrations), default=0)
@@ -146,6 +148,11 @@ class Orders:
             LOG.info("Asking Nova for %s of server %s", action, record.id)
             self.has_acted = True
             self._api.change("POST", f"/servers/{record.id}/action", action)
+
+    def _was_just_refused(self, server: str) -> bool:
+        """Nova's scheduler lags behind its hosts' reports. Tries in quick succession would all meet the same lag."""
+        migration, pause = self._cloud.migrations.get(server), self._options.scheduler_instance_sync_interval / 2
+        return bool(migration and "No valid host" in migration.fault and self._api.time < migration.changed_at + pause)
 
     def _has_a_member_just_left(self, server: str, dest: str) -> bool:
         """Nova's scheduler learns of a live migration only from the source's next list of its servers."""
