@@ -38,12 +38,12 @@ class AdoptionTest(PlanningTestCase):
                 member("stated", 4, numa_nodes=1) | {"numa_nodes": [1]},
             ]
         )
-        self.assertEqual({"stated": ([1], []), "guessed": ([0], GPU)}, self.layouts())
+        self.assertEqual({"stated": ([1], []), "guessed": ([0], [GPU[0] | {"devices": [0]}])}, self.layouts())
         self.assert_audit_is_clean()
 
     def test_nodes_and_devices_without_room_are_still_counted(self):
         self.adopt(h1=[member("a", 6, pci=[{"kind": "gpu", "count": 2, "numa_policy": "required"}])])
-        self.assertEqual({"a": ([0], [GPU[0] | {"count": 2}])}, self.layouts())
+        self.assertEqual({"a": ([0], [GPU[0] | {"count": 2, "devices": []}])}, self.layouts())
         self.assertEqual({"numa", "pci"}, {breach["check"] for breach in self.call("audit")["breaches"]})
 
     def test_one_bad_entry_is_named_and_none_is_imported(self):

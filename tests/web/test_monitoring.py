@@ -70,6 +70,7 @@ class MonitoringTest(MetricsTestCase):
         self.add_hosts(host("h1"))
         self.bus.queue_depth = 0
         served = {name for name, *_ in self.scrape()}
+        served |= {"scheduler_mirror_age_seconds", "scheduler_mirror_failing"}  # Only a mirror serves these.
         self.assertLessEqual(set(re.findall(r"scheduler_\w+", (ROOT / "etc/alerts.yaml").read_text())), served)
         listed = set(re.findall(r"`(scheduler_\w+)`", (ROOT / "docs/monitoring.md").read_text()))
         self.assertEqual({re.sub("_(bucket|count|sum)$", "", name) for name in served}, listed)
