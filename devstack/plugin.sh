@@ -2,8 +2,9 @@
 # Runs constraint-scheduler in place of nova-scheduler. DevStack sources this file once for each phase.
 
 function install_constraint_scheduler {
-    # Without the `nova` extra, which would put a release over DevStack's checkout of Nova.
-    setup_develop "$CONSTRAINT_SCHEDULER_DIR"
+    # pip_install applies the upper constraints. The project's other dependencies could not all meet them.
+    pip_install -r "$CONSTRAINT_SCHEDULER_DIR/requirements-nova.txt"
+    pip_install --no-deps -e "$CONSTRAINT_SCHEDULER_DIR"
 }
 
 function configure_constraint_scheduler {

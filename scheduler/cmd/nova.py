@@ -1,4 +1,4 @@
-"""`scheduler nova serve|check|export`. Nova is imported late, since it reads `sys.argv` as it loads."""
+"""`scheduler nova serve|check|export|dashboard`. Nova is imported late, since it reads `sys.argv` as it loads."""
 
 import argparse
 import importlib.util
@@ -13,6 +13,8 @@ from scheduler.exception import InvalidRequest
 from scheduler.frontends.cli import exits
 from scheduler.frontends.cli.arguments import Parser
 from scheduler.frontends.cli.output import Output
+from scheduler.frontends.cli.terminal import note
+from scheduler.frontends.nova import releases
 
 MANAGER = "scheduler.frontends.nova.manager.SchedulerManager"
 
@@ -24,7 +26,10 @@ def main(argv: list[str], config_files: list[str]) -> int:
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     if importlib.util.find_spec("nova") is None:
         raise InvalidRequest("Nova is not installed here; install constraint-scheduler beside nova-scheduler")
-    files = [*config_files, *options.config_file]
+    if reason := releases.why_unsupported(releases.installed()):
+        note(reason)
+        return exits.REFUSED
+    options.files = files = [*config_files, *options.config_file]
     if not (files or options.config_dir or cfg.find_config_files("nova", "nova-scheduler")):
         raise InvalidRequest("found no nova.conf; name it with --config-file")
     named = [f"--config-file={name}" for name in files] + [f"--config-dir={name}" for name in options.config_dir]
@@ -42,6 +47,7 @@ def _parser() -> argparse.ArgumentParser:
         (serve, "answer Nova's scheduler topic; takes nova-scheduler's own options too"),
         (check, "say whether this cloud's configuration is supported"),
         (export, "write the cloud as a hosts file and a placements file"),
+        (dashboard, "serve this controller's decisions as web pages, and as metrics"),
     ):
         command = commands.add_parser(run.__name__, help=summary, description=summary)
         command.set_defaults(run=run)
@@ -58,7 +64,12 @@ def serve(options: argparse.Namespace) -> int:
     from nova.cmd import scheduler as nova_scheduler  # isort: split
 
     from nova import service
+    from nova.scheduler import request_filter
 
+    from scheduler.frontends.nova.service import drain_before_stopping
+
+    releases.remember_service_versions(request_filter)
+    drain_before_stopping()
     service.SERVICE_MANAGERS["nova-scheduler"] = MANAGER
     nova_scheduler.main()
     return exits.DONE
@@ -86,6 +97,14 @@ def export(options: argparse.Namespace) -> int:
     from scheduler.frontends.nova.export import write_cloud
 
     print(write_cloud(options.directory))
+    return exits.DONE
+
+
+def dashboard(options: argparse.Namespace) -> int:
+    from scheduler.frontends.nova.dashboard import serve_dashboard
+    from scheduler.frontends.nova.options import read_options
+
+    serve_dashboard(read_options(options.files, options.config_dir), note)
     return exits.DONE
 
 

@@ -15,6 +15,9 @@ from nova.tests.functional import fixtures as functional_fixtures
 from oslo_messaging import ExpectedException
 
 from scheduler.frontends.nova.manager import SchedulerManager
+
+# isort: split
+from scheduler.engine.registry import POLICIES
 from scheduler.frontends.nova.records import explain
 from tests.nova import hosts, speedups
 
@@ -31,7 +34,7 @@ class CloudTestCase(test.TestCase):
         self.conf_file.write_text(f"[DEFAULT]\nstate_path = {home}\n")
         self.flags(state_path=str(home), service_down_time=3600)
         self.flags(io_ops_weight_multiplier=0, group="filter_scheduler")  # Or each choice would reorder the next.
-        self.useFixture(functional_fixtures.PlacementFixture())
+        self.placement = self.useFixture(functional_fixtures.PlacementFixture())
         self.admin = context.get_admin_context()
         self.nodes = {}
         self._manager = None
@@ -41,6 +44,9 @@ class CloudTestCase(test.TestCase):
         """Started on first use, so that a test can set options before."""
         self._manager = self._manager or SchedulerManager()
         return self._manager
+
+    def pack_by(self, policy):
+        self.manager._policy = POLICIES[policy]()
 
     def stock_manager(self):
         return stock.SchedulerManager()
@@ -95,4 +101,5 @@ class CloudTestCase(test.TestCase):
         return self.explain(spec.instance_uuid)
 
     def explain(self, instance):
+        self.manager.recorder.flush()
         return explain([str(self.conf_file)], instance)

@@ -31,15 +31,14 @@ class StalenessTest(CloudTestCase):
         self.select(spec, manager=self.stock_manager())
         return spec.instance_uuid
 
-    def test_a_plain_request_reads_no_candidates_and_loads_no_host(self):
+    def test_a_plain_request_reads_nothing_from_placement_and_loads_no_host(self):
         client = self.manager.placement_client
         with (
             mock.patch.object(client, "get", wraps=client.get) as get,
             mock.patch.object(objects.ComputeNode, "_from_db_object") as load,
         ):
             self.select()
-        urls = [f"/resource_providers/{self.nodes['a'].uuid}/traits"]
-        self.assertEqual(urls, [call.args[0] for call in get.call_args_list])
+        get.assert_not_called()
         load.assert_not_called()
 
     def test_a_disabled_or_dead_host_is_neither_chosen_nor_an_alternate_until_it_recovers(self):

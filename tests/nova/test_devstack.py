@@ -70,7 +70,11 @@ class PhasesTest(unittest.TestCase):
         self.assertEqual(0, done.returncode, done.stderr)
         self.assertEqual({"n-api", "n-cond", "n-csch", "placement-api"}, set(self.read("services").strip().split(",")))
         calls, program = self.read("calls"), f"scheduler --config-file {self.dest}/nova.conf nova"
-        for call in (f"pip -e {self.dest}/constraint-scheduler\n", "start devstack@n-csch", f"{program} check"):
+        for call in (
+            f"pip --no-deps -e {self.dest}/constraint-scheduler\n",
+            "start devstack@n-csch",
+            f"{program} check",
+        ):
             self.assertIn(call, calls)
         self.assertIn(f"{self.dest}/bin/{program} serve", self.read("units/devstack@n-csch.service"))
         conf = configparser.ConfigParser()

@@ -110,9 +110,9 @@ class ServiceTest(unittest.TestCase):
         self.assertEqual(found["hosts"][0], self.explain(found["id"])["placed_on"])
         self.assertEqual(self.tables, self.novas_tables())
 
-    def test_a_refusal_is_novas_own_exception_with_our_reason(self):
+    def test_a_refusal_is_novas_own_exception_and_explain_has_our_reason(self):
         [found] = self.select(memory_mb=100000)
-        self.assertIn("memory_mb 4", found["error"])
+        self.assertIn("There are not enough hosts available.", found["error"])
         self.assertEqual({"memory_mb": 4}, self.explain(found["id"])["refused_by"])
 
     def test_two_workers_never_break_a_group(self):

@@ -18,6 +18,7 @@ import yaml
 from tests.servers import Service, wait_until
 from tests.servers.base import PATIENCE
 from tests.servers.openstack import Cloud
+from tests.servers.openstack.cloud import STOCK
 from tests.servers.service import PROGRAM
 
 IS_FULL = bool(os.environ.get("SCHEDULER_TEST_FULL"))
@@ -39,17 +40,19 @@ only_in_full = testtools.skipUnless(IS_FULL, "only in `tox -e openstack-full`")
 
 
 @functools.cache
-def shared_cloud():
-    cloud = Cloud(nova_conf=NOVA_CONF).__enter__()
+def shared_cloud(scheduler):
+    cloud = Cloud(nova_conf=NOVA_CONF, scheduler=scheduler).__enter__()
     atexit.register(cloud.close)
     cloud.shop, cloud.lab = cloud.add_project("shop"), cloud.add_project("lab")
     return cloud
 
 
 class CloudTestCase(testtools.TestCase):
+    cloud_scheduler = STOCK
+
     def setUp(self):
         super().setUp()
-        self.cloud = cloud = shared_cloud()
+        self.cloud = cloud = shared_cloud(self.cloud_scheduler)
         self.admin, self.shop, self.lab = cloud.admin, cloud.shop, cloud.lab
         self.laptop = Path(self.enterContext(tempfile.TemporaryDirectory()))
         self.write_clouds_yaml(cloud.clouds_entry())
@@ -148,6 +151,14 @@ class CloudTestCase(testtools.TestCase):
 
     def change_service(self, host, **changes):
         self.admin("PUT", f"/os-services/{self.services()[host]['id']}", changes)
+
+    def revive(self, host):
+        self.cloud.start_computes(host)
+        wait_until(
+            lambda: not self.admin("GET", "/os-migrations?status=done")["migrations"], "its clean-up", interval=0.5
+        )
+        self.change_service(host, forced_down=False)
+        wait_until(lambda: self.services()[host]["state"] == "up", "its first report", interval=0.5)
 
     def boot(self, name, flavor, client=None, group=None, **fields):
         """Returns the server once it runs or has failed. A `host` needs the admin's client."""

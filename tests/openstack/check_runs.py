@@ -113,14 +113,6 @@ class RunTest(CloudTestCase):
         self.assertIn("evacuation", self.scheduler("host", "unfence", dead, status=1))
         self.assertTrue(self.ask("host", "show", dead)["fenced"])
 
-    def revive(self, host):
-        self.cloud.start_computes(host)
-        wait_until(
-            lambda: not self.admin("GET", "/os-migrations?status=done")["migrations"], "its clean-up", interval=0.5
-        )
-        self.change_service(host, forced_down=False)
-        wait_until(lambda: self.services()[host]["state"] == "up", "its first report", interval=0.5)
-
     def test_a_move_whose_answer_is_lost_is_not_sent_again(self):
         server = self.boot_on("host1", "web")
         self.configure(execute=True, timeout=5)

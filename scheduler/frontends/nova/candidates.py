@@ -12,7 +12,7 @@ from nova.scheduler import utils as nova_utils
 from scheduler.engine.criteria import Rule
 from scheduler.engine.hosts import Hosts
 from scheduler.engine.rules.room import HasRoom
-from scheduler.frontends.nova.cloud import Cloud
+from scheduler.frontends.nova.cloud import MAX_SINGLE_READS, Cloud
 from scheduler.frontends.nova.placement import Candidates, PlacementClient
 from scheduler.frontends.nova.query import AllocationRequest, PlacementQuery, resource_name
 from scheduler.frontends.nova.rules import HasTrait, LabelIn, UnlessOffered
@@ -40,6 +40,7 @@ class CandidateSource:
         self._candidates: Candidates | None = None
         self.amounts: Amounts = {}
         self._rules: list[Rule] = []
+        self._suiting: set[str] | None = None
 
     @property
     def is_cached(self) -> bool:
@@ -63,6 +64,14 @@ class CandidateSource:
             with self._cloud.lock:
                 mistaken = self._nodes(admitted=True) - self._candidates.by_provider.keys()
             self._cloud.read_providers(self._placement, mistaken)
+            if self._cloud.is_capped:
+                with self._cloud.lock:
+                    left_out = {node: [self._query.on(node)] for node in self._nodes(admitted=True)}
+                self._candidates = self._candidates._replace(by_provider=left_out | dict(self._candidates.by_provider))
+
+    def plain_rules(self) -> list[Rule] | None:
+        """All that Placement asks of a host, if the cache can say so."""
+        return self._rules if self._is_flat() else None
 
     def rules(self) -> list[Rule]:
         if self._candidates is None:
@@ -76,12 +85,15 @@ class CandidateSource:
             return [self._query.on(node)]
         return copy.deepcopy(self._candidates.by_provider.get(node, []))
 
-    def still_suits(self, node: str, *, alternate: bool = False) -> bool:
+    def still_suits(self, node: str, *, checks_routine_traits: bool) -> bool:
         """Whether the node's traits and aggregates, which a claim does not check, still match in Placement."""
-        if self._candidates is not None:
-            return True
         query = self._query
-        if not (alternate and query.traits.keys() <= ROUTINE_TRAITS):
+        checks_traits = bool(query.traits) and (checks_routine_traits or not query.traits.keys() <= ROUTINE_TRAITS)
+        if self._candidates is not None or not (checks_traits or query.aggregates):
+            return True
+        if self._spec.num_instances > MAX_SINGLE_READS and node in self._all_that_suit():
+            return True
+        if checks_traits:
             traits = self._placement.of_provider(node, "traits")
             if traits is None or any((trait in traits) != wanted for trait, wanted in query.traits.items()):
                 self._cloud.read_providers(self._placement, [node])
@@ -92,6 +104,14 @@ class CandidateSource:
                 self._cloud.forget_members()
                 return False
         return True
+
+    def _all_that_suit(self) -> set[str]:
+        if self._suiting is None:
+            required = ",".join(f"{'' if wanted else '!'}{trait}" for trait, wanted in self._query.traits.items())
+            member_of = [value for key, value in self._query.parameters if key == "member_of"]
+            providers = self._placement.providers(required=[required] if required else [], member_of=member_of)
+            self._suiting = {provider["uuid"] for provider in providers}
+        return self._suiting
 
     def _is_flat(self) -> bool:
         return len(self._queries) == 1 and self._query.is_flat(self._cloud.non_root_classes)

@@ -24,6 +24,7 @@ LOG = logging.getLogger(__name__)
 
 # A row's time stamp comes from its writer's clock, some time before the commit.
 OVERLAP = timedelta(seconds=10)
+PROBE_SECONDS = 10
 NODES = models.ComputeNode.__table__
 SERVICES = models.Service.__table__
 INSTANCES = models.Instance.__table__
@@ -96,6 +97,15 @@ class CellReader:
                 if changes is nova_context.did_not_respond_sentinel:  # Spare the next requests the same wait.
                     cell.paused_until = time.monotonic() + nova_context.CELL_TIMEOUT
         return found
+
+    def resume(self, context: nova_context.RequestContext, mappings: Sequence[objects.CellMapping]) -> None:
+        """Unlike `read`, any thread may call this."""
+        now = time.monotonic()
+        if paused := [it for it in mappings if it.uuid in self.cells and self.cells[it.uuid].paused_until > now]:
+            probe = _InstanceReader([]).read
+            for uuid, answer in nova_context.scatter_gather_cells(context, paused, PROBE_SECONDS, probe).items():
+                if not nova_context.is_cell_failure_sentinel(answer):
+                    self.cells[uuid].paused_until = 0.0
 
     def _read_changes(self, context: nova_context.RequestContext, whole: bool) -> CellChanges:
         cell = self.cells[context.cell_uuid]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib.metadata
 import os
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -14,18 +13,18 @@ from nova.scheduler.filters import HostFilterHandler
 from nova.scheduler.weights import HostWeightHandler
 
 from scheduler.exception import Unavailable
-from scheduler.frontends.nova import filters, weighers
+from scheduler.frontends.nova import filters, releases, weighers
 from scheduler.frontends.nova.cells import compute_cells, read_computes
 from scheduler.frontends.nova.options import options_of
 from scheduler.frontends.nova.placement import PlacementClient
 
 CONF = nova.conf.CONF
 
-NOVA_MAJOR = "34"
 OK, FAILED, UNREACHABLE = "ok", "failed", "unreachable"
 HANDLINGS = {
     "native": "decided by our engine",
     "cached": "a column of our engine, filled by Nova's class when a host changes",
+    "replaced": "is not used, as [constraint_scheduler] policy packs",
     "idle": "has no effect as configured",
 }
 SLOW = "Nova's class is called for every eligible host on every request, which is slow on a large cloud"
@@ -38,9 +37,7 @@ class Finding(NamedTuple):
 
 
 def findings() -> Iterator[Finding]:
-    version = importlib.metadata.version("nova")
-    known = version.split(".")[0] == NOVA_MAJOR
-    yield Finding("Nova", OK if known else FAILED, version if known else f"{version}; only {NOVA_MAJOR}.x is supported")
+    yield Finding("Nova", OK, releases.installed())
     for subject, look in (("filters", _filters), ("weighers", _weighers)):
         try:
             yield from look()
@@ -70,7 +67,7 @@ def _filters() -> Iterator[Finding]:
 def _weighers() -> Iterator[Finding]:
     classes = HostWeightHandler().get_matching_classes(CONF.filter_scheduler.weight_classes)
     for cls in sorted(classes, key=lambda cls: cls.__name__):
-        handled = weighers.handling(cls)
+        handled = weighers.handling(cls, packs=options_of(CONF).policy != "nova")
         yield Finding(cls.__name__, handled, HANDLINGS.get(handled, SLOW))
 
 
@@ -86,6 +83,9 @@ def _placement(context: nova_context.RequestContext) -> Iterator[Finding]:
     providers = placement.providers()
     children = sum(bool(provider["parent_provider_uuid"]) for provider in providers)
     yield Finding("Placement", OK, f"{len(providers)} providers, {children} of them nested")
+    if left_out := placement.with_memory_free() - placement.summaries().keys():
+        detail = f"{len(left_out)} hosts are not among its candidates, which is slow; raise max_allocation_candidates"
+        yield Finding("Placement", "warning", detail)
     if shared := placement.shared_classes():
         yield Finding("sharing providers", "delegated", f"requests for {', '.join(sorted(shared))} ask for candidates")
 

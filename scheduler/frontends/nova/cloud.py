@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import threading
 import time
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -20,6 +21,8 @@ from scheduler.frontends.nova.placement import SHARES, PlacementClient, Summarie
 from scheduler.frontends.nova.query import resource_name
 from scheduler.model import Amounts, Inventory
 
+LOG = logging.getLogger(__name__)
+
 MAX_SINGLE_READS = 20  # Past this, one read of all providers is cheaper.
 
 
@@ -34,6 +37,7 @@ class Cloud:
         self.services: dict[tuple[str | None, str], ServiceRow | None] = {}  # By cell and host.
         self.non_root_classes: frozenset[str] = frozenset()  # Resource classes of child and sharing providers.
         self.stale: set[str] = set()  # Nodes that changed since we last read their provider.
+        self.is_capped = False  # Whether Placement leaves hosts out of its candidates.
         self._refreshed_at = float("-inf")
         self._members: dict[str, frozenset[str]] = {}
         self._health: dict[tuple[str | None, str], tuple[bool, bool, bool]] = {}  # Present, enabled, up.
@@ -65,6 +69,10 @@ class Cloud:
                 with self.lock:
                     self._apply(cell, changes)
             return [cell.uuid for cell in cells if self._reader.cells[cell.uuid].reachable]
+
+    def resume_cells(self, context: RequestContext, cells: Sequence[objects.CellMapping]) -> None:
+        """End the pause of those that answer again. Other requests do not wait for this."""
+        self._reader.resume(context, cells)
 
     def _apply(self, cell: str, changes: CellChanges) -> None:
         changed = {host for host, row in changes.services.items() if self._note_service(cell, host, row)}
@@ -140,12 +148,23 @@ class Cloud:
             with self.lock:
                 uuids = [host_state.name for host_state in self.fleet]
                 self.stale.clear()
-            shared, summaries = placement.shared_classes(), placement.summaries()
+            shared, summaries = placement.shared_classes(), self._all_summaries(placement, uuids)
             with self.lock:
                 self.non_root_classes = frozenset(shared)
                 self.apply_summaries(summaries, uuids)
                 self.drop_assumptions()
                 self._refreshed_at = started
+
+    def _all_summaries(self, placement: PlacementClient, uuids: Collection[str]) -> Summaries:
+        summaries = dict(placement.summaries())
+        absent = {uuid for uuid in uuids if uuid not in summaries}
+        left_out = absent and absent & placement.with_memory_free()
+        for uuid in left_out:
+            summaries |= placement.summaries(in_tree=uuid)
+        if left_out and not self.is_capped:
+            LOG.warning("Placement left %d hosts out of its candidates; raise max_allocation_candidates", len(left_out))
+        self.is_capped = bool(left_out)
+        return summaries
 
     def read_providers(self, placement: PlacementClient, uuids: Collection[str]) -> None:
         if len(uuids) > MAX_SINGLE_READS:

@@ -41,6 +41,10 @@ class ServerGroup:
         self._placed: dict[str, str] = {}
         self.refresh()
 
+    @property
+    def is_enforced(self) -> bool:
+        return self._policy is not None
+
     def counts(self, but: str | None = None) -> Counter[str]:
         counts = Counter(host for member, hosts in self._hosts.items() if member != but for host in hosts)
         counts.update(self._placed.values())
@@ -67,6 +71,9 @@ class ServerGroup:
     def record_member(self, instance: str, host: str) -> None:
         self._placed[instance] = host
         self._known_hosts.add(host)
+
+    def forget_member(self, instance: str) -> None:
+        del self._placed[instance]
 
     def _full_hosts(self, instance: str) -> frozenset[str]:
         most = (self._group.rules or {}).get("max_server_per_host", 1)

@@ -10,6 +10,14 @@ from oslo_config import cfg
 GROUP = "constraint_scheduler"
 OPTS = [
     cfg.StrOpt(
+        "policy",
+        default="nova",
+        choices=["nova", "pack", "consolidate"],
+        help="How hosts that pass the filters are ranked: by Nova's weighers, or by one of our packing policies.",
+    ),
+    cfg.HostAddressOpt("bind_host", default="127.0.0.1", help="Where `scheduler nova dashboard` listens."),
+    cfg.PortOpt("bind_port", default=8790, min=1, help="Its port."),
+    cfg.StrOpt(
         "records_file",
         default="$state_path/constraint-scheduler.sqlite",
         help="Where decisions are kept for `scheduler explain`. The file is created on first use.",
@@ -28,6 +36,9 @@ class NovaOptions(NamedTuple):
     records_file: Path
     retention_days: int
     refresh_interval: int
+    policy: str
+    bind_host: str
+    bind_port: int
 
 
 def read_options(files: Sequence[str], directories: Sequence[str] = (), state_path: str | None = None) -> NovaOptions:
@@ -40,7 +51,7 @@ def read_options(files: Sequence[str], directories: Sequence[str] = (), state_pa
     if state_path is not None:
         conf.set_override("state_path", state_path)
     ours = conf[GROUP]
-    return NovaOptions(Path(ours.records_file), ours.retention_days, ours.refresh_interval)
+    return NovaOptions(Path(ours.records_file), *(ours[name] for name in NovaOptions._fields[1:]))
 
 
 def options_of(nova_conf: cfg.ConfigOpts) -> NovaOptions:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
@@ -38,15 +39,15 @@ class PlacementClient:
         except Exception as error:  # Keystone's client and the SDK each have errors of their own.
             raise Unavailable(f"cannot connect to Placement with the [placement] options: {error}") from error
 
-    def get(self, path: str, **query: str) -> dict[str, Any]:
+    def get(self, path: str, **query: str | list[str]) -> dict[str, Any]:
         """The JSON at `path`; empty if there is no such thing."""
-        url = f"{path}?{urlencode(query)}" if query else path
+        url = f"{path}?{urlencode(query, doseq=True)}" if query else path
         response = self._send(self._client.get, url)
         if response.status_code not in (200, 404):
             raise Unavailable(f"Placement answered {response.status_code} to GET {url}: {response.text}")
         return dict(response.json()) if response.status_code == 200 else {}
 
-    def providers(self, **query: str) -> list[dict[str, Any]]:
+    def providers(self, **query: str | list[str]) -> list[dict[str, Any]]:
         return list(self.get("/resource_providers", **query).get("resource_providers", ()))
 
     def of_provider(self, uuid: str, part: str) -> Any:
@@ -59,6 +60,10 @@ class PlacementClient:
             "provider_summaries", {}
         )
         return found
+
+    def with_memory_free(self) -> set[str]:
+        """Unlike `summaries`, this list is not cut short by Placement's `max_allocation_candidates`."""
+        return {provider["uuid"] for provider in self.providers(resources="MEMORY_MB:1")}
 
     def shared_classes(self) -> set[str]:
         """Resource classes that some provider offers to hosts outside its tree."""
@@ -76,21 +81,21 @@ class PlacementClient:
                     by_provider[provider].append(allocation)
         return Candidates(dict(by_provider), summaries)
 
-    def claim(self, spec: objects.RequestSpec, instance: str, allocation: AllocationRequest) -> dict[str, Any] | None:
-        """Return what the instance held before, or None if there was no room."""
-        # Nova reads the instance's allocations first. Most have none, and Placement refuses this write if they do.
-        user = spec.user_id if "user_id" in spec and spec.user_id else self._context.user_id
-        body = allocation | {"project_id": spec.project_id, "user_id": user, "consumer_generation": None}
-        response = self._send(self._client.put, f"/allocations/{instance}", body)
-        if response.status_code == 204:
-            return {}
+    def write_allocations(self, bodies: Mapping[str, Mapping[str, Any]]) -> str | None:
+        """For these instances, all or none. Returns None, or else the text of Placement's refusal."""
+        if len(bodies) == 1:
+            [(instance, body)] = bodies.items()
+            response = self._send(self._client.put, f"/allocations/{instance}", body)
+        else:
+            response = self._send(self._client.post, "/allocations", bodies)
         if response.status_code >= 500:
             raise Unavailable(f"Placement answered {response.status_code} to a claim: {response.text}")
-        if "placement.concurrent_update" not in response.text:
-            return None
-        held = self.held_by(instance)
-        claimed = nova_utils.claim_resources(self._context, self._client, spec, instance, allocation, VERSION)
-        return held if claimed else None
+        return None if response.status_code == 204 else str(response.text)
+
+    def claim_as_nova_does(self, spec: objects.RequestSpec, instance: str, allocation: AllocationRequest) -> bool:
+        """What the instance holds is kept, as the source of an evacuation."""
+        with _reaching():
+            return bool(nova_utils.claim_resources(self._context, self._client, spec, instance, allocation, VERSION))
 
     def held_by(self, instance: str) -> dict[str, Any]:
         """An instance's allocations, by provider."""
@@ -98,15 +103,22 @@ class PlacementClient:
 
     def restore(self, instance: str, held: Mapping[str, Any]) -> None:
         """Undo a claim. An instance that is being evacuated held its source before, and keeps it."""
-        if not held:
-            self._client.delete_allocation_for_instance(self._context, instance, force=True)
-            return
-        current = self._client.get_allocs_for_consumer(self._context, instance)
-        if not self._client.put_allocations(self._context, instance, current | {"allocations": held}):
-            raise Unavailable(f"Placement would not take back the claim of instance {instance}")
+        with _reaching():
+            if not held:
+                self._client.delete_allocation_for_instance(self._context, instance, force=True)
+                return
+            current = self._client.get_allocs_for_consumer(self._context, instance)
+            if not self._client.put_allocations(self._context, instance, current | {"allocations": held}):
+                raise Unavailable(f"Placement would not take back the claim of instance {instance}")
 
     def _send(self, method: Callable[..., Any], *arguments: object) -> Any:
-        try:
+        with _reaching():
             return method(*arguments, version=VERSION, global_request_id=self._context.global_id)
-        except (ClientException, SDKException) as error:
-            raise Unavailable(f"Placement cannot be reached: {error}") from error
+
+
+@contextlib.contextmanager
+def _reaching() -> Iterator[None]:
+    try:
+        yield
+    except (ClientException, SDKException) as error:
+        raise Unavailable(f"Placement cannot be reached: {error}") from error

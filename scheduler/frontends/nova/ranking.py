@@ -16,7 +16,7 @@ from nova import objects
 from nova.context import RequestContext
 from nova.scheduler.host_manager import ReadOnlyDict
 
-from scheduler.engine.criteria import Rule
+from scheduler.engine.criteria import Preference, Rule
 from scheduler.engine.fleet import Ints, Scores
 from scheduler.engine.hosts import Hosts
 from scheduler.engine.pipeline import OTHER_TOPIC
@@ -77,6 +77,14 @@ class DelegatedFilters:
             known[node.host] = FilteredHost(node, state, causes[node.host])
         return [known[node.host] for node in nodes]
 
+    def would_pass(self, node: NovaNode) -> bool:
+        """Whether these filters would pass a node that other rules refused."""
+        passed = [self._private_state(node)]
+        passed[0].allocation_candidates = passed[0].allocation_candidates or [{"allocations": {}, "mappings": {}}]
+        for each in self.filters.delegated:
+            passed = list(each.filter_all(passed, self._spec) or ()) if passed else []
+        return bool(passed)
+
     def refusal(self, node: NovaNode) -> str | None:
         filtered = self._results.get(node.host)
         return filtered.refused_by if filtered else None
@@ -105,14 +113,16 @@ class RankedHosts:
         delegated: DelegatedFilters,
         weighers: Weighers,
         members: Mapping[str, int],
+        preferences: Sequence[Preference] = (),
     ) -> None:
-        self._cloud, self._rules, self._delegated = cloud, rules, delegated
+        """`preferences` order the hosts that the weighers leave equal."""
+        self._cloud, self.rules, self._delegated = cloud, rules, delegated
         self._parts: dict[str, Scores] = {}
         with cloud.lock:
-            evaluation = cloud.pipeline.evaluate(rules)
+            evaluation = cloud.pipeline.evaluate(rules, preferences)
             self._verdicts = evaluation.verdicts.copy()
             self._host_states = list(cloud.fleet.host_states)
-            self._rows: Ints = np.flatnonzero(evaluation.eligible)
+            self._rows: Ints = evaluation.ranked()
         if weighers.delegated or delegated.filters.need_every_host:
             # Nova's weighers never see a host that a filter refused, and an operator's may count on that.
             filtered_hosts = delegated.run([self._node(row) for row in self._rows.tolist()])
@@ -126,7 +136,7 @@ class RankedHosts:
                 self._parts |= weighers.column_scores(Hosts(cloud.fleet, self._rows), members)
         totals = sum(self._parts.values(), np.zeros(len(self._rows)))
         order = np.argsort(-totals, kind="stable")
-        if CONF.filter_scheduler.shuffle_best_same_weighed_hosts and len(order):
+        if CONF.filter_scheduler.shuffle_best_same_weighed_hosts and len(order) and not preferences:
             np.random.default_rng().shuffle(order[: np.count_nonzero(totals == totals.max())])
         self._order: list[int] = self._rows[order].tolist()
 
@@ -149,7 +159,7 @@ class RankedHosts:
 
     def refused_hosts(self) -> dict[str, list[str]]:
         refused = defaultdict(list)
-        causes = [rule.cause for rule in self._rules]
+        causes = [rule.cause for rule in self.rules]
         for row in np.flatnonzero(self._verdicts < len(causes)).tolist():
             if (cause := causes[self._verdicts.item(row)]) != OTHER_TOPIC:
                 refused[cause].append(self._node(row).compute.host)
@@ -162,25 +172,6 @@ class RankedHosts:
     @property
     def host_count(self) -> int:
         return len(self._host_states) - self._host_states.count(None)
-
-    def nearest(self, count: int = 3) -> list[dict[str, str]]:
-        """The refused hosts that came closest, each with all that it lacked."""
-        with self._cloud.lock:
-            fleet = self._cloud.fleet
-            rows = np.array([host_state.row for host_state in fleet], np.int64)
-            if not len(rows):
-                return []
-            gaps = [np.asarray(rule.gap(Hosts(fleet, rows)), float) for rule in self._rules]
-            found = []
-            for at in np.argsort(sum(gaps), kind="stable")[:count].tolist():
-                host_state = fleet[rows.item(at)]
-                lacks = [rule for rule, gap in zip(self._rules, gaps, strict=True) if gap[at]]
-                lacks = [rule for rule in lacks if rule.cause != "placement"] or lacks
-                reasons = [rule.why_not(host_state) for rule in lacks]
-                if refusal := self._delegated.refusal(node_of(host_state)):
-                    reasons.append(f"fails {refusal}")
-                found.append({"host": node_of(host_state).compute.host, "why_not": "; ".join(dict.fromkeys(reasons))})
-            return found
 
     def _node(self, row: int) -> NovaNode:
         host_state = self._host_states[row]

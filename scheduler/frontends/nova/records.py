@@ -1,15 +1,15 @@
 """Nova-mode decisions, kept for `scheduler explain` in a SQLite file that needs no set-up."""
 
-import logging
+import bisect
 import os
 import sqlite3
-import threading
 import time
 import zlib
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -18,13 +18,13 @@ from scheduler.frontends.nova.options import is_nova_config, read_options
 
 __all__ = ["DecisionLog", "DecisionRecord", "explain", "is_nova_config"]
 
-LOG = logging.getLogger(__name__)
-
+LATENCY_BOUNDS = (0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0)
 SCHEMA = """
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
 CREATE TABLE IF NOT EXISTS decisions (instance TEXT PRIMARY KEY, decided_at REAL NOT NULL, body BLOB NOT NULL);
 CREATE INDEX IF NOT EXISTS decisions_by_age ON decisions (decided_at);
+CREATE TABLE IF NOT EXISTS totals (name TEXT PRIMARY KEY, total REAL NOT NULL);
 """
 
 
@@ -40,63 +40,101 @@ class DecisionRecord(msgspec.Struct, omit_defaults=True):
     alternates: list[str] = []
     weights: dict[str, dict[str, float]] = {}  # By host, then by weigher.
     nearest: list[dict[str, str]] = []
+    fixes: list[str] = []
+
+    @property
+    def cause(self) -> str:
+        """Of a refusal, what stopped most hosts."""
+        causes = self.refused_hosts if self.outcome == "refused" else {"": []}
+        return max(causes, key=lambda cause: len(causes[cause]), default="no_hosts")
+
+
+class Entry(NamedTuple):
+    """The decisions of one request."""
+
+    decisions: Sequence[DecisionRecord]
+    decided_at: float
+    seconds: float
 
 
 class DecisionLog:
-    """Writes decisions. A record that cannot be written is logged, and never fails a request."""
+    """One thread may write. Each read opens the file anew, and none creates it."""
 
     def __init__(self, path: Path) -> None:
-        self._path = path
-        self._lock = threading.Lock()
-        self._connection: sqlite3.Connection | None = None  # Opened late: Nova forks its workers after building us.
+        self.path = path
+        self._connection: sqlite3.Connection | None = None
 
-    def add(self, decisions: Sequence[DecisionRecord]) -> None:
-        rows = [(each.id, time.time(), zlib.compress(msgspec.json.encode(each), 1)) for each in decisions]
-        self._write("INSERT OR REPLACE INTO decisions VALUES (?, ?, ?)", rows)
+    def add(self, entries: Sequence[Entry]) -> None:
+        rows, totals = [], defaultdict[str, float](float)
+        for decisions, decided_at, seconds in entries:
+            totals[f"latency:{bisect.bisect_left(LATENCY_BOUNDS, seconds)}"] += 1
+            totals["latency_sum"] += seconds
+            for each in decisions:
+                rows.append((each.id, decided_at, zlib.compress(msgspec.json.encode(each), 1)))
+                totals[f"{each.outcome}:{each.cause}"] += 1
+        add_up = "INSERT INTO totals VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET total = total + excluded.total"
+        self._write({"INSERT OR REPLACE INTO decisions VALUES (?, ?, ?)": rows, add_up: list(totals.items())})
 
     def purge(self, days: int) -> None:
-        self._write("DELETE FROM decisions WHERE decided_at < ?", [(time.time() - days * 86400,)])
+        self._write({"DELETE FROM decisions WHERE decided_at < ?": [(time.time() - days * 86400,)]})
 
-    def _write(self, statement: str, rows: Sequence[tuple[object, ...]]) -> None:
-        with self._lock:
-            try:
-                self._connection = self._connection or self._open()
-                with self._connection:
-                    self._connection.executemany(statement, rows)
-            except (sqlite3.Error, OSError) as error:
-                LOG.warning("Cannot write to %s, so `scheduler explain` will miss this decision: %s", self._path, error)
-                self._connection = None
+    def explain(self, instance_id: str, host: str | None = None) -> dict[str, Any]:
+        rows = self._read("SELECT decided_at, body FROM decisions WHERE instance = ?", instance_id.lower())
+        if not rows:
+            raise NotFound(
+                f"{self.path} has no decision about instance {instance_id}; another controller may have made it"
+            )
+        [(decided_at, body)] = rows
+        return _explanation(decided_at, body, host)
+
+    def latest(self, limit: int) -> list[dict[str, Any]]:
+        rows = self._read("SELECT decided_at, body FROM decisions ORDER BY decided_at DESC LIMIT ?", limit)
+        return [_explanation(*row) for row in rows]
+
+    def totals(self) -> dict[str, float]:
+        is_kept = self._read("SELECT name FROM sqlite_master WHERE name = 'totals'")
+        return dict(self._read("SELECT name, total FROM totals") if is_kept else ())
+
+    def _read(self, query: str, *values: object) -> list[Any]:
+        if not os.path.exists(self.path):
+            return []
+        try:
+            with closing(sqlite3.connect(f"{self.path.absolute().as_uri()}?mode=ro", uri=True)) as connection:
+                return connection.execute(query, values).fetchall()
+        except sqlite3.Error as error:
+            advice = "run this as the user that runs the scheduler"
+            raise Unavailable(f"cannot read {self.path}: {error}; {advice}") from error
+
+    def _write(self, statements: dict[str, Sequence[tuple[object, ...]]]) -> None:
+        connection, self._connection = self._connection or self._open(), None
+        with connection:
+            for statement, rows in statements.items():
+                connection.executemany(statement, rows)
+        self._connection = connection  # After an error, the file is opened again.
 
     def _open(self) -> sqlite3.Connection:
-        os.close(os.open(self._path, os.O_CREAT | os.O_WRONLY, 0o640))  # Records name hosts: not for every local user.
-        connection = sqlite3.connect(self._path, timeout=1, check_same_thread=False)
+        os.close(os.open(self.path, os.O_CREAT | os.O_WRONLY, 0o640))  # Records name hosts: not for every local user.
+        connection = sqlite3.connect(self.path, timeout=30)
         connection.executescript(SCHEMA)
         return connection
 
 
 def explain(config_files: Sequence[str], instance_id: str, host: str | None = None) -> dict[str, Any]:
     """Explain the last decision about a Nova instance. Raises NotFound when this machine has no record of one."""
-    path = read_options(config_files).records_file
-    row = None
-    if os.path.exists(path):
-        try:
-            with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as connection:
-                query = "SELECT decided_at, body FROM decisions WHERE instance = ?"
-                row = connection.execute(query, (instance_id.lower(),)).fetchone()
-        except sqlite3.Error as error:
-            raise Unavailable(f"cannot read {path}: {error}; run this as the user that runs the scheduler") from error
-    if row is None:
-        raise NotFound(f"{path} has no decision about instance {instance_id}; another controller may have made it")
-    decision = msgspec.json.decode(zlib.decompress(row[1]), type=DecisionRecord)
+    return DecisionLog(read_options(config_files).records_file).explain(instance_id, host)
+
+
+def _explanation(decided_at: float, body: bytes, host: str | None = None) -> dict[str, Any]:
+    decision = msgspec.json.decode(zlib.decompress(body), type=DecisionRecord)
     explanation = {
         "kind": "instance",
         "id": decision.id,
         "outcome": decision.outcome,
         "summary": decision.summary,
-        "decided_at": row[0],
+        "decided_at": decided_at,
         "hosts": decision.hosts,
         "refused_by": {cause: len(names) for cause, names in decision.refused_hosts.items()},
-        "fixes": [],
+        "fixes": [{"summary": summary} for summary in decision.fixes],
         "placed_on": decision.host,
         "alternates": decision.alternates,
         "weights": decision.weights,

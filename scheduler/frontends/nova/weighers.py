@@ -28,17 +28,18 @@ CACHED = {
     "PCIWeigher",
     "RAMWeigher",
 }
+REPLACED_BY_PACKING = CACHED - {"BuildFailureWeigher"}
 SOFT_POLICIES = {
     "ServerGroupSoftAffinityWeigher": ("soft-affinity", 1),
     "ServerGroupSoftAntiAffinityWeigher": ("soft-anti-affinity", -1),
 }
 
 
-def handling(cls: type) -> str:
+def handling(cls: type, packs: bool = False) -> str:
     name = cls.__name__
     if is_unmodified(cls, "_weigh_object"):
         if name in CACHED:
-            return "cached"
+            return "replaced" if packs and name in REPLACED_BY_PACKING else "cached"
         if name in SOFT_POLICIES or name == "CrossCellWeigher":
             return "native"
         if name == "MetricsWeigher" and not CONF.metrics.weight_setting:
@@ -51,9 +52,9 @@ def handling(cls: type) -> str:
 class Weighers:
     """The weighers of one request."""
 
-    def __init__(self, enabled: Sequence[BaseHostWeigher], spec: objects.RequestSpec) -> None:
+    def __init__(self, enabled: Sequence[BaseHostWeigher], spec: objects.RequestSpec, packs: bool) -> None:
         self._spec = spec
-        handlings = [(each, handling(type(each))) for each in enabled]
+        handlings = [(each, handling(type(each), packs)) for each in enabled]
         self._as_columns = [each for each, handled in handlings if handled in ("cached", "native")]
         self.delegated = [each for each, handled in handlings if handled == "delegated"]
 

@@ -30,7 +30,10 @@ def find_token(conf: cfg.ConfigOpts) -> str | None:
     """The configured token, or else the generated one, if the service has ever started."""
     if conf.api.token:
         return _checked(conf.api.token, "[api] token")
-    path = token_file(conf)
+    return read_token(token_file(conf))
+
+
+def read_token(path: Path) -> str | None:
     try:
         return _checked(path.read_text(errors="replace").strip(), f"the token in {path}")
     except FileNotFoundError:
@@ -43,7 +46,7 @@ def ensure_token(conf: cfg.ConfigOpts) -> str:
     """The service's own token, generated if there is none."""
     while (token := find_token(conf)) is None:
         try:
-            _generate(token_file(conf))
+            generate_token(token_file(conf))
         except OSError as error:
             raise InvalidRequest(f"cannot store an API token; set state_path or [api] token: {error}") from None
     if SECRET_PATTERN.fullmatch(token):
@@ -54,7 +57,7 @@ def ensure_token(conf: cfg.ConfigOpts) -> str:
     return token
 
 
-def _generate(path: Path) -> None:
+def generate_token(path: Path) -> None:
     """The file appears whole and with mode 600. Of workers that start together, the first to link it wins."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with tempfile.NamedTemporaryFile("w", dir=path.parent) as temporary:

@@ -1,8 +1,6 @@
 """The WSGI application: every route, and how errors become answers."""
 
 import logging
-from importlib import resources
-from pathlib import PurePath
 from typing import Any
 
 import falcon
@@ -18,23 +16,11 @@ from scheduler.frontends.web.database_check import DatabaseCheck
 from scheduler.frontends.web.gate import Gate
 from scheduler.frontends.web.methods import GetRoute, MethodRoute
 from scheduler.frontends.web.monitoring import Monitoring
+from scheduler.frontends.web.pages import dashboard_files
 from scheduler.manager import SchedulerManager
 from scheduler.operations.registry import OPERATIONS
 
 LOG = logging.getLogger(__name__)
-
-_MEDIA_TYPES = {".html": falcon.MEDIA_HTML, ".css": "text/css", ".js": falcon.MEDIA_JS, ".svg": "image/svg+xml"}
-
-
-class _StaticFile:
-    def __init__(self, name: str, content: bytes) -> None:
-        self._media_type = _MEDIA_TYPES[PurePath(name).suffix]
-        self._content = content
-
-    def on_get(self, _request: Request, response: Response) -> None:
-        response.content_type, response.data = self._media_type, self._content
-
-    on_head = on_get
 
 
 class _Description:
@@ -57,7 +43,7 @@ def build(
     for operation in OPERATIONS.values():
         if operation.get_route:
             app.add_route(operation.get_route, GetRoute(methods, operation))
-    for path, file in _dashboard_files().items():
+    for path, file in dashboard_files().items():
         app.add_route(path, file)
     for kind in (Exception, falcon.HTTPError):  # Falcon has a handler of its own for each.
         app.add_error_handler(kind, _answer_error)
@@ -66,16 +52,7 @@ def build(
 
 def open_paths() -> set[str]:
     """The paths that need no token."""
-    return {"/healthz", "/readyz", *_dashboard_files()}
-
-
-def _dashboard_files() -> dict[str, _StaticFile]:
-    """A route for each file, so that no path from a request ever reaches the file system."""
-    return {
-        "/" if file.name == "index.html" else f"/static/{file.name}": _StaticFile(file.name, file.read_bytes())
-        for file in (resources.files(__package__) / "static").iterdir()
-        if file.name.endswith(tuple(_MEDIA_TYPES))
-    }
+    return {"/healthz", "/readyz", *dashboard_files()}
 
 
 def _answer_error(request: Request, response: Response, error: Exception, _route_fields: dict[str, Any]) -> None:

@@ -12,21 +12,12 @@ from oslo_context.context import RequestContext, generate_request_id
 from scheduler.exception import Unavailable
 from scheduler.frontends.web.authenticator import Authenticator
 from scheduler.frontends.web.errors import Unauthorized
+from scheduler.frontends.web.pages import HEADERS
 from scheduler.schema.tokens import Token
 
 LOG = logging.getLogger(__name__)
 
 _REQUEST_ID = re.compile(r"[A-Za-z0-9_.-]{1,128}")
-_CONTENT_SECURITY_POLICY = (
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
-    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
-)
-_HEADERS = {
-    "Content-Security-Policy": _CONTENT_SECURITY_POLICY,
-    "X-Content-Type-Options": "nosniff",
-    "Referrer-Policy": "no-referrer",
-    "Cache-Control": "no-store",
-}
 
 
 class Gate:
@@ -44,7 +35,7 @@ class Gate:
         request.context.id = given if _REQUEST_ID.fullmatch(given) else generate_request_id()
         request.context.started = time.perf_counter()
         RequestContext(request_id=request.context.id)  # oslo.log puts this thread's latest into every line.
-        response.set_headers({**_HEADERS, "X-Request-Id": request.context.id})
+        response.set_headers({**HEADERS, "X-Request-Id": request.context.id})
         if request.path in self._open_paths:
             return
         request.context.token = self._token_of(request)

@@ -27,13 +27,15 @@ from tests.servers.rabbitmq import RabbitMQ
 HERE = Path(__file__).parent
 OPENSTACK_BIN = Path(os.environ.get("SCHEDULER_TEST_OPENSTACK") or Path(sys.executable).parent).absolute()
 NOVA_BIN = Path(os.environ.get("SCHEDULER_TEST_NOVA") or OPENSTACK_BIN).absolute()
+STOCK, OURS = ("nova-scheduler",), ("scheduler", "nova", "serve")
 _CELL_USER = "cell1"
 
 
 class Cloud:
     """`with Cloud() as cloud:` takes about a minute. `nova_conf` has further sections of nova.conf."""
 
-    def __init__(self, hosts=6, nova_conf=None):
+    def __init__(self, hosts=6, nova_conf=None, scheduler=STOCK):
+        self._scheduler = scheduler
         self.hosts = [f"host{number}" for number in range(1, hosts + 1)]
         self._more_for_nova = nova_conf
         self._processes = {}
@@ -143,6 +145,23 @@ class Cloud:
         self._start(name, NOVA_BIN / "python", HERE / "run_computes.py", self.home / "nova.conf", *folders)
         self._await(name, lambda: all(self._consumers(f"compute.{host}") for host in hosts))
 
+    # The scheduler
+
+    def start_scheduler(self, command, **sections):
+        """In place of the one that runs, if any. `sections` override nova.conf's."""
+        if self._processes["scheduler"].poll() is None:
+            os.killpg(self._processes["scheduler"].pid, signal.SIGKILL)
+            self._processes["scheduler"].wait()
+        wait_until(lambda: not self._consumers("scheduler"), "the scheduler to leave the bus", interval=0.5)
+        configuration.write(self.home / "scheduler.conf", **sections)
+        files = (f"--config-file={self.home / name}" for name in ("nova.conf", "scheduler.conf"))
+        self._start("scheduler", *command, *files)
+        self._await("scheduler", lambda: self._consumers("scheduler"))
+
+    @property
+    def scheduler_process(self):
+        return self._processes["scheduler"]
+
     # Starting
 
     def _start_servers(self):
@@ -180,14 +199,14 @@ class Cloud:
 
     def _start_keystone(self):
         manage = (OPENSTACK_BIN / "keystone-manage", "--config-file", "keystone.conf")
-        self._run(*manage, "db_sync")
-        self._run(*manage, "fernet_setup", "--keystone-user", os.getuid(), "--keystone-group", os.getgid())
+        self.run(*manage, "db_sync")
+        self.run(*manage, "fernet_setup", "--keystone-user", os.getuid(), "--keystone-group", os.getgid())
         options = (f"--bootstrap-password={PASSWORD}", f"--bootstrap-public-url={self.urls['identity']}")
-        self._run(*manage, "bootstrap", *options, "--bootstrap-region-id=RegionOne")
+        self.run(*manage, "bootstrap", *options, "--bootstrap-region-id=RegionOne")
         self._serve("identity", "keystone.wsgi.api", OPENSTACK_BIN)
 
     def _start_placement(self):
-        self._run(OPENSTACK_BIN / "placement-manage", "--config-file", "placement.conf", "db", "sync")
+        self.run(OPENSTACK_BIN / "placement-manage", "--config-file", "placement.conf", "db", "sync")
         self._serve("placement", "placement.wsgi.api", OPENSTACK_BIN)
 
     def _prepare_nova(self):
@@ -207,8 +226,8 @@ class Cloud:
 
     def _start_nova(self):
         self._serve("compute", "nova.wsgi.osapi_compute", NOVA_BIN)
-        for name in ("conductor", "scheduler"):
-            self._start(name, f"nova-{name}", "--config-file", self.home / "nova.conf")
+        for name, command in (("conductor", ["nova-conductor"]), ("scheduler", self._scheduler)):
+            self._start(name, *command, "--config-file", self.home / "nova.conf")
         for name in ("conductor", "scheduler"):
             self._await(name, lambda name=name: self._consumers(name))
         self._await_http("compute")
@@ -221,15 +240,17 @@ class Cloud:
 
     # Processes
 
-    def _run(self, *command):
+    def run(self, *command, timeout=PATIENCE):
+        """Run a program of Nova's environment, and return what it printed."""
         words = list(map(str, command))
-        options = {"env": self._environment, "cwd": self.home, "timeout": PATIENCE}
+        options = {"env": self._environment, "cwd": self.home, "timeout": timeout}
         done = subprocess.run(words, capture_output=True, text=True, check=False, **options)
         if done.returncode:
             raise RuntimeError(f"{shlex.join(words)}:\n{done.stdout[-2000:]}{done.stderr[-4000:]}")
+        return done.stdout
 
     def _manage(self, *words):
-        self._run("nova-manage", "--config-file", "nova.conf", *words)
+        self.run("nova-manage", "--config-file", "nova.conf", *words)
 
     def _start(self, name, *command):
         with (self.home / f"{name}.log").open("ab") as log:

@@ -24,7 +24,7 @@ def token_checks(urls):
 
 def write_files(cloud, more_for_nova):
     home, urls, database, login = cloud.home, cloud.urls, cloud.database, sign_in(cloud.urls)
-    _write(
+    write(
         home / "keystone.conf",
         database={"connection": database.url("keystone")},
         token={"expiration": 86400},
@@ -32,12 +32,12 @@ def write_files(cloud, more_for_nova):
         cache={"enabled": True, "backend": "oslo_cache.dict"},
         **{name: {"key_repository": home / "keys"} for name in ("fernet_tokens", "fernet_receipts", "credential")},
     )
-    _write(
+    write(
         home / "placement.conf",
         placement_database={"connection": database.url("placement")},
         keystone_authtoken=token_checks(urls),
     )
-    _write(
+    write(
         home / "nova.conf",
         more_for_nova,
         DEFAULT={
@@ -65,7 +65,7 @@ def write_files(cloud, more_for_nova):
     for host in cloud.hosts:
         (home / host / "instances").mkdir(parents=True)
         own = {"host": host, "my_ip": "127.0.0.1", "state_path": home / host, "log_file": home / f"{host}.log"}
-        _write(
+        write(
             home / host / "compute.conf",
             DEFAULT=own | {"compute_driver": "fake.CloudDriver"},
             api_database={"connection": ""},
@@ -74,7 +74,7 @@ def write_files(cloud, more_for_nova):
         )
 
 
-def _write(path, more=None, **sections):
+def write(path, more=None, **sections):
     config = configparser.ConfigParser(interpolation=None, default_section="")
     config.read_dict(sections)
     config.read_dict(more or {})

@@ -5,6 +5,7 @@ the gunicorn command, as Nova and Keystone parse sys.argv and would choke on its
 """
 
 import importlib
+import importlib.metadata
 import json
 import re
 import sys
@@ -46,6 +47,8 @@ class Server(gunicorn.app.base.BaseApplication):
             self.cfg.set(name, settings[name])
 
     def load(self):
+        if MODULE.startswith("nova.") and importlib.metadata.version("nova").startswith("29."):
+            return observed(importlib.import_module("nova.api.openstack.compute.wsgi").init_application())
         return observed(importlib.import_module(MODULE).application)
 
 

@@ -54,5 +54,5 @@ export async function decisionPage({ kind, id, host = "" }) {
   );
   const owner = decision.project && ` of project ${decision.project_name ?? decision.project}`;
   const subtitle = [kind, decision.name && ` ${decision.id}`, owner, ", decided ", when(decision.decided_at)];
-  return [heading(decision.name ?? id, subtitle), explanation(decision, decision.request_spec && whyNot)];
+  return [heading(decision.name ?? id, subtitle), explanation(decision, (decision.request_spec || decision.alternates) && whyNot)];
 }

@@ -24,7 +24,9 @@ export function h(selector, ...children) {
 
 export const address = (page, query = {}) => `#/${page}?${queryOf(query)}`;
 export const link = (text, page, query) => h("a", { href: address(page, query) }, text);
-export const hostLink = (host, topic) => link(host, "host", { host, topic });
+/** Beside nova-scheduler's stand-in, only some pages are served. */
+export const hasPage = (name) => document.body.dataset.pages?.split(" ").includes(name) ?? true;
+export const hostLink = (host, topic) => (hasPage("host") ? link(host, "host", { host, topic }) : h("strong", host));
 export const decisionLink = ({ kind, id, name }) => link(name ?? id, "decision", { kind, id });
 
 /** Show a page, afresh even if it is the present one. */

@@ -38,8 +38,9 @@ function funnel({ hosts, refused_by: refusedBy }) {
   );
 }
 
-function fixes({ fixes: found, kind, project }) {
+function fixes({ fixes: found, kind, project, alternates: isFromNova }) {
   const fix = ({ summary, messages, start_hosts: down, request_spec: spec }) => {
+    if (!spec) return h("li", h("div.fix", h("strong", summary)));
     const tryIt = address("fit", { kind, project, spec: JSON.stringify(spec) });
     const steps = [
       ...messages.map(({ method, args }) => [h("p", "Send ", h("code", method), " with"), json(args)]),
@@ -52,7 +53,7 @@ function fixes({ fixes: found, kind, project }) {
     );
   };
   return card(
-    ["Fixes", h("small", "any one is enough, on today's fleet")],
+    ["Fixes", h("small", `any one is enough, on ${isFromNova ? "the fleet as it was" : "today's fleet"}`)],
     found.length ? h("ol.fixes", found.map(fix)) : empty("No small change to the request would let it in."),
   );
 }
@@ -63,12 +64,13 @@ function nearestMiss({ nearest_miss: miss, kind }) {
   return card("Nearest miss", h("p", hostLink(miss.host, TOPIC_OF[kind])), reasons);
 }
 
-function ranking({ kind, host, runners_up: rivals = [], moving_to: move, tried = [] }) {
+function ranking({ kind, host, runners_up: rivals = [], moving_to: move, tried = [], alternates = [] }) {
   const row = (name, note) => h("li", hostLink(name, TOPIC_OF[kind]), h("span.muted", note));
   const rows = [
     host && row(host, "chosen"),
     move && row(move.host, "it is moving here"),
     ...rivals.map((rival) => row(rival.host, rival.parted_by ? `lost on ${rival.parted_by}` : "tied")),
+    ...alternates.map((name) => row(name, "an alternate")),
     ...tried.map((name) => row(name, "failed to build it")),
   ].filter(Boolean);
   return rows.length > 0 && card("Hosts", h("ul.ranking", rows));

@@ -3,7 +3,7 @@
 import { mirror, token } from "./api.js";
 import { capacityPage } from "./capacity.js";
 import { decisionPage, decisionsPage } from "./decisions.js";
-import { card, field, form, h, heading, input, problem } from "./dom.js";
+import { card, field, form, h, hasPage, heading, input, problem } from "./dom.js";
 import { drainPage } from "./drain.js";
 import { fitPage } from "./fit.js";
 import { fleetPage } from "./fleet.js";
@@ -29,7 +29,7 @@ async function show() {
   const turn = ++latest;
   if (!token.get()) return askForToken();
   const [, asked, query] = location.hash.match(/^#?\/?([^?]*)(.*)/);
-  const name = PAGES.has(asked) ? asked : "fleet";
+  const name = PAGES.has(asked) && hasPage(asked) ? asked : [...PAGES.keys()].find(hasPage);
   main.ariaBusy = "true";
   let content, failure;
   try {
@@ -69,7 +69,7 @@ function askForToken(complaint) {
     show();
   };
   const box = input("token", "", { type: "password", required: true, pattern: "\\s*[!-~]+\\s*" });
-  const where = h(
+  const where = !hasPage("fleet") ? h("p.muted", "The command said where the token is when it started.") : h(
     "p.muted",
     ["Unless ", h("code", "[api] token"), " sets it, the token is in "],
     [h("code", "~/.local/state/constraint-scheduler/api-token"), ". The service logs the place when it starts."],
@@ -78,6 +78,7 @@ function askForToken(complaint) {
   put("sign-in", card(null, h("h1", "Sign in"), complaint && problem({ message: complaint }), entry, where));
 }
 
+for (const anchor of [...find("nav").children]) if (!hasPage(anchor.hash.slice(2))) anchor.remove();
 find("#refresh").addEventListener("click", show);
 find("#sign-out").addEventListener("click", () => {
   token.forget();

@@ -1,0 +1,39 @@
+"""The dashboard's files, and the headers that keep a browser safe with them."""
+
+from importlib import resources
+from pathlib import PurePath
+
+import falcon
+from falcon import Request, Response
+
+_MEDIA_TYPES = {".html": falcon.MEDIA_HTML, ".css": "text/css", ".js": falcon.MEDIA_JS, ".svg": "image/svg+xml"}
+_CONTENT_SECURITY_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+)
+HEADERS = {
+    "Content-Security-Policy": _CONTENT_SECURITY_POLICY,
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-store",
+}
+
+
+class StaticFile:
+    def __init__(self, name: str, content: bytes) -> None:
+        self._media_type = _MEDIA_TYPES[PurePath(name).suffix]
+        self.content = content
+
+    def on_get(self, _request: Request, response: Response) -> None:
+        response.content_type, response.data = self._media_type, self.content
+
+    on_head = on_get
+
+
+def dashboard_files() -> dict[str, StaticFile]:
+    """A route for each file, so that no path from a request ever reaches the file system."""
+    return {
+        "/" if file.name == "index.html" else f"/static/{file.name}": StaticFile(file.name, file.read_bytes())
+        for file in (resources.files(__package__) / "static").iterdir()
+        if file.name.endswith(tuple(_MEDIA_TYPES))
+    }
