@@ -105,7 +105,8 @@ class FeatureSchema(Struct, frozen=True):
             host_state.free(dim) if isinstance(dim, str) else _free_devices(host_state, dim) for dim in self.dimensions
         ]
         vector = (*free, *self.static_features(earlier), *map(host_state.free, self.node_keys))
-        vector += self._rooms(host_state) if self.shared_kinds else ()
+        if self.shared_kinds:
+            vector += self._rooms(host_state)
         return vector if min(vector) >= 0 else tuple(max(amount, 0) for amount in vector)
 
     def static_features(self, vector: FeatureVector) -> FeatureVector:

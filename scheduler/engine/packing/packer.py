@@ -11,6 +11,7 @@ from scheduler.engine.hosts import Hosts
 from scheduler.engine.packing.features import FeatureSchema, Floats, total_column
 from scheduler.engine.packing.host_classes import HostClasses
 from scheduler.engine.packing.mix import RequestMix, Shape
+from scheduler.engine.packing.occupancy import Occupancy
 from scheduler.engine.packing.reference_flavors import ReferenceFlavors
 from scheduler.engine.packing.scorer import ShapeScorer
 from scheduler.engine.packing.shadow_prices import (
@@ -34,6 +35,7 @@ class Packer:
         self.fleet = fleet
         self.part = part
         self.mix = mix
+        self.occupancy = Occupancy(fleet)
         self.revision = 0  # Rises when scores given earlier no longer hold.
         self.scarce: list[str] = []  # Resources that only some hosts have.
         self._shadow_prices: ShadowPrices | None = None

@@ -52,7 +52,7 @@ class Pack:
             if group.policy in AFFINITY_POLICIES and size.amounts and (request.project, group.name) not in fleet.groups:
                 preferences.append(RoomToGrow(group.scope, shape_of(spec), part))
         if packer.mix.rack_groups and not any(map(wants_one_rack, spec.groups)):
-            preferences += self._sparing_racks(packer, tuple(spec.resources))
+            preferences += self._sparing_racks(packer)
         return preferences
 
     def node_order(self, request: Request, host_state: HostState) -> Iterable[int]:
@@ -67,8 +67,8 @@ class Pack:
 
         return sorted(range(len(host_state.host.numa)), key=drawbacks)
 
-    def _sparing_racks(self, packer: Packer, resources: tuple[str, ...]) -> list[Preference]:
-        return [KeepsRacksWhole(resources, packer.part[0])]
+    def _sparing_racks(self, packer: Packer) -> list[Preference]:
+        return [KeepsRacksWhole(packer)]
 
     def _record_pending(self) -> None:
         if self._pending:
@@ -83,9 +83,9 @@ class Consolidate(Pack):
         packing = list(super().preferences(request, fleet))
         return packing and [
             *packing,
-            KeepsHostsIdle(tuple(request.spec.resources), (request.topic, request.pool)),
+            KeepsHostsIdle(self._packers[request.topic, request.pool], tuple(request.spec.resources)),
         ]
 
-    def _sparing_racks(self, packer: Packer, resources: tuple[str, ...]) -> list[Preference]:
+    def _sparing_racks(self, packer: Packer) -> list[Preference]:
         """Filling host after host would soon fill the racks in which groups still grow."""
-        return [*super()._sparing_racks(packer, resources), AvoidsGrowingGroups(resources, packer.part[0], packer.mix)]
+        return [*super()._sparing_racks(packer), AvoidsGrowingGroups(packer)]
