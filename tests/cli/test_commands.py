@@ -6,7 +6,7 @@ from contextlib import closing
 from unittest import mock
 
 from scheduler import conf as configuration
-from scheduler.frontends.nova.records import DecisionLog, DecisionRecord
+from scheduler.frontends.nova.records import DecisionLog, DecisionRecord, Entry
 from scheduler.manager import Message, SchedulerManager
 from tests.cli.base import CommandTestCase
 from tests.servers import Service, wait_until
@@ -259,7 +259,7 @@ class NovaModeTest(CommandTestCase):
         )
         nearest = [{"host": "h1", "why_not": "lacks 2 VCPU"}]
         decision = DecisionRecord("a", "refused", "no room", 1, {"VCPU": ["h1"]}, nearest=nearest)
-        DecisionLog(self.folder / "constraint-scheduler.sqlite").add([decision])
+        DecisionLog(self.folder / "constraint-scheduler.sqlite").add([Entry([decision], 0, 0.1)])
         self.assertRegex(self.run_command("explain instance a --host h1").out, "(?s)lacks 2 VCPU.*h1 was refused")
         self.assert_fails("explain instance b", 1, "no decision")
         self.assertFalse((self.folder / "nova.sqlite").exists())

@@ -204,8 +204,10 @@ class Conformance(SmallWorlds):
         verdicts = set()
         for world in self.worlds():
             self.place_and_check(*self.random_request())
-            for cluster, size in enumerate((4, 3, 2, 2, 2)):
-                members = [self.random_request("p", largest=7) for _ in range(size)]
+            for cluster, (size, drawn) in enumerate([(4, 4), (3, 3), (2, 2), (2, 12)]):
+                members = [self.random_request("p", largest=7) for _ in range(drawn)]
+                # Under many rules at once, few requests have any host, so the last cluster picks those that do.
+                members = sorted(members, key=lambda member: not world.valid_hosts(self.placed, member[0]))[:size]
                 requests = [request for request, _ in members]
                 listed = [{"id": request.id, "request_spec": given} for request, given in members]
                 try:
