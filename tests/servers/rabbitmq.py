@@ -138,8 +138,19 @@ class RabbitCluster(Cluster):
         first.__enter__()
         self.in_parallel(RabbitMQ4.__enter__, others)
         for node in others:
-            node.evaluate(f"ok = rabbit_db_cluster:join('{first.name}', disc)")
+            self._join(node, first)
+
+    @staticmethod
+    def _join(node, first):
+        """Just after the nodes have booted, a join now and then fails."""
+        answers = []
+        for _ in range(5):
+            answers.append(node.evaluate(f"catch rabbit_db_cluster:join('{first.name}', disc)"))
+            node.evaluate("catch rabbit:start()")
             wait_until(node.is_ready, "the node to listen again")
+            if first.name in node.evaluate("rabbit_nodes:list_members()"):
+                return
+        raise RuntimeError(f"{node.name} did not join {first.name}: {answers}")
 
     def fresh_url(self):
         """Create an empty virtual host, and return a `transport_url` that names every node."""
