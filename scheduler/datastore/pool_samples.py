@@ -32,8 +32,7 @@ def measure(fleet: Fleet) -> Sample:
     sample: Sample = {}
     for host_state in fleet:
         pool = sample.setdefault(host_state.host.pool, {})
-        pools: list[Key] = [("pci", devices.kind, devices.numa_node) for devices in host_state.host.pci]
-        for key in dict.fromkeys([*host_state.used, *pools]):
+        for key in host_state.keys_with_use():
             if name := _name_of(key):
                 pool.setdefault(name, [0, 0])[0] += host_state.capacity.get(key, 0) - host_state.free(key)
         for key, capacity in host_state.capacity.items():

@@ -12,7 +12,7 @@ from scheduler.engine.criteria import Breach, Reads, RoomRule, Rule
 from scheduler.engine.engine import Engine
 from scheduler.engine.host_state import HostState
 from scheduler.engine.relations import Relation
-from scheduler.model import Claim, Key, Request, describe
+from scheduler.model import Claim, Request, describe
 
 
 class Violation(NamedTuple):
@@ -23,10 +23,9 @@ class Violation(NamedTuple):
 
 
 def over_capacity(host_state: HostState) -> Iterator[Breach]:
-    pools: list[Key] = [("pci", pool.kind, pool.numa_node) for pool in host_state.host.pci]
-    for key, used in (host_state.used | {key: 0 for key in pools if key not in host_state.used}).items():
+    for key in host_state.keys_with_use():
         if (free := host_state.free(key)) < 0 and key[:1] != ("numbered",):
-            capacity = host_state.capacity.get(key, used + free)
+            capacity = host_state.capacity.get(key, host_state.used.get(key, 0) + free)
             detail = f"uses {capacity - free} {describe(key)}, of a capacity of {capacity}"
             check = "capacity" if isinstance(key, str) else "numa" if key[0] == "numa" else "pci"
             yield Breach(check, f"host {host_state.name}", detail)

@@ -41,6 +41,11 @@ class HostState:
             return self.capacity.get(key, 0) - self.used.get(key, 0)
         return self.devices.free(key)
 
+    def keys_with_use(self) -> list[Key]:
+        """Those of `used`, and every pool of devices, which shares use without its key showing it."""
+        pools: list[Key] = [("pci", pool.kind, pool.numa_node) for pool in self.host.pci]
+        return list(dict.fromkeys([*self.used, *pools]))
+
     def nodes_with_other_devices(self, kinds: Container[str]) -> set[int | None]:
         """The NUMA nodes, or None, that have a free device of some other kind."""
         others = (pool for pool in self.host.pci if pool.kind not in kinds)

@@ -45,6 +45,11 @@ class Hosts:
     def used(self, key: Key) -> Ints:
         return self.capacity(key) - self.free(key)
 
+    def free_devices(self, kind: str) -> Ints:
+        """Whole ones, over all pools."""
+        pools = (self.free(("pci", kind, node)) for node in self.fleet.device_nodes.get(kind, ()))
+        return sum(pools, np.zeros(len(self), np.int64))
+
     def room(self, resource: str) -> Ints:
         return self.fleet.room(resource)[self.rows]
 

@@ -158,5 +158,4 @@ def _free_devices(host_state: HostState, dim: tuple[str, str]) -> int:
 def _free_device_column(fleet: Fleet, dim: tuple[str, str]) -> Scores:
     if dim[0] == "share":
         return np.array([_free_devices(state, dim) if state else 0 for state in fleet.host_states], float)
-    pools = (fleet.free(("pci", dim[1], node)) for node in fleet.device_nodes.get(dim[1], ()))
-    return sum(pools, np.zeros(fleet.size, np.int64))
+    return Hosts(fleet).free_devices(dim[1])

@@ -139,5 +139,6 @@ def scarce_resources(fleet: Fleet, part: TopicAndPool) -> list[str]:
         for name, total in fleet[row].total.items():
             if total and isinstance(name, str):
                 holders[name] += count
-    scarce = sorted((count, name) for name, count in holders.items() if count < counts.sum())
+    host_count = np.count_nonzero(rows)
+    scarce = sorted((count, name) for name, count in holders.items() if count < host_count)
     return [name for _, name in scarce[:MAX_SCARCE]]

@@ -80,10 +80,9 @@ def _best_fit_scores(shape: Shape, hosts: Hosts) -> Scores:
 def _free(hosts: Hosts, dim: tuple[str, str], amount: int) -> Scores:
     """Whole devices. For a share, the room on a shared device that it fits, or else on all the free ones."""
     family, kind = dim
-    nodes = hosts.fleet.device_nodes.get(kind, ())
-    free: Scores = sum((hosts.free(("pci", kind, node)) for node in nodes), np.zeros(len(hosts)))
+    free: Scores = hosts.free_devices(kind).astype(float)
     if family == "share":
         free *= WHOLE_DEVICE
-        for room in (hosts.free(("room", kind, node)) for node in nodes):
+        for room in (hosts.free(("room", kind, node)) for node in hosts.fleet.device_nodes.get(kind, ())):
             free = np.where(room >= amount, room, free)
     return free

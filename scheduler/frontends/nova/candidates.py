@@ -47,7 +47,7 @@ class CandidateSource:
         return self._candidates is None
 
     def prepare(self) -> None:
-        if not self._is_flat():
+        if not self.is_flat():
             self.ask_placement()
             return
         self._derive_rules()
@@ -60,7 +60,7 @@ class CandidateSource:
         self._candidates = self._placement.candidates(*self._queries)
         self._cloud.apply_summaries(self._candidates.summaries)
         self._derive_rules()
-        if self._is_flat():  # Where the cache said yes and Placement says no, learn why.
+        if self.is_flat():  # Where the cache said yes and Placement says no, learn why.
             with self._cloud.lock:
                 mistaken = self._nodes(admitted=True) - self._candidates.by_provider.keys()
             self._cloud.read_providers(self._placement, mistaken)
@@ -68,10 +68,6 @@ class CandidateSource:
                 with self._cloud.lock:
                     left_out = {node: [self._query.on(node)] for node in self._nodes(admitted=True)}
                 self._candidates = self._candidates._replace(by_provider=left_out | dict(self._candidates.by_provider))
-
-    def plain_rules(self) -> list[Rule] | None:
-        """All that Placement asks of a host, if the cache can say so."""
-        return self._rules if self._is_flat() else None
 
     def rules(self) -> list[Rule]:
         if self._candidates is None:
@@ -113,7 +109,8 @@ class CandidateSource:
             self._suiting = {provider["uuid"] for provider in providers}
         return self._suiting
 
-    def _is_flat(self) -> bool:
+    def is_flat(self) -> bool:
+        """Whether the cache can say all that Placement asks of a host."""
         return len(self._queries) == 1 and self._query.is_flat(self._cloud.non_root_classes)
 
     def _derive_rules(self) -> None:

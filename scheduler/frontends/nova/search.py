@@ -111,11 +111,11 @@ class DestinationSearch:
 
     def explain(self, refusal: Refused) -> tuple[list[dict[str, str]], list[str]]:
         """Its nearest misses and its fixes."""
-        is_plain = self._candidates is not None and self._candidates.plain_rules() is not None
+        if refusal.placed:
+            return [], [f"ask for only {refusal.placed} of the {len(self._instances)} instances"]
+        is_plain = self._candidates is not None and self._candidates.is_flat()
         with self._cloud.lock:
             reasons = Reasons(self._cloud.fleet, refusal.ranking.rules, self._delegated)
-            if refusal.placed:
-                return [], [f"ask for only {refusal.placed} of the {len(self._instances)} instances"]
             return reasons.nearest(), reasons.fixes() if is_plain and len(self._instances) == 1 else []
 
     def _read_cells(self, *, whole: bool) -> None:
