@@ -26,16 +26,16 @@ def load(config_files: Sequence[str]) -> cfg.ConfigOpts:
     return _read(config_files, search=not config_files)
 
 
-def defaults() -> cfg.ConfigOpts:
-    """The configuration with no file read."""
-    return _read((), search=False)
+def defaults(use_env: bool = True) -> cfg.ConfigOpts:
+    """The configuration with no file read. `use_env` lets variables such as OS_API__TOKEN set options."""
+    return _read((), search=False, use_env=use_env)
 
 
 def state_path(conf: cfg.ConfigOpts) -> Path:
     return Path(conf.state_path).expanduser().absolute()
 
 
-def _read(config_files: Sequence[str], search: bool) -> cfg.ConfigOpts:
+def _read(config_files: Sequence[str], search: bool, use_env: bool = True) -> cfg.ConfigOpts:
     from oslo_db import options as database_options
 
     conf = cfg.ConfigOpts()
@@ -48,6 +48,7 @@ def _read(config_files: Sequence[str], search: bool) -> cfg.ConfigOpts:
             project="scheduler",
             default_config_files=None if search else [],
             default_config_dirs=None if search else [],
+            use_env=use_env,
         )
         embedded = f"sqlite:///{state_path(conf) / 'scheduler.sqlite'}"
         conf.set_default("connection", embedded.replace("$", "$$"), "database")

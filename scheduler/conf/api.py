@@ -3,6 +3,7 @@
 from oslo_config import cfg
 
 GROUP = "api"
+DEFAULT_PORT = 8790
 
 OPTS = [
     cfg.HostAddressOpt(
@@ -10,7 +11,7 @@ OPTS = [
         default="127.0.0.1",
         help="The address to listen on. The API speaks plain HTTP: put a TLS proxy between it and other machines.",
     ),
-    cfg.PortOpt("bind_port", default=8790, min=1, help="The port of the API, the dashboard and the metrics."),
+    cfg.PortOpt("bind_port", default=DEFAULT_PORT, min=1, help="The port of the API, the dashboard and the metrics."),
     cfg.StrOpt(
         "token",
         secret=True,

@@ -8,7 +8,7 @@ from scheduler.frontends.cli.arguments import Parser
 
 # Each command's summary, and the functions in `commands` that declare its arguments or its subcommands.
 COMMANDS = {
-    "demo": ("watch the service place requests on an example fleet", "demo:declare"),
+    "demo": ("watch the service place requests, or with --serve, try the web console", "demo:declare"),
     "openstack": ("mirror an OpenStack cloud, and show its flavors and its freshness", "openstack:declare"),
     "place": ("place one instance, volume or network", "requests:declare_place"),
     "release": ("free what an id holds", "requests:declare_release"),

@@ -1,10 +1,12 @@
 """`scheduler demo`: the real service, on the embedded bus and a throw-away database."""
 
 import functools
-from argparse import Namespace
+from argparse import ArgumentTypeError, Namespace
 from pathlib import Path
 
 from scheduler import conf as configuration
+from scheduler.conf.api import DEFAULT_PORT
+from scheduler.exception import InvalidRequest
 from scheduler.frontends.cli.arguments import Parser
 from scheduler.frontends.cli.commands.requests import describe_placement
 from scheduler.frontends.cli.explanation import show_explanation
@@ -20,9 +22,28 @@ _DATA = Path(__file__).parents[1] / "data"
 
 def declare(parser: Parser) -> None:
     parser.runs(run, remote=False)
+    parser.add_flag("--serve", "serve the web console on a made-up cloud with simulated hosts, until Ctrl-C")
+    parser.add_argument("--port", type=_port, help=f"with --serve, the port on 127.0.0.1 (default: {DEFAULT_PORT})")
 
 
 def run(options: Namespace) -> None:
+    if options.serve:
+        from scheduler.frontends.cli.commands import demo_console  # Only it needs the web server's libraries.
+
+        demo_console.serve(Output(options.format), options.port or DEFAULT_PORT)
+    elif options.port:
+        raise InvalidRequest("--port goes only with --serve")
+    else:
+        _place_examples(Output(options.format))
+
+
+def _port(text: str) -> int:
+    if not (text.isdecimal() and 1 <= int(text) <= 65535):
+        raise ArgumentTypeError(f"{text!r} is not a port; give a number from 1 to 65535")
+    return int(text)
+
+
+def _place_examples(output: Output) -> None:
     hosts = read_hosts(str(_DATA / "fleet.json")).values
     requests = read_requests(str(_DATA / "requests.jsonl"))
     received: list[Json] = []
@@ -36,12 +57,11 @@ def run(options: Namespace) -> None:
         rows = list(map(_row, received))
         refused = service.client.call("list_decisions", outcome="refused")["decisions"]
         refusals = [service.client.explain(decision["kind"], decision["id"]) for decision in refused]
-    output = Output(options.format)
     output.say(f"Ran the service on the embedded bus with {len(hosts)} hosts, and cast it {len(requests)} requests.")
     output.say("The hosts received these:")
     output.say()
     output.show({"received": rows, "refused": refusals}, rows, ("cast", "id", "asked_for", "went_to"))
-    if options.format == "table":
+    if output.format == "table":
         for refusal in refusals:
             output.say()
             show_explanation(output, refusal)

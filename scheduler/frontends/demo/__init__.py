@@ -1,0 +1,1 @@
+"""`scheduler demo --serve`: the real service on a made-up cloud, whose hosts and users are simulated."""
