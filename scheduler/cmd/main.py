@@ -29,9 +29,9 @@ def _run(options: argparse.Namespace, words: Sequence[str], rest: list[str]) -> 
         if options.debug:
             os.environ["OS_DEFAULT__DEBUG"] = "true"  # oslo.log's option.
         return serve.main(options.config_files)
+    gc.set_threshold(_GC_THRESHOLD)
     if options.command in _WITH_OWN_ARGUMENTS:
         return int(pkgutil.resolve_name(_WITH_OWN_ARGUMENTS[options.command])(rest, options.config_files))
-    gc.set_threshold(_GC_THRESHOLD)
     with exits.short_lived(options.debug):
         options, _ = parse(words, declared=[options.command])
         return int(options.run(options) or exits.DONE)
