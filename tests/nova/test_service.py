@@ -39,9 +39,9 @@ needs_nova = unittest.skipUnless(find_spec("nova") and find_spec("placement"), "
 @needs_nova
 class LoadingTest(unittest.TestCase):
     def test_the_manager_loads_by_name_inside_novas_fixtures(self):
-        command = [sys.executable, "-m", "benchmarks.nova", "--hosts=2", "--rounds=1", "--requests=1"]
+        command = [sys.executable, "-m", "unittest", "tests.nova.load_by_name"]
         finished = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
-        self.assertIn('"ours": 1', finished.stdout, finished.stderr[-3000:])
+        self.assertEqual(0, finished.returncode, finished.stderr[-3000:])
 
 
 @needs_nova

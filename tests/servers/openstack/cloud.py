@@ -249,6 +249,11 @@ class Cloud:
             raise RuntimeError(f"{shlex.join(words)}:\n{done.stdout[-2000:]}{done.stderr[-4000:]}")
         return done.stdout
 
+    def run_module(self, *words, timeout):
+        """Run a module of this checkout with Nova's Python."""
+        paths = f"PYTHONPATH={self._environment['PYTHONPATH']}:{HERE.parents[2]}"
+        return self.run("env", paths, NOVA_BIN / "python", "-m", *words, timeout=timeout)
+
     def _manage(self, *words):
         self.run("nova-manage", "--config-file", "nova.conf", *words)
 
