@@ -1,196 +1,218 @@
-"""Measure how fast a real kube-scheduler drains a queue of pending pods.
+"""Time a real kube-scheduler as it binds a backlog of plain pods, through an API server and etcd on loopback.
 
-Needs etcd, kube-apiserver and kube-scheduler in --bin (conda-forge packages
-`kubernetes-server` and `etcd`) and openssl. Everything listens on loopback and
-is stopped at the end. Pods are queued before the scheduler starts, and the rate
-is taken between its first and last binding, so start-up is not counted.
+The pods are all created before it starts, and the clock runs from its first binding to its last, so starting up costs
+it nothing. It needs openssl, and conda-forge's packages kubernetes-server and etcd. Run it from a checkout.
 """
 
 import argparse
-import contextlib
 import http.client
 import json
-import re
 import secrets
 import ssl
-import subprocess
-import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
+from subprocess import Popen
 
-from tests.servers import free_port
+from prometheus_client.parser import text_string_to_metric_families
 
-TOKEN = secrets.token_hex(16)
-SELF_SIGNED = ssl._create_unverified_context()
-BOUND = re.compile(r'^scheduler_schedule_attempts_total\{.*result="scheduled"\} (\S+)', re.M)
+from scheduler.model import Json
+from tests.servers.base import Server, free_port, wait_until
 
-
-def connect(port: int) -> http.client.HTTPSConnection:
-    return http.client.HTTPSConnection("127.0.0.1", port, context=SELF_SIGNED, timeout=30)
-
-
-def send(connection: http.client.HTTPSConnection, path: str, body: object = None) -> str:
-    headers = {"Authorization": f"Bearer {TOKEN}", "Content-Type": "application/json"}
-    connection.request("POST" if body else "GET", path, json.dumps(body) if body else None, headers)
-    reply = connection.getresponse()
-    text = reply.read().decode()
-    if reply.status >= 300:
-        raise OSError(f"{path}: {reply.status} {text[:200]}")
-    return text
+NODE_SIZE = {"cpu": "64", "memory": "256Gi", "pods": "250"}
+POD_SIZE = {"cpu": "1", "memory": "2Gi"}
+_NAMESPACE = "/api/v1/namespaces/default"
+_ATTEMPTS = "scheduler_schedule_attempts_total"
+_CLIENT_RATE_LIMIT = 10_000  # Requests a second. At its default of 50, only that limit would be measured.
+_POLL_SECONDS = 0.25
+_WRITERS = 8
 
 
-def get_when_ready(port: int, path: str) -> str:
-    for _ in range(600):
-        with contextlib.suppress(OSError):
-            return send(connect(port), path)
-        time.sleep(0.2)
-    raise TimeoutError(f"nothing answered {path}")
+class _Program(Server):
+    """A server whose program is the file `program` in `folder`."""
+
+    program = ""
+
+    def __init__(self, folder: Path) -> None:
+        self._path = (folder / self.program).absolute()
+        if not self._path.is_file():
+            raise SystemExit(f"{self._path} is missing; install conda-forge's kubernetes-server and etcd")
+        super().__init__()
+
+    @classmethod
+    def available(cls) -> bool:
+        return True
+
+    def flags(self) -> Json:
+        raise NotImplementedError
+
+    def launch(self) -> Popen:
+        return self.spawn(self._path, *(f"--{name}={value}" for name, value in self.flags().items()))
 
 
-def create_all(port: int, path: str, bodies: list[dict]) -> None:
-    def create(share: list[dict]) -> None:
-        connection = connect(port)
-        for body in share:
-            send(connection, path, body)
+class Etcd(_Program):
+    program = "etcd"
 
-    with ThreadPoolExecutor(8) as pool:
-        list(pool.map(create, [bodies[i::8] for i in range(8)]))
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self.port}"
 
-
-def node(index: int) -> dict:
-    size = {"cpu": "64", "memory": "256Gi", "pods": "250"}
-    return {
-        "metadata": {"name": f"host-{index}"},
-        "status": {"capacity": size, "allocatable": size, "conditions": [{"type": "Ready", "status": "True"}]},
-    }
+    def flags(self) -> Json:
+        return {
+            "listen-client-urls": self.url,
+            "advertise-client-urls": self.url,
+            "listen-peer-urls": f"http://127.0.0.1:{free_port()}",
+        }
 
 
-def pod(index: int) -> dict:
-    wants = {"requests": {"cpu": "1", "memory": "2Gi"}}
-    return {
-        "metadata": {"name": f"vm-{index}"},
-        "spec": {"containers": [{"name": "vm", "image": "none", "resources": wants}]},
-    }
+class _KubeProgram(_Program):
+    """It serves HTTPS, with a certificate that it signs itself."""
+
+    ready_path = ""
+
+    def __init__(self, folder: Path, token: str) -> None:
+        super().__init__(folder)
+        self.token = token
+        self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        self._tls.check_hostname, self._tls.verify_mode = False, ssl.CERT_NONE
+
+    def flags(self) -> Json:
+        return {"bind-address": "127.0.0.1", "secure-port": self.port}
+
+    def is_ready(self) -> bool:
+        try:
+            self.get(self.ready_path)
+        except OSError:
+            return False
+        return True
+
+    def get(self, path: str) -> str:
+        with self._connect() as connection:
+            return self._request(connection, "GET", path)
+
+    def _connect(self) -> closing[http.client.HTTPSConnection]:
+        return closing(http.client.HTTPSConnection("127.0.0.1", self.port, timeout=30, context=self._tls))
+
+    def _request(self, connection: http.client.HTTPSConnection, verb: str, path: str, body: str | None = None) -> str:
+        headers = {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json"}
+        connection.request(verb, path, body, headers)
+        response = connection.getresponse()
+        answer = response.read().decode()
+        if response.status not in (http.client.OK, http.client.CREATED):
+            raise OSError(f"{self.program} answered {verb} {path} with status {response.status}: {answer}")
+        return answer
 
 
-@contextlib.contextmanager
-def running(log: Path, *command: object) -> Iterator[None]:
-    with log.open("w") as out:
-        process = subprocess.Popen([str(word) for word in command], stdout=out, stderr=out)
-    try:
-        yield
-    finally:
-        process.kill()
-        process.wait()
+class ApiServer(_KubeProgram):
+    program = "kube-apiserver"
+    ready_path = _NAMESPACE
+
+    def __init__(self, folder: Path, etcd: Etcd) -> None:
+        super().__init__(folder, secrets.token_hex())
+        self._etcd = etcd
+
+    def prepare(self) -> None:
+        (self.home / "tokens.csv").write_text(f"{self.token},benchmark,1,system:masters\n")
+        self.run("openssl", "genrsa", "-out", "accounts.pem", "2048")
+
+    def flags(self) -> Json:
+        return super().flags() | {
+            "etcd-servers": self._etcd.url,
+            "cert-dir": "certificates",
+            "token-auth-file": "tokens.csv",
+            # It does not start without these, though no service account is used.
+            "service-account-issuer": "benchmark",
+            "service-account-key-file": "accounts.pem",
+            "service-account-signing-key-file": "accounts.pem",
+            # It may advertise a loopback address only if it publishes no endpoint.
+            "advertise-address": "127.0.0.1",
+            "endpoint-reconciler-type": "none",
+            # No controller runs that would create the pods' account, or lift the taint from new nodes.
+            "disable-admission-plugins": "ServiceAccount,TaintNodesByCondition",
+            "enable-priority-and-fairness": "false",
+        }
+
+    def create(self, path: str, objects: Sequence[Json]) -> None:
+        def write(first: int) -> None:
+            with self._connect() as connection:
+                for one in objects[first::_WRITERS]:
+                    self._request(connection, "POST", path, json.dumps(one))
+
+        with ThreadPoolExecutor(_WRITERS) as threads:
+            list(threads.map(write, range(_WRITERS)))
+
+    def kubeconfig(self) -> Json:
+        cluster = {"server": f"https://127.0.0.1:{self.port}", "insecure-skip-tls-verify": True}
+        parts = {"cluster": cluster, "user": {"token": self.token}, "context": {"cluster": "only", "user": "only"}}
+        return {"current-context": "only"} | {f"{kind}s": [{"name": "only", kind: one}] for kind, one in parts.items()}
 
 
-def write_scheduler_config(home: Path, api_port: int) -> Path:
-    (home / "kubeconfig").write_text(
-        json.dumps(
-            {
-                "apiVersion": "v1",
-                "kind": "Config",
-                "current-context": "local",
-                "clusters": [
-                    {
-                        "name": "local",
-                        "cluster": {"server": f"https://127.0.0.1:{api_port}", "insecure-skip-tls-verify": True},
-                    }
-                ],
-                "users": [{"name": "local", "user": {"token": TOKEN}}],
-                "contexts": [{"name": "local", "context": {"cluster": "local", "user": "local"}}],
-            }
-        )
-    )
-    config = home / "scheduler.json"
-    config.write_text(
-        json.dumps(
-            {
-                "apiVersion": "kubescheduler.config.k8s.io/v1",
-                "kind": "KubeSchedulerConfiguration",
-                "leaderElection": {"leaderElect": False},
-                # The default client limit of 50 requests a second would be all that we measured.
-                "clientConnection": {"kubeconfig": str(home / "kubeconfig"), "qps": 10000, "burst": 10000},
-            }
-        )
-    )
-    return config
+class KubeScheduler(_KubeProgram):
+    program = "kube-scheduler"
+    ready_path = "/metrics"
 
+    def __init__(self, folder: Path, api: ApiServer) -> None:
+        super().__init__(folder, api.token)
+        self._api = api
 
-def drain_rate(port: int, pods: int) -> float:
-    first = None
-    deadline = time.monotonic() + 240
-    while time.monotonic() < deadline:
-        found = BOUND.search(get_when_ready(port, "/metrics"))
-        now, bound = time.monotonic(), float(found[1]) if found else 0
-        if first and bound >= pods:
-            return (bound - first[1]) / (now - first[0])
-        if bound and not first:
-            first = (now, bound)
-        time.sleep(0.25)
-    raise TimeoutError("the pods were not all bound")
+    def prepare(self) -> None:
+        kubeconfig = self.home / "kubeconfig.json"
+        kubeconfig.write_text(json.dumps(self._api.kubeconfig()))
+        settings = {
+            "kind": "KubeSchedulerConfiguration",
+            "apiVersion": "kubescheduler.config.k8s.io/v1",
+            "clientConnection": {"kubeconfig": str(kubeconfig), "qps": _CLIENT_RATE_LIMIT, "burst": _CLIENT_RATE_LIMIT},
+            "leaderElection": {"leaderElect": False},
+        }
+        (self.home / "settings.json").write_text(json.dumps(settings))
+
+    def flags(self) -> Json:
+        return super().flags() | {"config": "settings.json", "authorization-always-allow-paths": "/metrics"}
+
+    def wait_for_bindings(self, count: int) -> tuple[float, float]:
+        """Wait until it has bound at least `count` pods. Returns how many it had bound, and when."""
+        bound = wait_until(lambda: self._bound_if_at_least(count), f"{count} bound pods", interval=_POLL_SECONDS)
+        return bound, time.perf_counter()
+
+    def _bound_if_at_least(self, count: int) -> float | None:
+        # Parsing every metric would take processor time from what is being measured.
+        lines = [line for line in self.get("/metrics").splitlines() if line.startswith(_ATTEMPTS)]
+        samples = [sample for family in text_string_to_metric_families("\n".join(lines)) for sample in family.samples]
+        bound = sum(sample.value for sample in samples if sample.labels["result"] == "scheduled")
+        return bound if bound >= count else None
 
 
 def measure(tools: Path, hosts: int, pods: int) -> float:
-    etcd, etcd_peer, api, metrics = (free_port() for _ in range(4))
-    with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
-        home = Path(folder)
-        (home / "tokens").write_text(f"{TOKEN},bench,bench,system:masters\n")
-        subprocess.run(["openssl", "genrsa", "-out", home / "key", "2048"], check=True, capture_output=True)
-        etcd_url, peer_url = f"http://127.0.0.1:{etcd}", f"http://127.0.0.1:{etcd_peer}"
-        stack.enter_context(
-            running(
-                home / "etcd.log",
-                tools / "etcd",
-                f"--data-dir={home}/etcd",
-                f"--listen-client-urls={etcd_url}",
-                f"--advertise-client-urls={etcd_url}",
-                f"--listen-peer-urls={peer_url}",
-                f"--initial-advertise-peer-urls={peer_url}",
-                f"--initial-cluster=default={peer_url}",
-            )
-        )
-        stack.enter_context(
-            running(
-                home / "api.log",
-                tools / "kube-apiserver",
-                f"--etcd-servers={etcd_url}",
-                "--bind-address=127.0.0.1",
-                "--advertise-address=127.0.0.1",
-                f"--secure-port={api}",
-                "--endpoint-reconciler-type=none",
-                f"--cert-dir={home}/certs",
-                f"--token-auth-file={home}/tokens",
-                "--service-account-issuer=bench",
-                f"--service-account-key-file={home}/key",
-                f"--service-account-signing-key-file={home}/key",
-                "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
-                "--enable-priority-and-fairness=false",
-            )
-        )
-        get_when_ready(api, "/api/v1/namespaces/default")
-        create_all(api, "/api/v1/nodes", [node(i) for i in range(hosts)])
-        create_all(api, "/api/v1/namespaces/default/pods", [pod(i) for i in range(pods)])
-        stack.enter_context(
-            running(
-                home / "scheduler.log",
-                tools / "kube-scheduler",
-                f"--config={write_scheduler_config(home, api)}",
-                "--bind-address=127.0.0.1",
-                f"--secure-port={metrics}",
-                "--authorization-always-allow-paths=/metrics",
-            )
-        )
-        return drain_rate(metrics, pods)
+    """Pods bound a second. `tools` is the folder that holds the three programs."""
+    status = {"allocatable": NODE_SIZE, "capacity": NODE_SIZE, "conditions": [{"type": "Ready", "status": "True"}]}
+    spec = {"containers": [{"name": "guest", "image": "never-pulled", "resources": {"requests": POD_SIZE}}]}
+    with Etcd(tools) as etcd, ApiServer(tools, etcd) as api:
+        api.create("/api/v1/nodes", _numbered("node", hosts, {"status": status}))
+        api.create(f"{_NAMESPACE}/pods", _numbered("pod", pods, {"spec": spec}))
+        with KubeScheduler(tools, api) as scheduler:
+            first, started = scheduler.wait_for_bindings(1)
+            if first >= pods:
+                raise SystemExit(f"all {pods} pods were bound before the clock could start; ask for more")
+            time.sleep(_POLL_SECONDS)
+            last, ended = scheduler.wait_for_bindings(pods)
+    return (last - first) / (ended - started)
+
+
+def _numbered(prefix: str, count: int, body: Json) -> list[Json]:
+    return [{"metadata": {"name": f"{prefix}-{number}"}, **body} for number in range(count)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--bin", type=Path, required=True, help="a folder with etcd, kube-apiserver and kube-scheduler")
+    parser.add_argument("--hosts", type=int, default=1000)
+    parser.add_argument("--requests", type=int, default=3000, help="how many pods")
+    options = parser.parse_args()
+    rate = measure(options.bin, options.hosts, options.requests)
+    print(json.dumps({"peer": "kube-scheduler", "hosts": options.hosts, "placements_per_s": round(rate, 1)}))
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bin", type=Path, required=True)
-    parser.add_argument("--hosts", type=int, default=1000)
-    parser.add_argument("--requests", type=int, default=3000)
-    args = parser.parse_args()
-    rate = measure(args.bin, args.hosts, args.requests)
-    print(json.dumps({"peer": "kube-scheduler", "hosts": args.hosts, "placements_per_s": round(rate, 1)}))
+    main()
