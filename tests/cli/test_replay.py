@@ -188,6 +188,16 @@ class TimedReplayTest(CommandTestCase):
         rows = [(row["id"], row["host"] or row["error"]) for row in csv.DictReader(io.StringIO(printed))]
         self.assertEqual([("x", "a"), ("y", "b"), ("z", "NoValidHost"), ("late", "a")], rows)
 
+    def test_whatever_a_method_places_leaves_after_its_lifetime(self):
+        spec = {"resources": {"vcpus": 8}, "require": {"host": "a"}}
+        for method, args in [
+            ("schedule_run_instance", {"instance_id": "x", "request_spec": spec}),
+            ("run_instance", {"instance_id": "x", "request_spec": spec}),
+            ("schedule_cluster", {"cluster_id": "c", "members": [{"id": "x", "request_spec": spec}]}),
+        ]:
+            lines = [{"method": method, "args": args, "at": 0, "lifetime": 1}, instance("y", 8, at=2), instance("z", 8)]
+            self.assertIn("placed   3", self.replay("r.jsonl", "\n".join(map(json.dumps, lines))).out, method)
+
     def test_a_comparison_has_busy_hosts_and_refusals_over_time(self):
         rows = "Tick;Lifetime;vCPUs\n0;120;2\n0;120;2\n60;1;9\n240;;2"
         summaries = json.loads(self.replay("r.csv", rows, "--compare --format json").out)

@@ -7,7 +7,7 @@ from scheduler.frontends.cli.files.requests import PLACING_METHOD, Line, Request
 
 SAMPLES = 240
 DEPARTURE = 0  # The number of a line that is in no file.
-_KIND_OF = {method: kind for kind, method in PLACING_METHOD.items()}
+_KIND_OF = {method: kind for kind, method in PLACING_METHOD.items()} | {"run_instance": "instance"}
 
 
 class Timetable:
