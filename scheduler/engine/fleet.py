@@ -11,7 +11,7 @@ from scheduler.engine.columns import Columns, Ints, Mask, Scores
 from scheduler.engine.group import Group, Member
 from scheduler.engine.host_state import HostState
 from scheduler.engine.instances import Instance, Instances
-from scheduler.model import Claim, GroupSpec, Host, Pool, held_by_host
+from scheduler.model import Claim, GroupSpec, Host, Key, Pool, held_by_host
 
 __all__ = ["Fleet", "Ints", "Mask", "Scores"]
 
@@ -52,6 +52,10 @@ class Fleet(Columns):
     def named(self, host: str) -> list[HostState]:
         """The states of one host name, on every topic."""
         return list(self._by_name.get(host, {}).values())
+
+    def device_pools(self, kind: str) -> list[Key]:
+        """The key of each pool of this kind of device that any host has."""
+        return [("pci", kind, node) for node in self.device_nodes.get(kind, ())]
 
     def spare_hosts(self, pool: str) -> int:
         return self.pools[pool].spare_hosts if pool in self.pools else 0

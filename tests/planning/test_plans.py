@@ -159,6 +159,16 @@ class RebalanceTest(PlanningTestCase):
         self.assertEqual((2, "h2"), (len(self.carry_out(plan)), plan["host"]))
         self.assertEqual("h2", self.place("large", {"vcpus": 8})["host"])
 
+    def test_fit_frees_a_device_on_a_node_that_its_host_does_not_list(self):
+        self.add_hosts(*(host(f"h{number}", 1000) for number in range(1, 30)))
+        self.add_hosts(
+            host("two", pci=[{"kind": "gpu", "count": 2, "numa_node": 1}]), host("one", pci=[{"kind": "gpu"}])
+        )
+        # So many bystanders that trying every order of moves is out of reach.
+        self.adopt(two=[member("holder", pci=[{"kind": "gpu"}])], h1=many("a", 40))
+        wanted = {"resources": {"vcpus": 1}, "pci": [{"kind": "gpu", "count": 2}]}
+        self.assertEqual([("holder", "one")], self.carry_out(self.plan(fit=wanted)))
+
     def test_fit_moves_a_rival_out_of_the_only_rack_that_will_do(self):
         self.add_hosts(host("h1", rack="r"), host("h2", rack="r"))
         apart = group("anti-affinity", "rack")

@@ -169,6 +169,5 @@ def _lack(fleet: Fleet, spec: RequestSpec, free: Callable[[Key], Any]) -> Scores
         ]
         lack += np.sort(by_node, axis=0)[: spec.numa_nodes].sum(axis=0)
     for devices in spec.pci:
-        places = [None, *range(max(fleet.numa_width, 1))]
-        lack += np.maximum(1 - sum(free(("pci", devices.kind, place)) for place in places) / devices.count, 0)
+        lack += np.maximum(1 - sum(map(free, fleet.device_pools(devices.kind))) / devices.count, 0)
     return np.asarray(lack)
