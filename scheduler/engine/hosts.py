@@ -46,9 +46,12 @@ class Hosts:
         return self.capacity(key) - self.free(key)
 
     def free_devices(self, kind: str) -> Ints:
-        """Whole ones, over all pools."""
-        pools = (self.free(("pci", kind, node)) for node in self.fleet.device_nodes.get(kind, ()))
+        """Whole ones, over all pools. An overbooked pool takes nothing from the others."""
+        pools = (np.maximum(self.free(pool), 0) for pool in self.fleet.device_pools(kind))
         return sum(pools, np.zeros(len(self), np.int64))
+
+    def installed_devices(self, kind: str) -> Ints:
+        return sum(map(self.capacity, self.fleet.device_pools(kind)), np.zeros(len(self), np.int64))
 
     def room(self, resource: str) -> Ints:
         return self.fleet.room(resource)[self.rows]

@@ -9,7 +9,8 @@ import testtools
 from scheduler.engine import ranking
 from scheduler.engine.engine import Engine
 from scheduler.engine.fleet import Fleet
-from scheduler.model import Request
+from scheduler.engine.hosts import Hosts
+from scheduler.model import Claim, HeldDevices, Request
 from scheduler.schema.hosts import parse_host
 from scheduler.schema.specs import parse_spec
 from tests.core import random_clouds
@@ -67,3 +68,13 @@ class RankingTest(testtools.TestCase):
             if count := min(3, int(eligible.sum())):
                 expected = ranking.all_rows(scores, eligible)[:count].tolist()
                 self.assertEqual(expected, ranking.best_rows(scores, eligible, count))
+
+
+class DeviceCountTest(testtools.TestCase):
+    def test_an_overbooked_pool_hides_no_free_device_of_another(self):
+        pools = [{"kind": "gpu", "count": 2, "numa_node": node} for node in (0, 1)]
+        fleet = Fleet([parse_host({"host": "two pools", "pci": pools}), parse_host({"host": "none"})])
+        fleet.take(Claim("instance", "imported", "two pools", {}, pci=(HeldDevices("gpu", 5, 0),)))
+        hosts = Hosts(fleet)
+        self.assertEqual([2, 0], hosts.free_devices("gpu").tolist())
+        self.assertEqual([4, 0], hosts.installed_devices("gpu").tolist())

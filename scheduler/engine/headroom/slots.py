@@ -110,7 +110,7 @@ def most_taken_of_shared_devices(host_state: HostState, shape: UnitShape) -> Amo
 
 
 def _pools(fleet: Fleet, kind: str) -> list[Key]:
-    return [("pci", kind, node) for node in fleet.device_nodes.get(kind, [None])]
+    return fleet.device_pools(kind) or [("pci", kind, None)]
 
 
 def _columns(sizes: Sequence[Mapping[str, int]]) -> dict[str, Scores]:

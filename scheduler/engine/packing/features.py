@@ -135,9 +135,7 @@ def total_column(fleet: Fleet, dim: Dimension) -> Scores:
     if isinstance(dim, str):
         return fleet.total(dim)
     family, kind = dim
-    devices = fleet.column(
-        ("devices", kind), lambda state: sum(one.count for one in state.host.pci if one.kind == kind), float
-    )
+    devices = Hosts(fleet).installed_devices(kind).astype(float)
     return devices * WHOLE_DEVICE if family == "share" else devices
 
 
@@ -152,7 +150,7 @@ def _free_devices(host_state: HostState, dim: tuple[str, str]) -> int:
     if not host_state.host.pci:
         return 0
     pools = host_state.devices.of(dim[1]).values()
-    return sum([pool.free_thousandths if dim[0] == "share" else pool.free for pool in pools])
+    return sum([pool.free_thousandths if dim[0] == "share" else max(pool.free, 0) for pool in pools])
 
 
 def _free_device_column(fleet: Fleet, dim: tuple[str, str]) -> Scores:

@@ -41,7 +41,7 @@ class HasDevices(RoomRule, frozen=True):
 
     def admits(self, hosts: Hosts) -> Mask:
         fleet = hosts.fleet
-        pools = [("pci", one.kind, node) for one in self.wanted for node in fleet.device_nodes.get(one.kind, ())]
+        pools = [pool for one in self.wanted for pool in fleet.device_pools(one.kind)]
         alike: list[Scores] = [hosts.free(pool) for pool in pools]
         shares = [one for one in self.wanted if one.share]
         for one in shares:
@@ -69,18 +69,13 @@ class HasDevices(RoomRule, frozen=True):
     def gap(self, hosts: Hosts) -> Scores:
         gaps: Scores = np.zeros(len(hosts))
         for kind, needed in device_fit.needs(self.wanted).items():
-            pools = [("pci", kind, node) for node in hosts.fleet.device_nodes.get(kind, ())]
-            free = sum((hosts.free(pool).clip(0) for pool in pools), np.zeros(len(hosts)))
-            installed = sum((hosts.capacity(pool) for pool in pools), np.zeros(len(hosts)))
-            gaps += shortfall(needed, free, installed)
+            gaps += shortfall(needed, hosts.free_devices(kind), hosts.installed_devices(kind))
         for one in self.wanted:
             if one.share:
-                room, installed = np.zeros((2, len(hosts)))
+                room = (hosts.free_devices(one.kind) > 0) * WHOLE_DEVICE
                 for node in hosts.fleet.device_nodes.get(one.kind, ()):
-                    whole = (hosts.free(("pci", one.kind, node)) > 0) * WHOLE_DEVICE
-                    room = np.max([room, whole, hosts.free(("room", one.kind, node))], axis=0)
-                    installed += hosts.capacity(("pci", one.kind, node))
-                gaps += shortfall(one.share, room, installed)
+                    room = np.maximum(room, hosts.free(("room", one.kind, node)))
+                gaps += shortfall(one.share, room, hosts.installed_devices(one.kind))
         return np.where(gaps > 0, gaps, ~self.admits(hosts) * MISPLACED_GAP)
 
     def check_claim(self, host_state: HostState, claim: Claim) -> Iterator[Breach]:

@@ -14,6 +14,7 @@ import numpy as np
 from scheduler import limits
 from scheduler.engine.engine import Engine
 from scheduler.engine.host_state import HostState
+from scheduler.engine.hosts import Hosts
 from scheduler.engine.relations import Apart, Limit, Relation
 from scheduler.exception import Undecided
 from scheduler.model import NUMA_RESOURCES, SCOPES, WHOLE_DEVICE, Claim, Key, Request
@@ -132,9 +133,7 @@ class Formulation:
                     rooms = [fleet.free(("numa", resource, node)).clip(0) for resource in NUMA_RESOURCES]
                     free += np.min([room // size for room, size in zip(rooms, share, strict=True) if size], axis=0)
             case ("pci", str(kind)):
-                free = functools.reduce(
-                    np.add, (fleet.free(("pci", kind, place)).clip(0) for place in fleet.device_nodes[kind])
-                )
+                free = Hosts(fleet).free_devices(kind)
             case ("thousandths", str(kind)):
                 free = np.zeros(fleet.size, np.int64)
                 for state in fleet:
