@@ -8,6 +8,7 @@ from oslo_config import cfg
 
 from scheduler.datastore.mirrored import Cloud
 from scheduler.mirror import allocations
+from scheduler.wording import abridged
 
 Value = TypeVar("Value")
 
@@ -20,7 +21,6 @@ _MIRRORED_FILTERS = {
     *("ComputeFilter", "AvailabilityZoneFilter", "AllHostsFilter"),
     *("ServerGroupAntiAffinityFilter", "ServerGroupAffinityFilter"),
 }
-_MAX_NAMED = 5
 
 
 def may_be_enabled(options: cfg.ConfigOpts, filter_name: str) -> bool:
@@ -40,8 +40,8 @@ def unknowns(options: cfg.ConfigOpts, cloud: Cloud) -> Iterator[str]:
     """Each is what is unknown, a colon, and what follows from that."""
     keys = {key for aggregate in cloud.aggregates.values() for key in aggregate.metadata}
     trees = allocations.providers_by_host(cloud)
-    if down := [service.id for service in cloud.services.values() if service.in_down_cell]:
-        yield f"the servers of {_named(down)}: their cell does not answer, so they stay as they were last seen"
+    if down := sorted(service.id for service in cloud.services.values() if service.in_down_cell):
+        yield f"the servers of {abridged(down)}: their cell does not answer, so they stay as they were last seen"
     if options.enabled_filters is None:
         yield "the enabled filters: those for which aggregates have metadata are assumed; set enabled_filters"
     elif others := sorted({*options.enabled_filters} - _MIRRORED_FILTERS):
@@ -57,12 +57,7 @@ def unknowns(options: cfg.ConfigOpts, cloud: Cloud) -> Iterator[str]:
     yield "what images, ports and scheduler hints require: Nova checks that for each move"
     if shared := allocations.shared_resources(cloud):
         yield f"{', '.join(sorted(shared))}: shared providers have it, and it is not counted"
-    if limited := [host for host, tree in trees.items() if any(provider.has_unit_limits for provider in tree)]:
-        yield f"the min_unit, max_unit or step_size of {_named(limited)}: not applied"
-    if left_out := [id_ for id_, service in cloud.services.items() if id_ not in trees and not service.in_down_cell]:
-        yield f"{_named(left_out)}: left out, being bare metal, several nodes, or not yet in Placement and a cell"
-
-
-def _named(hosts: list[str]) -> str:
-    more = f" and {len(hosts) - _MAX_NAMED:,} more" if len(hosts) > _MAX_NAMED else ""
-    return ", ".join(sorted(hosts)[:_MAX_NAMED]) + more
+    if limited := sorted(host for host, tree in trees.items() if any(provider.has_unit_limits for provider in tree)):
+        yield f"the min_unit, max_unit or step_size of {abridged(limited)}: not applied"
+    if left_out := sorted(cloud.services.keys() - trees.keys() - set(down)):
+        yield f"{abridged(left_out)}: left out, being bare metal, several nodes, or not yet in Placement and a cell"

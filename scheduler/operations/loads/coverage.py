@@ -9,8 +9,7 @@ from scheduler.operations.base import Runtime
 from scheduler.planning.moves.gauge import Measurements
 from scheduler.planning.moves.plan import Plan
 from scheduler.schema.types import Count, doc
-
-MAX_NAMED = 5
+from scheduler.wording import abridged
 
 
 class LoadCoverage(TypedDict):
@@ -29,9 +28,8 @@ class Coverage(NamedTuple):
 
     def notes(self, plan: Plan, max_age: int) -> list[str]:
         def note(numbers: list[int], lack: str) -> str:
-            named = ", ".join(f"{plan.claims[number].kind} {plan.claims[number].id}" for number in numbers[:MAX_NAMED])
-            more = f" and {len(numbers) - MAX_NAMED} more" if len(numbers) > MAX_NAMED else ""
-            return f"{lack} for {named}{more}; each counts as its allocation, and is not moved to even out load"
+            named = abridged([f"{plan.claims[number].kind} {plan.claims[number].id}" for number in numbers])
+            return f"{lack} for {named}; each counts as its allocation, and is not moved to even out load"
 
         lacks = (self.stale, f"load is stale (over {max_age} s old)"), (self.missing, "load is missing")
         return [note(numbers, lack) for numbers, lack in lacks if numbers]

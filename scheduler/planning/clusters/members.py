@@ -14,6 +14,7 @@ from scheduler.engine.hosts import Hosts
 from scheduler.engine.relations import Relation, Together
 from scheduler.exception import InvalidRequest
 from scheduler.model import Claim, GroupSpec, Request
+from scheduler.wording import abridged
 
 NAMES_SHOWN = 8
 MAX_REORDERING_PASSES = 16
@@ -89,8 +90,7 @@ class Members:
 
     def names(self, members: Iterable[int]) -> str:
         names = [f"{self.requests[member].kind} {self.requests[member].id}" for member in sorted(members)]
-        more = f" and {len(names) - NAMES_SHOWN} more" if len(names) > NAMES_SHOWN else ""
-        return ", ".join(names[:NAMES_SHOWN]) + more
+        return abridged(names, NAMES_SHOWN)
 
     def replay(self, engine: Engine, claims: Mapping[int, Claim]) -> Refusal | None:
         """None if the engine admits the claims one after another. The fleet ends as it began."""

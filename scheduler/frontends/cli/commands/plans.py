@@ -12,6 +12,7 @@ from scheduler.frontends.cli.host_choice import chosen_hosts, declare_host_choic
 from scheduler.frontends.cli.output import Output, text_of
 from scheduler.frontends.cli.terminal import counted
 from scheduler.model import Json
+from scheduler.wording import abridged
 
 _POLL_SECONDS = 0.5
 _HOSTS_NAMED = 10
@@ -120,9 +121,7 @@ def _drain_remarks(plan: Json, topic: str | None) -> list[str]:
     remarks += [f"{one['host']} keeps {text_of(one['used'])} on the topic {one['topic']}." for one in plan["remaining"]]
     after = plan["afterwards"]
     if at_risk := after["at_risk"]:
-        names = text_of(at_risk[:_HOSTS_NAMED]) + f" and {len(at_risk) - _HOSTS_NAMED} more" * (
-            len(at_risk) > _HOSTS_NAMED
-        )
+        names = abridged(at_risk, _HOSTS_NAMED)
         remarks.append(f"N+1 would not hold afterwards. If one of these failed, not all of it could restart: {names}.")
     elif after["survives"] is None:
         checked = f"{after['checked']:,} of {counted(after['hosts'], 'host')}"
