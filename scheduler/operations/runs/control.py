@@ -4,7 +4,7 @@ from scheduler.datastore.run import CANCELLED, RUNNING, Run
 from scheduler.exception import InvalidRequest
 from scheduler.operations.base import OnMirror, Runtime
 from scheduler.operations.runs.base import OnRun
-from scheduler.operations.runs.step import RunStep, changing
+from scheduler.operations.runs.lifecycle import Lifecycle, changing
 from scheduler.schema.types import Name, Reason
 
 
@@ -18,8 +18,8 @@ class _Control(OnRun, kw_only=True):
     def run(self, runtime: Runtime) -> None:
         run = self.stored_run(runtime.store)
         if self.is_needed(run) and not self.dry_run:
-            with changing(runtime, run) as step:
-                self.apply(step)
+            with changing(runtime, run) as lifecycle:
+                self.apply(lifecycle)
 
     def is_needed(self, run: Run) -> bool:
         """False if it has been done already. Raises if it cannot be done."""
@@ -27,7 +27,7 @@ class _Control(OnRun, kw_only=True):
             raise InvalidRequest(f"{run} has ended, in the state {run.state}")
         return True
 
-    def apply(self, step: RunStep) -> None:
+    def apply(self, lifecycle: Lifecycle) -> None:
         raise NotImplementedError
 
 
@@ -47,8 +47,8 @@ class FinishHost(_Control, kw_only=True):
             raise InvalidRequest(f"host {self.host!r} {state} {run}; finish only the hosts that it lists as ready")
         return True
 
-    def apply(self, step: RunStep) -> None:
-        step.finish(self.host)
+    def apply(self, lifecycle: Lifecycle) -> None:
+        lifecycle.finish(self.host)
 
 
 class PauseRun(_Control):
@@ -60,8 +60,8 @@ class PauseRun(_Control):
     def is_needed(self, run: Run) -> bool:
         return super().is_needed(run) and run.state == RUNNING
 
-    def apply(self, step: RunStep) -> None:
-        step.pause(self.reason or f"paused by {self.caller.actor or 'an operator'}")
+    def apply(self, lifecycle: Lifecycle) -> None:
+        lifecycle.pause(self.reason or f"paused by {self.caller.actor or 'an operator'}")
 
 
 class ResumeRun(_Control):
@@ -70,8 +70,8 @@ class ResumeRun(_Control):
     method = "resume_run"
     on_mirror = OnMirror.ACTS
 
-    def apply(self, step: RunStep) -> None:
-        step.resume()
+    def apply(self, lifecycle: Lifecycle) -> None:
+        lifecycle.resume()
 
 
 class CancelRun(_Control):
@@ -83,5 +83,5 @@ class CancelRun(_Control):
     def is_needed(self, run: Run) -> bool:
         return run.state != CANCELLED and super().is_needed(run)
 
-    def apply(self, step: RunStep) -> None:
-        step.cancel()
+    def apply(self, lifecycle: Lifecycle) -> None:
+        lifecycle.cancel()

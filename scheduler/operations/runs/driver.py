@@ -10,9 +10,10 @@ from scheduler.datastore.run import RUNNING
 from scheduler.exception import Unavailable
 from scheduler.operations.base import Operation, Runtime
 from scheduler.operations.runs import planner, watch
+from scheduler.operations.runs.lifecycle import changing
 from scheduler.operations.runs.planner import PlanTask
 from scheduler.operations.runs.show_run import ShowRun
-from scheduler.operations.runs.step import FenceTask, Task, changing
+from scheduler.operations.runs.step import FenceTask, RunStep, Task
 from scheduler.operations.snapshots import in_transaction
 
 LOG = logging.getLogger(__name__)
@@ -81,9 +82,9 @@ class RunDriver:
             run = run_store.get(self._writing.store, id_)
             if run is None or not run.is_open:
                 return None
-            with changing(self._writing, run) as step:
+            with changing(self._writing, run) as lifecycle:
                 is_free = id_ not in self._busy
-                return step.advance(is_free, is_free and can_fence)
+                return RunStep(self._writing, lifecycle).advance(is_free, is_free and can_fence)
 
         try:
             return in_transaction(self._writing.store, step)
@@ -112,8 +113,8 @@ class RunDriver:
         def adopt() -> None:
             run = run_store.get(self._writing.store, task.run.id)
             if run and run.task == task.run.task and run.lease_until is not None:
-                with changing(self._writing, run) as step:
-                    step.adopt(task, proposal)
+                with changing(self._writing, run) as lifecycle:
+                    RunStep(self._writing, lifecycle).adopt(task, proposal)
 
         in_transaction(self._writing.store, adopt)
 
@@ -122,8 +123,8 @@ class RunDriver:
 
         def note() -> None:
             if run := run_store.get(self._writing.store, task.run.id):
-                with changing(self._writing, run) as step:
-                    step.fenced(task, failure)
+                with changing(self._writing, run) as lifecycle:
+                    RunStep(self._writing, lifecycle).fenced(task, failure)
 
         in_transaction(self._writing.store, note)
 
@@ -135,9 +136,9 @@ class RunDriver:
             if run and run.state == RUNNING:
                 LOG.error("Unexpected error in %s", run, exc_info=error)
                 run.lease_until = run.lease_until and 0.0
-                with changing(self._writing, run) as step:
-                    step.act_as_run()
-                    step.pause(f"it met an unexpected {type(error).__name__}: {error}")
+                with changing(self._writing, run) as lifecycle:
+                    lifecycle.act_as_run()
+                    lifecycle.pause(f"it met an unexpected {type(error).__name__}: {error}")
 
         in_transaction(self._writing.store, pause)
 

@@ -13,8 +13,9 @@ from scheduler.operations.base import OnMirror, Operation, Runtime
 from scheduler.operations.plans.base import host_states_named
 from scheduler.operations.runs.base import Goal
 from scheduler.operations.runs.holding import is_fenced
-from scheduler.operations.runs.step import named, start
+from scheduler.operations.runs.lifecycle import start
 from scheduler.schema.types import Amount, HostNames, Positive, Reason, doc, one_of
+from scheduler.wording import abridged
 
 _ON_EVERY_HOST = (REBALANCE, CONSOLIDATE)
 
@@ -97,4 +98,4 @@ def _check_apart(run: Run, other: Run) -> None:
         goal = run.goal if run.goal in _ON_EVERY_HOST else other.goal
         raise InvalidRequest(f"{other} is {other.state}, and the goal {goal} concerns every host; {cure}")
     if shared := sorted({*run.hosts}.intersection(other.unfinished)):
-        raise InvalidRequest(f"{other} is {other.state}, and has {named(shared)}; {cure}")
+        raise InvalidRequest(f"{other} is {other.state}, and has {abridged(shared)}; {cure}")

@@ -14,7 +14,8 @@ from scheduler.datastore.run import RECOVER, Run, decode_run
 from scheduler.datastore.state_store import StateStore
 from scheduler.db import runs
 from scheduler.operations.base import Runtime
-from scheduler.operations.runs.step import named, start
+from scheduler.operations.runs.lifecycle import start
+from scheduler.wording import abridged
 
 LOG = logging.getLogger(__name__)
 
@@ -45,12 +46,12 @@ def start_recovery(runtime: Runtime) -> None:
         return
     doubt = _doubt(runtime, due)
     if doubt:
-        LOG.error("Automatic recovery leaves %s to an operator: %s", named(sorted(due)), doubt)
+        LOG.error("Automatic recovery leaves %s to an operator: %s", abridged(sorted(due)), doubt)
     # A run each, so that one fence command's failure holds up no other host.
     for names in [sorted(due)] if doubt else [[name] for name in sorted(due)]:
-        origin = Origin(ACTOR, method="start_run", reason=f"{named(names)} fell silent")
+        origin = Origin(ACTOR, method="start_run", reason=f"{abridged(names)} fell silent")
         run = Run(0, RECOVER, origin, store.now, is_automatic=True, hosts=names, to_fence=list(names))
-        start(runtime, run, doubt and f"{doubt}; resume this run to fence and recover {named(names)}")
+        start(runtime, run, doubt and f"{doubt}; resume this run to fence and recover {abridged(names)}")
 
 
 def _silent(store: StateStore) -> dict[str, float]:
