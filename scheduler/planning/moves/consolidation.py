@@ -10,6 +10,7 @@ from scheduler.engine.fleet import Mask
 from scheduler.planning.moves.emptying import Destinations, Emptier
 from scheduler.planning.moves.partitions import Partitions
 from scheduler.planning.moves.plan import Plan, Step
+from scheduler.planning.moves.rewriting import merge_repeats
 from scheduler.planning.moves.spares import Spares
 
 MAX_SEARCHES_FAILED = 8
@@ -84,7 +85,7 @@ class _Planner:
         """A guest moves twice if its first destination was emptied later."""
         plan, budget, steps = self.plan, self.plan.budget, list(self.plan.steps)
         plan.budget = self.searches
-        plan.merge_repeats()
+        merge_repeats(plan)
         plan.budget = budget
         if len(plan.steps) < len(steps) and self._short_now():  # It may have ended on other NUMA nodes.
             plan.undo_to(0)

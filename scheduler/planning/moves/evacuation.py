@@ -16,6 +16,7 @@ from scheduler.planning.moves.affinity import movable_groups
 from scheduler.planning.moves.eviction import relocate
 from scheduler.planning.moves.plan import Plan, Step, batches
 from scheduler.planning.moves.rehoming import Rehoming
+from scheduler.planning.moves.rewriting import merge_repeats, replace_steps, replayed
 
 CHAIN = 2  # A bystander may push out another, but that one must find room as it is.
 LEAVES = "leaves its host"
@@ -42,7 +43,7 @@ def evacuate_if_easy(plan: Plan, rows: Collection[int]) -> Evacuation | None:
 
 
 def _result(plan: Plan, everyone: list[int], closed: set[int], optimal: bool) -> Evacuation:
-    steps = plan.replayed()
+    steps = replayed(plan)
     return Evacuation(steps, {n: _why_stuck(plan, n) for n in everyone if plan.rows[n] in closed}, optimal)
 
 
@@ -139,13 +140,13 @@ class _Planner:
 
     def _drop_needless_moves(self) -> None:
         plan = self.plan
-        plan.merge_repeats()
+        merge_repeats(plan)
         if len(plan.steps) > 100:  # Each try replays the rest of the plan.
             return
         end = len(plan.steps)
         for batch in reversed(batches(plan.steps)):
             if not (plan.budget.spent or any(plan.row_of(step.before) in self.closed for step in batch)):
-                plan.replace_steps(plan.steps[end:], end - len(batch))
+                replace_steps(plan, plan.steps[end:], end - len(batch))
             end -= len(batch)
 
     def _most_with_room(self, hopeful: list[int]) -> int:
@@ -154,7 +155,7 @@ class _Planner:
         open_rows = plan.fleet.up & plan.fleet.column("enabled", lambda host_state: host_state.host.enabled, bool)
         for resource in dict.fromkeys(name for number in hopeful for name in plan.claims[number].resources):
             room = sum(plan.fleet.free(resource)[open_rows].clip(0).tolist())
-            sizes = np.sort(plan.held(resource, np.array(hopeful))).cumsum(dtype=object)
+            sizes = np.sort(plan.holdings.of(resource, np.array(hopeful))).cumsum(dtype=object)
             most = min(most, int(np.count_nonzero(sizes <= room)))
         return most
 
@@ -165,7 +166,7 @@ class _Planner:
             return False
         plan.budget = self.budget.part(1)
         steps, proven = shortest.Shortest(plan, migrants, plan.budget).emptying(self.closed, least_left, self.score)
-        if steps and plan.replace_steps(steps):
+        if steps and replace_steps(plan, steps):
             self._keep_if_best()
         return proven
 

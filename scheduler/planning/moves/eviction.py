@@ -98,7 +98,7 @@ def _candidates(plan: Plan, subject: Subject, within: Mask | None, breadth: int)
         possible[plan.rows[subject]] = False
     plan.budget.charge(200 + (len(plan.rows) + fleet.size) * (1 + spec.numa_nodes) / 20)
     lack = _lack(fleet, spec, fleet.free)
-    lack_without = _lack(fleet, spec, lambda key: fleet.free(key)[plan.rows] + plan.held(key))
+    lack_without = _lack(fleet, spec, lambda key: fleet.free(key)[plan.rows] + plan.holdings.of(key))
     most_relief = np.zeros(fleet.size)
     np.maximum.at(most_relief, plan.rows, (lack[plan.rows] - lack_without) * plan.movable)
     fewest = np.where(most_relief > 0, np.ceil(lack / np.maximum(most_relief, 1e-9) - 1e-9), 1).clip(1)
@@ -141,12 +141,12 @@ def _in_the_way(plan: Plan, subject: Subject, row: int) -> list[int] | None:
     plan.budget.charge(100 + 10 * len(numbers))
     here = plan.rows[numbers] == row
     lack = _lack(fleet, request.spec, lambda key: fleet.free(key)[[row]])
-    left = _lack(fleet, request.spec, lambda key: fleet.free(key)[row] + plan.held(key, numbers) * here)
+    left = _lack(fleet, request.spec, lambda key: fleet.free(key)[row] + plan.holdings.of(key, numbers) * here)
     if any(isinstance(rule, HasDevices) for rule in broken):  # The going of a share frees part of a device.
         kinds = {devices.kind for devices in request.spec.pci}
         shares = [sum(one.share for one in plan.claims[number].pci if one.kind in kinds) for number in numbers.tolist()]
         left = left - np.array(shares) * here / (2 * WHOLE_DEVICE)
-    size = np.sum([plan.held(name, numbers) / amount for name, amount in request.spec.resources.items()], axis=0)
+    size = np.sum([plan.holdings.of(name, numbers) / amount for name, amount in request.spec.resources.items()], axis=0)
     followed = np.array([number in plan.followed for number in numbers.tolist()])
     order = np.lexsort((size, followed, left.round(9)))
     if not rivals and lack[0] > 0:

@@ -17,10 +17,11 @@ from scheduler.engine.engine import Engine
 from scheduler.engine.fleet import Fleet, Ints, Mask
 from scheduler.engine.hosts import Hosts
 from scheduler.engine.relations import Relation, Together
-from scheduler.model import SCOPES, Amounts, Claim, Key, Request
+from scheduler.model import SCOPES, Claim, Request
 from scheduler.planning.budget import Budget
 from scheduler.planning.clusters.greedy import cost_of_choosing
 from scheduler.planning.moves.destination import Migrant, RefusedMove, as_move_off, claim_at, claims_together
+from scheduler.planning.moves.holdings import Holdings
 
 Subject: TypeAlias = int | Request  # An allocation, by number, or a newcomer.
 
@@ -92,10 +93,7 @@ class Plan:
         self.batch_numbers = itertools.count()  # For `Step.together`.
         self._companions: dict[tuple[str, int], list[int] | None] = {}
         self._fingerprints: dict[int, Hashable] = {}
-        self._size_numbers: dict[Hashable, int] = {}
-        self._amounts: list[Amounts] = []  # Of each distinct size: there are far fewer sizes than allocations.
-        self._held: dict[Key, Ints] = {}  # The same, by key.
-        self._sizes: Ints = np.array([self._size_of(claim) for claim in budget.paced(self.claims, 4)], np.int64)
+        self.holdings = Holdings(budget.paced(self.claims, 4))
 
     def row_of(self, claim: Claim) -> int:
         host_state = self.fleet.find(claim.host, claim.topic)
@@ -111,13 +109,6 @@ class Plan:
         self.movable[leaving] = [self._may_move(self.allocations[number]) for number in leaving]
         return leaving
 
-    def held(self, key: Key, numbers: Ints | slice = slice(None)) -> Ints:
-        """By each of these allocations."""
-        sizes = self._sizes[numbers]
-        if len(self._held.get(key, ())) < len(self._amounts):
-            self._held[key] = np.array([amounts.get(key, 0) for amounts in self._amounts], np.int64)
-        return self._held[key][sizes] if self._amounts else sizes
-
     def allocation_claims(self, number: int) -> tuple[Claim, ...]:
         """What it holds at this point of the plan."""
         allocation = self.allocations[number]
@@ -131,7 +122,7 @@ class Plan:
         ]
 
     def likeness(self, number: int) -> Hashable:
-        """Equal for two allocations of one host when moving either comes to the same."""
+        """A key that is equal for two allocations of one host if they are interchangeable in any move."""
         claim = self.claims[number]
         if claim.groups or number in self.target or number in self.followed:
             return number
@@ -246,7 +237,7 @@ class Plan:
             return rows.item(np.sum(spare, axis=0).argmin())
 
     def could_ever_host(self, subject: Subject) -> Mask:
-        """The rows that no moving of others can rule out. It errs towards admitting."""
+        """The rows that might admit it once others have moved. It may include some that never would."""
         self.budget.charge(cost_of_choosing(self.fleet))
         request = self.request(subject)
         near = request.spec.near
@@ -299,14 +290,14 @@ class Plan:
         return not harmed
 
     def set_claim(self, number: int, claim: Claim) -> None:
-        """Unchecked, and not a step."""
+        """Give an allocation another claim, without asking the rules or recording a step."""
         self.budget.charge(30)
         self.fleet.give_back(self.claims[number])
         self.fleet.take(claim)
         self.on_row[self.rows.item(number)].remove(number)
         self.claims[number], self.rows[number] = claim, self.row_of(claim)
         self.on_row[self.rows.item(number)].add(number)
-        self._sizes[number] = self._size_of(claim)
+        self.holdings.set(number, claim)
 
     def undo_to(self, count: int) -> None:
         while len(self.steps) > count:
@@ -319,69 +310,15 @@ class Plan:
             self.steps.append(step)
             self.set_claim(step.allocation, step.after)
 
-    def replace_steps(self, steps: Sequence[Step], since: int = 0) -> bool:
-        """Make these moves in place of those from `since` on, if the engine admits each in turn."""
-        steps, old = list(steps), self.steps[since:]
-        self.undo_to(since)
-        if all(map(self._replay, batches(steps))):
-            return True
-        self.undo_to(since)
-        self.redo(old)
-        return False
-
-    def merge_repeats(self) -> None:
-        """Where the order allows it, an allocation that moves twice goes straight to its last host."""
-        first: dict[int, Step] = {}
-        last: dict[int, Step] = {}
-        for step in self.steps:
-            first.setdefault(step.allocation, step)
-            last[step.allocation] = step
-        in_company = {step.allocation for step in self.steps if step.together is not None}
-        for number, final in last.items():
-            if final is first[number] or number in in_company or self.budget.spent:
-                continue
-            own = [position for position, step in enumerate(self.steps) if step.allocation == number]
-            others = [step for step in self.steps[own[0] :] if step.allocation != number]
-            direct = (
-                [] if final.after.host == first[number].before.host else [final._replace(reason=first[number].reason)]
-            )
-            for position in (own[-1] - own[0] - len(own) + 1, 0):
-                if self.replace_steps([*others[:position], *direct, *others[position:]], own[0]):
-                    break
-
-    def replayed(self) -> list[Step]:
-        """The steps, once the engine has admitted them all again from the start."""
-        if not self.replace_steps(self.steps):
-            raise RuntimeError("a rule refused a move that it had admitted on the same fleet")
-        return self.steps
-
     def _pointed(self, number: int) -> Request:
+        """Its request, with `near` pointing at where its target is at this point of the plan."""
         request = self.allocations[number].request
         return replace(request, near_host=self.claims[self.target[number]].host) if number in self.target else request
 
-    def _replay(self, batch: list[Step]) -> bool:
-        rows = {step.allocation: self.row_of(step.after) for step in batch}
-        if len(batch) == 1 and not (batch[0].pinned or batch[0].overbooks):
-            [(number, row)] = rows.items()
-            claims = None if self.broken_rules(number, row) else [self.claim_for(number, row)]
-        else:
-            claims = self.claims_together(rows, {one.allocation: one.after.numa_nodes for one in batch if one.pinned})
-        for step, claim in zip(batch, claims, strict=True) if claims else ():
-            self.redo([step._replace(before=self.claims[step.allocation], after=claim)])
-        return claims is not None
-
     def _may_move(self, allocation: Allocation) -> bool:
-        """This only spares the searches work: the rules refuse what may not move."""
+        """A shortcut for the searches. The rules would refuse such a move anyway."""
         is_held = not allocation.request.spec.movable and not self.fleet.state_of(allocation.claim).host.fenced
         return not (allocation.moving_to or is_held)
-
-    def _size_of(self, claim: Claim) -> int:
-        size = self._size_numbers.setdefault(
-            (*claim.resources.items(), claim.numa_nodes, claim.pci), len(self._amounts)
-        )
-        if size == len(self._amounts):
-            self._amounts.append(claim.amounts())
-        return size
 
     @functools.cached_property
     def _empty_engine(self) -> Engine:

@@ -12,6 +12,7 @@ from scheduler.planning.moves.eviction import make_room
 from scheduler.planning.moves.gauge import Gauge, Measurements
 from scheduler.planning.moves.plan import Plan, Step
 from scheduler.planning.moves.repair import Repair
+from scheduler.planning.moves.rewriting import merge_repeats, replace_steps, replayed
 from scheduler.planning.moves.soft_spread import SoftSpread
 
 HOSTS_TRIED = 200
@@ -59,9 +60,9 @@ def rebalance(
             finished = [stage.run(max_moves) for stage in last_resorts]
         if len(plan.steps) == count:
             break
-        plan.merge_repeats()
+        merge_repeats(plan)
     complete = all(finished) and not repair.cut_short and not plan.budget.spent
-    steps = plan.replayed()
+    steps = replayed(plan)
     notes = [] if repair_only or plan.cross_cell else list(spread.held_back())
     return Rebalancing(steps, complete, repair.remaining(), peak_before, _peak(balances), notes)
 
@@ -84,9 +85,9 @@ def fit(plan: Plan, request: Request, max_moves: int) -> Fitting:
         shorter, proven = shortest.Shortest(plan, migrants, budget).fitting(
             request, len(steps) if found else max_moves + 1
         )
-        if not (shorter and plan.replace_steps(shorter)):
+        if not (shorter and replace_steps(plan, shorter)):
             plan.redo(steps)
-    steps, row = plan.replayed(), plan.best_row(request)
+    steps, row = replayed(plan), plan.best_row(request)
     return Fitting(steps, proven or row is not None, row)
 
 
