@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 from msgspec import Struct
 
 TOPIC_OF = {"instance": "compute", "volume": "volume", "network": "network"}
+KIND_OF = {topic: kind for kind, topic in TOPIC_OF.items()}
 MAIN_RESOURCE = {"compute": "vcpus", "volume": "gigabytes", "network": "networks"}
 SCOPES = ("host", "rack", "cell", "zone")
 NUMA_RESOURCES = ("vcpus", "memory_mb")

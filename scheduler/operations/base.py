@@ -85,6 +85,11 @@ class Operation(Struct, forbid_unknown_fields=True, dict=True):
         """The first line of its docstring."""
         return (cls.__doc__ or "").partition("\n")[0]
 
+    @property
+    def owner_rule(self) -> str:
+        """The rule to check against an id's owner. A method that follows another rule has passed that one already."""
+        return self.method if self.rule == OWNER_RULE else OWNER_RULE
+
     def bind(self, caller: Caller) -> None:
         self.caller = caller
 
@@ -141,11 +146,6 @@ class OnRecord(Operation):
 
     def records_needed(self) -> Iterable[RecordKey]:
         return ((self.kind, self.id),)
-
-    @property
-    def owner_rule(self) -> str:
-        """A method that follows another rule has passed that already, and now needs only the right to the id."""
-        return self.method if self.rule == OWNER_RULE else OWNER_RULE
 
     def own_record(self, store: StateStore) -> Record:
         record = own_record(store, self.caller, self.kind, self.id, self.owner_rule)

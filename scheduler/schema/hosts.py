@@ -3,12 +3,11 @@
 from collections.abc import Iterable
 from typing import Annotated
 
-import msgspec
 from msgspec import Meta
 
 from scheduler import limits
 from scheduler.exception import InvalidRequest
-from scheduler.model import DEFAULT_POOL, DEFAULT_ZONE, SCOPES, Devices, Host, Inventory, Json, NumaNode
+from scheduler.model import DEFAULT_POOL, DEFAULT_ZONE, SCOPES, Devices, Host, Inventory, NumaNode
 from scheduler.schema import fields
 from scheduler.schema.reader import CHECKED_LATER, Input, read_object
 from scheduler.schema.types import Amount, Id, Labels, Name, NodeNumber, Topic, doc
@@ -80,13 +79,6 @@ class HostObject(Input):
 
 def parse_host(value: object, field: str = "host") -> Host:
     return read_object(HostObject, value, field).to_host()
-
-
-def host_to_json(host: Host) -> Json:
-    """The object that `parse_host` would turn into `host`."""
-    converted: Json = msgspec.json.decode(msgspec.json.encode(host))
-    converted.pop("fenced", None)
-    return converted
 
 
 def _merged_pools(pools: Iterable[PciPoolObject]) -> tuple[Devices, ...]:

@@ -1,5 +1,6 @@
 """Affinity, anti-affinity and partitions, hard and soft."""
 
+from collections.abc import Iterable
 from typing import ClassVar
 
 import numpy as np
@@ -71,6 +72,13 @@ def for_request(request: Request, fleet: Fleet) -> list[Rule | Preference]:
             preference = WithMembers if terms.policy == "soft-affinity" else AwayFromMembers
             criteria.append(preference((request.project, terms.name), terms.scope))
     return criteria
+
+
+def check_groups(fleet: Fleet, project: str, groups: Iterable[GroupSpec]) -> None:
+    """Raise `InvalidRequest` if one of these groups has members under another policy or scope."""
+    for terms in groups:
+        if group := fleet.groups.get((project, terms.name)):
+            check_terms(terms, group)
 
 
 def check_terms(terms: GroupSpec, group: Group) -> None:

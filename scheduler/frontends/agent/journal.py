@@ -101,6 +101,6 @@ class Journal:
         statement = "UPDATE casts SET job = ?, built_for = ? WHERE kind = ? AND id = ? AND generation = ?"
         self._run(statement, text, job.built_for, job.kind, job.id, job.generation)
 
-    def _run(self, statement: str, *values: object) -> int:
+    def _run(self, statement: str, *values: object) -> None:
         with self._lock:
-            return self._database.execute(statement, values).rowcount
+            self._database.execute(statement, values)

@@ -34,8 +34,7 @@ class OnCluster(Operation):
 
     def standing(self, store: StateStore) -> list[Record]:
         """The cluster's members, provided that the caller may use them."""
-        rule = self.method if self.rule == OWNER_RULE else OWNER_RULE
-        records = store.records.in_cluster(self.cluster)
+        rule, records = self.owner_rule, store.records.in_cluster(self.cluster)
         for project in {record.project for record in records}:
             self.caller.require(rule, f"use cluster {self.cluster!r}, which is another project's", project)
         if not records:

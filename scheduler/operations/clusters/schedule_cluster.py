@@ -11,7 +11,7 @@ from scheduler.datastore.record import PLACED, REFUSED, Record, placement_of
 from scheduler.datastore.state_store import StateStore
 from scheduler.engine import decision
 from scheduler.engine.decision import Decision, cluster_refusal_note
-from scheduler.engine.rules.groups import check_terms
+from scheduler.engine.rules.groups import check_groups
 from scheduler.exception import (
     InvalidRequest,
     NotFound,
@@ -210,9 +210,7 @@ def _save_refusals(store: StateStore, requests: Sequence[Request], whys: Sequenc
 
 def _check(store: StateStore, request: Request) -> None:
     fleet, forced = store.fleet, request.spec.forced_host
-    for terms in request.spec.groups:
-        if group := fleet.groups.get((request.project, terms.name)):
-            check_terms(terms, group)
+    check_groups(fleet, request.project, request.spec.groups)
     if forced and (host_state := fleet.find(forced, request.topic)) and not fleet.up[host_state.row]:
         raise WillNotSchedule(f"the forced host {forced} of {request.kind} {request.id} is down")
 

@@ -15,7 +15,7 @@ from scheduler.datastore.record import Record
 from scheduler.datastore.state_store import StateStore
 from scheduler.engine.host_state import HostState
 from scheduler.exception import InvalidRequest
-from scheduler.model import TOPIC_OF, UNLISTED_USE, Claim, Host, Request, RequestSpec
+from scheduler.model import KIND_OF, UNLISTED_USE, Claim, Host, Request, RequestSpec
 from scheduler.operations.inventory import placements
 from scheduler.operations.inventory.changes import InventoryChange
 from scheduler.operations.placing.adoption import Entry
@@ -23,7 +23,6 @@ from scheduler.schema.reader import Input
 from scheduler.schema.types import Name, Resources, Topic
 
 MAX_STAND_INS = 100  # On one host.
-_KIND_OF = {topic: kind for kind, topic in TOPIC_OF.items()}
 _INCLUDES_RESERVED = {"includes_reserved": "true"}  # A stand-in's hints, so that a later import knows it too.
 
 
@@ -84,7 +83,7 @@ def _reserve(store: StateStore, host: Host, rest: Counter[str]) -> bool:
 
 def _stand_ins(host_state: HostState, rest: Counter[str], includes_reserved: bool) -> Iterator[Entry]:
     """As few as can hold `rest`, since no one placement may take more than the host's total."""
-    name, kind = host_state.name, _KIND_OF[host_state.host.topic]
+    name, kind = host_state.name, KIND_OF[host_state.host.topic]
     too_long = len(name) > limits.NAME_LENGTH - len(f"unlisted::{MAX_STAND_INS}")
     prefix = f"unlisted:{hashlib.sha256(name.encode()).hexdigest() if too_long else name}"
     for number in range(1, MAX_STAND_INS + 1):

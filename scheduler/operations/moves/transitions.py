@@ -14,18 +14,29 @@ from scheduler.schema.specs import spec_to_json
 
 
 def begin(store: StateStore, record: Record, claim: Claim, why: Decision, context: Json) -> PlacementObject:
-    """Hold the far end, and cast `move` to it. A mirror casts nothing: its record is the order for Nova."""
-    assert record.claim
+    """Hold room at the destination, and cast `move` to it."""
     move = Move(claim, record.generation + 1, store.now, why)
-    store.records.save(replace(record, move=move))
-    placement = placement_of(claim, move.generation)
+    moving = replace(record, move=move)
+    store.records.save(moving)
+    cast_move(store, moving, context)
+    return placement_of(claim, move.generation)
+
+
+def cast_move(store: StateStore, record: Record, context: Json) -> None:
+    """Ask the destination to make the record's move. A mirror casts nothing: its record is the order for Nova."""
+    assert record.claim and record.move
     if store.metadata.is_mirror:
-        return placement
-    args: Json = {"kind": record.kind, "id": record.id, "source": record.claim.host, "placement": placement}
-    args["request_spec"] = spec_to_json(replace(record.current_spec(), resources=claim.resources))
-    args["mode"] = "restart" if move.is_restart else "live"
-    store.records.send(Cast(claim.topic, claim.host, "move", args, context, store.now))
-    return placement
+        return
+    move, dest = record.move, record.move.claim
+    args: Json = {
+        "kind": record.kind,
+        "id": record.id,
+        "source": record.claim.host,
+        "placement": placement_of(dest, move.generation),
+        "request_spec": spec_to_json(replace(record.current_spec(), resources=dest.resources)),
+        "mode": "restart" if move.is_restart else "live",
+    }
+    store.records.send(Cast(dest.topic, dest.host, "move", args, context, store.now))
 
 
 def confirmed(record: Record, now: float) -> Record:

@@ -13,7 +13,7 @@ from scheduler.engine.device_fit import with_numbers
 from scheduler.engine.host_state import HostState
 from scheduler.engine.numa_fit import fit_to_host
 from scheduler.engine.policies import Spread
-from scheduler.engine.rules.groups import check_terms
+from scheduler.engine.rules.groups import check_groups
 from scheduler.exception import InvalidRequest, NotFound, WillNotSchedule
 from scheduler.model import Amounts, Claim, HeldDevices, Request, RequestSpec
 from scheduler.operations import deciding
@@ -62,12 +62,6 @@ def take_in(store: StateStore, entries: Sequence[Entry]) -> list[Entry]:
     return new
 
 
-def check_groups(store: StateStore, claim: Claim) -> None:
-    for terms in claim.groups:
-        if group := store.fleet.groups.get((claim.project, terms.name)):
-            check_terms(terms, group)
-
-
 def check_usage(host_state: HostState, amounts: Amounts) -> None:
     if any(host_state.used.get(key, 0) + amount > MAX_USED for key, amount in amounts.items()):
         raise InvalidRequest(f"{host_state.name} would use more than the limit of {MAX_USED} of a resource")
@@ -84,7 +78,7 @@ def _take_in(store: StateStore, entry: Entry) -> bool:
             raise InvalidRequest(f"{claim.kind} {claim.id!r} is already placed, with another host, project or spec")
         return False
     deciding.already_placed(earlier if earlier and earlier.binds(claim.project) else None, request.spec)
-    check_groups(store, claim)
+    check_groups(store.fleet, claim.project, claim.groups)
     if claim.numa_nodes and claim.numa_nodes[-1] >= len(host_state.host.numa):
         raise InvalidRequest(f"numa_nodes names node {claim.numa_nodes[-1]}, which {claim.host} does not list")
     claim = replace(claim, pci=in_their_pools(host_state, claim.pci)) if claim.pci else claim

@@ -10,9 +10,10 @@ from scheduler.datastore.staged_import import StagedImport
 from scheduler.datastore.state_store import StateStore
 from scheduler.datastore.writable_store import WritableStore
 from scheduler.engine.host_state import HostState
+from scheduler.engine.rules.groups import check_groups
 from scheduler.exception import InvalidRequest
 from scheduler.model import Amounts, Key
-from scheduler.operations.placing.adoption import Entry, check_groups, check_usage, take_in
+from scheduler.operations.placing.adoption import Entry, check_usage, take_in
 from scheduler.operations.snapshots import in_transaction
 
 
@@ -71,7 +72,7 @@ def _commit(store: WritableStore, staged: StagedImport, plan: ImportEffect, left
     store.records.load_groups(changed)
     for entry in map(plan.first_member.__getitem__, changed):
         try:
-            check_groups(store, entry.claim)
+            check_groups(store.fleet, entry.claim.project, entry.claim.groups)
         except InvalidRequest as error:
             raise InvalidRequest(f"{entry.field}: {error}") from None
     afresh: defaultdict[int, set[RecordKey]] = defaultdict(set)

@@ -7,13 +7,14 @@ from msgspec.structs import replace
 from scheduler.datastore.event import correctable
 from scheduler.datastore.record import Record
 from scheduler.datastore.state_store import StateStore
+from scheduler.engine.rules.groups import check_groups
 from scheduler.exception import InvalidRequest
 from scheduler.model import Claim, Json, Request
 from scheduler.operations import deciding
 from scheduler.operations.base import Runtime
 from scheduler.operations.hosts.definitions import FieldChange, field_changes
 from scheduler.operations.moves.base import OnPlacement
-from scheduler.operations.placing.adoption import check_groups, check_usage, needs_guess, with_guesses
+from scheduler.operations.placing.adoption import check_usage, needs_guess, with_guesses
 from scheduler.operations.placing.import_placements import Project
 from scheduler.schema.placements import PlacementObject
 from scheduler.schema.specs import SpecJson, parse_spec
@@ -82,7 +83,7 @@ def _corrected_claim(store: StateStore, record: Record, request: Request) -> Cla
     store.records.load_groups([(one.project, terms.name) for one in (record.claim, claim) for terms in one.groups])
     host_state = store.fleet.state_of(claim)
     with store.fleet.without(record.claim):
-        check_groups(store, claim)
+        check_groups(store.fleet, claim.project, claim.groups)
         if needs_guess(spec, claim):
             claim = with_guesses(host_state, request, claim)
         check_usage(host_state, claim.amounts())

@@ -10,15 +10,13 @@ from msgspec.structs import replace
 
 from scheduler.authorization import Caller
 from scheduler.datastore import cloud_orders
-from scheduler.datastore.outbox import Cast
-from scheduler.datastore.record import Record, placement_of
+from scheduler.datastore.record import Record
 from scheduler.datastore.run import Run, RunMove
 from scheduler.datastore.state_store import StateStore
-from scheduler.model import Host, Json
+from scheduler.model import Host
 from scheduler.operations.hosts.fence_host import set_fenced
 from scheduler.operations.moves import transitions
 from scheduler.operations.moves.begin_moves import MoveObject, begin_moves
-from scheduler.schema.specs import spec_to_json
 
 
 class _RunAsCaller(Caller):
@@ -53,15 +51,7 @@ class Mover:
 
     def repeat(self, record: Record) -> None:
         """Ask again for a move that is late. An agent ignores a cast that it has, but it may have lost the first."""
-        assert record.claim and record.move
-        move, store = record.move, self._store
-        if store.metadata.is_mirror:
-            return
-        args: Json = {"kind": record.kind, "id": record.id, "source": record.claim.host}
-        args["placement"] = placement_of(move.claim, move.generation)
-        args["request_spec"] = spec_to_json(record.current_spec())
-        args["mode"] = "restart" if move.is_restart else "live"
-        store.records.send(Cast(move.claim.topic, move.claim.host, "move", args, self._caller.context, store.now))
+        transitions.cast_move(self._store, record, self._caller.context)
 
     def abandon(self, record: Record) -> None:
         """Give up an overdue move. An agent that has not started it yet never will."""

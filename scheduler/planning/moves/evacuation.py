@@ -7,7 +7,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from scheduler.engine import decision
+from scheduler.engine.hosts import Hosts
 from scheduler.engine.relations import Together
+from scheduler.engine.rules.availability import IsEnabled
 from scheduler.model import WHY_UNMOVABLE
 from scheduler.planning.budget import Budget
 from scheduler.planning.clusters.members import Members
@@ -152,7 +154,7 @@ class _Planner:
     def _most_with_room(self, hopeful: list[int]) -> int:
         """No more can leave than the smallest ones that the open hosts' room adds up to."""
         plan, most = self.plan, len(hopeful)
-        open_rows = plan.fleet.up & plan.fleet.column("enabled", lambda host_state: host_state.host.enabled, bool)
+        open_rows = plan.fleet.up & IsEnabled().admits(Hosts(plan.fleet))
         for resource in dict.fromkeys(name for number in hopeful for name in plan.claims[number].resources):
             room = sum(plan.fleet.free(resource)[open_rows].clip(0).tolist())
             sizes = np.sort(plan.holdings.of(resource, np.array(hopeful))).cumsum(dtype=object)

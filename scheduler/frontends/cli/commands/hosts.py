@@ -11,11 +11,10 @@ from scheduler.frontends.cli.connection import Scheduler, connect
 from scheduler.frontends.cli.host_patch import host_patch
 from scheduler.frontends.cli.output import Output, format_time, print_table, resource_columns, text_of, usage
 from scheduler.frontends.cli.terminal import counted, note
-from scheduler.model import DEFAULT_POOL, TOPIC_OF, WHOLE_DEVICE, Json
+from scheduler.model import DEFAULT_POOL, KIND_OF, WHOLE_DEVICE, Json
 
 _STANDARD_TRAIT = re.compile("trait:(COMPUTE|HW|OWNER)_")
 _LOCATION = ("host", "topic", "zone", "cell", "rack")
-_KIND_OF = {topic: kind for kind, topic in TOPIC_OF.items()}
 
 
 def declare(parser: Parser) -> None:
@@ -112,7 +111,7 @@ def _update(scheduler: Scheduler, host: str, options: Namespace, patch: Json, dr
 def show(options: Namespace) -> None:
     with connect(options) as scheduler:
         host = scheduler.call("show_host_resources", host=options.host, topic=options.topic)
-        host["placements"] = scheduler.listing("placements", host=options.host, kind=_KIND_OF[host["topic"]])
+        host["placements"] = scheduler.listing("placements", host=options.host, kind=KIND_OF[host["topic"]])
     stated = host["definition"]["resources"]
     rows = [{"resource": name, **amounts, **stated.get(name, {})} for name, amounts in host["resources"].items()]
     for number, node in enumerate(host["numa"]):

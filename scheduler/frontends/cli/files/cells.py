@@ -1,5 +1,6 @@
 """Readers of one cell. Each takes the cell's text and its column's title, and names both when it refuses."""
 
+import functools
 import re
 from collections.abc import Callable, Mapping
 from decimal import Decimal, InvalidOperation
@@ -66,6 +67,11 @@ def amount(cell: str, column: str, unit: str = "", has_no_decimals: bool = False
     if number is None or number < 0 or number != number.to_integral_value():
         raise fields.refuse(column, cell, f"write {_ADVICE_FOR_UNIT.get(unit, 'a whole number, such as 8')}")
     return int(number)
+
+
+# Other tools write no decimals in these, so 16.000 can only be sixteen thousand.
+exported_count = functools.partial(amount, has_no_decimals=True)
+exported_megabytes = functools.partial(exported_count, unit="M")
 
 
 def ratio(cell: str, column: str) -> float:

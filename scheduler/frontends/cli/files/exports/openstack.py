@@ -22,9 +22,6 @@ _FLAVORS_ADVICE = "also give the output of `openstack flavor list --all -f csv`"
 _AGGREGATE_LABEL = "aggregate:"
 _NO_HOST = (None, "None")  # CSV gets Python's spelling.
 
-_count = functools.partial(cells.amount, has_no_decimals=True)
-_megabytes = functools.partial(_count, unit="M")
-
 
 def read_hypervisors(sheet: Sheet, inventory: ListedCloud) -> None:
     name, state = sheet.column("Hypervisor Hostname"), sheet.column("State")
@@ -32,9 +29,14 @@ def read_hypervisors(sheet: Sheet, inventory: ListedCloud) -> None:
     vcpus_used, memory_used = sheet.column("vCPUs Used"), sheet.column("Memory MB Used")
     for row in sheet:
         host = row.require(name)
-        resources = without_empty({"vcpus": row.get(vcpus, _count), "memory_mb": row.get(memory, _megabytes)})
+        resources = without_empty(
+            {"vcpus": row.get(vcpus, cells.exported_count), "memory_mb": row.get(memory, cells.exported_megabytes)}
+        )
         inventory.list_host(row.origin, {"host": host, "resources": resources}, row.get(state, cells.is_up))
-        used = {"vcpus": row.get(vcpus_used, _count), "memory_mb": row.get(memory_used, _megabytes)}
+        used = {
+            "vcpus": row.get(vcpus_used, cells.exported_count),
+            "memory_mb": row.get(memory_used, cells.exported_megabytes),
+        }
         inventory.state_use((host, "compute"), used, includes_reserved=True)
     if not state:
         note(f"{sheet.file} has no column State, so new hosts count as up")
@@ -107,7 +109,7 @@ class Flavors:
         for sheet in sheets:
             id_, name, vcpus, ram = map(sheet.column, ("ID", "Name", "VCPUs", "RAM"))
             for row in sheet:
-                size = row.require(vcpus, _count), row.require(ram, _megabytes)
+                size = row.require(vcpus, cells.exported_count), row.require(ram, cells.exported_megabytes)
                 self._sizes["name", row.get(name)].add(size)
                 self._sizes["id", row.get(id_)].add(size)
 

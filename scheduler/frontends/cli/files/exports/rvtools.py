@@ -1,6 +1,5 @@
 """RVTools' tabs vHost and vInfo. A column's second title is the one that its option -DBColumnNames gives."""
 
-import functools
 from collections import Counter
 
 from scheduler.exception import InvalidRequest
@@ -10,8 +9,6 @@ from scheduler.frontends.cli.files.inventory import ListedCloud, remark_on, with
 from scheduler.frontends.cli.terminal import note
 
 _ADVICE = "export the whole tab from RVTools"
-_count = functools.partial(cells.amount, has_no_decimals=True)
-_megabytes = functools.partial(_count, unit="M")
 _is_running = cells.one_of({"poweredOn": True, "poweredOff": False, "suspended": False})
 
 
@@ -28,11 +25,17 @@ def read_hosts(sheet: Sheet, inventory: ListedCloud) -> None:
     }
     for row in sheet:
         host = {"host": row.require(name), **{scope: row.get(column) for scope, column in location.items()}}
-        host["resources"] = {"vcpus": row.require(cores, _count), "memory_mb": row.require(memory, _megabytes)}
+        host["resources"] = {
+            "vcpus": row.require(cores, cells.exported_count),
+            "memory_mb": row.require(memory, cells.exported_megabytes),
+        }
         if (maintained := row.get(in_maintenance, cells.flag)) is not None:
             host["enabled"] = not maintained
         inventory.list_host(row.origin, without_empty(host))
-        used = {"vcpus": row.get(vcpus_used, _count), "memory_mb": row.get(memory_used, _megabytes)}
+        used = {
+            "vcpus": row.get(vcpus_used, cells.exported_count),
+            "memory_mb": row.get(memory_used, cells.exported_megabytes),
+        }
         inventory.state_use((host["host"], "compute"), used)
     note(f"{sheet.file} does not say whether a host is down, so new hosts count as up; their vcpus are their cores")
 
@@ -58,7 +61,10 @@ def read_vms(sheet: Sheet, inventory: ListedCloud) -> None:
         if not (is_running or inventory.with_powered_off):
             stopped.append(id_of(row))
             continue
-        resources = {"vcpus": row.require(cpus, _count), "memory_mb": row.require(memory, _megabytes)}
+        resources = {
+            "vcpus": row.require(cpus, cells.exported_count),
+            "memory_mb": row.require(memory, cells.exported_megabytes),
+        }
         if (host := find_host(row.require(on_host))) is None:
             raise InvalidRequest(f"{row.origin}: Host {row.get(on_host)!r} is unknown; also give the tab vHost")
         inventory.add_instance(row.origin, id_of(row), host, {"resources": resources})
