@@ -1,7 +1,7 @@
 """Host states as NumPy columns.
 
-The truth is one `HostState` a row. A column is built when first asked for and kept current from then on, so any
-resource or label name costs memory only while requests use it.
+Each row is one `HostState`, from which the columns are derived. A column is built when first asked for and
+kept current from then on, so any resource or label name costs memory only while requests use it.
 """
 
 from collections import defaultdict
@@ -29,10 +29,10 @@ class Columns:
     def __init__(self) -> None:
         self.host_states: list[HostState | None] = []
         self.version = 0  # Rises with each change to a row.
-        self.host_version = 0  # Rises only when a host's definition or health changes,
-        self.static_version = 0  # this also when a mask of `has_room` does,
-        self.device_version = 0  # and this also when the use of a device does.
-        # Those that any host has had. Requests choose names freely, and no column is built for another.
+        self.host_version = 0  # Rises only when a host's definition or health changes.
+        self.static_version = 0  # Rises with `host_version`, and when a mask of `has_room` changes.
+        self.device_version = 0  # Rises with `host_version`, and when the use of a device changes.
+        # The names that any host has had. Requests choose names freely, and no column is built for another.
         self.label_names = set(SCOPES)
         self.resource_names: set[Key] = set()
         self.pool_names: set[str] = set()

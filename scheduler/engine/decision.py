@@ -41,7 +41,7 @@ class Decision(Struct, frozen=True, omit_defaults=True, gc=False):
 
     @property
     def cause(self) -> str:
-        """What stopped the hosts that passed most rules."""
+        """The cause that refused the hosts which passed the most rules, or "quota" or "no_hosts"."""
         return "quota" if self.over_quota else next(reversed(self.refused_by), "no_hosts")
 
     @property
@@ -111,7 +111,7 @@ def distances(evaluation: Evaluation) -> Scores:
 
 
 def _nearest_miss(evaluation: Evaluation) -> NearestMiss:
-    """The host with least to make up. Among equals, the one that passed most rules."""
+    """The host with the smallest sum of gaps. Among equals, the one that passed the most rules."""
     total = distances(evaluation)
     rows = np.flatnonzero(total == total.min())
     host_state = evaluation.fleet[rows.item(evaluation.verdicts[rows].argmax() if len(rows) > 1 else 0)]
@@ -135,7 +135,9 @@ def _hint(evaluation: Evaluation) -> str:
     if not any(hints):
         return ""
     open_rows = np.all([mask for hint, mask in zip(hints, evaluation.masks, strict=True) if not hint], axis=0)
-    return hints[evaluation.verdicts[open_rows].max()] or "" if open_rows.any() else ""
+    if not open_rows.any():
+        return ""
+    return hints[evaluation.verdicts[open_rows].max()] or ""
 
 
 def _counted(counts: dict[str, int]) -> str:

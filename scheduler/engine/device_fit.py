@@ -19,6 +19,7 @@ Seating: TypeAlias = tuple[tuple[DeviceSpec, HeldDevices], ...]  # A device for 
 
 
 def steps_of_one_fit() -> Iterator[None]:
+    """A budget for one search: call `next` for each step. It raises `Undecided` once the steps are used up."""
     yield from (None for _ in range(MAX_STEPS + 1))
     raise Undecided(
         "request_spec.pci: too many choices of NUMA nodes or devices to try; "

@@ -39,7 +39,7 @@ class Unreadable(Rule, frozen=True):
 
 
 class Engine:
-    """It changes nothing: the caller takes a claim with `fleet.take`."""
+    """Decides requests on one fleet. It changes nothing: the caller takes a claim with `fleet.take`."""
 
     def __init__(
         self,

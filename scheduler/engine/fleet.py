@@ -162,7 +162,7 @@ class Fleet(Columns):
                 self.unseat(claim.project, (claim.kind, claim.id), terms.name)
 
     def follow(self, rows: Iterable[int], held: Iterable[Instance]) -> None:
-        """From now on, know the instances of these rows one by one. `held` has them all, and may have others."""
+        """Start tracking each instance on these rows. `held` has all of them, and may have others too."""
         by_row: dict[int, list[Instance]] = {row: [] for row in rows}
         for instance in held:
             for row in {self.state_of(claim).row for claim in instance.claims}:

@@ -23,7 +23,7 @@ class Group:
 
     @property
     def seat_bound(self) -> int:
-        """No less than its seats. That of a large group is rounded up, so that it seldom changes."""
+        """An upper bound on the number of its seats. For a large group it is rounded up, so that it seldom changes."""
         members = len(self.rows)
         return sum(map(len, self.rows.values())) if members <= MAX_COUNTED else 2 << (members - 1).bit_length()
 

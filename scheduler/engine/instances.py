@@ -12,7 +12,7 @@ class Instance(NamedTuple):
 
 
 class Instances:
-    """It follows the claims that are taken and given back on the rows that have been loaded."""
+    """The instances on each loaded row, kept current as claims are taken and given back."""
 
     def __init__(self) -> None:
         self.on_row: dict[int, tuple[Instance, ...]] = {}

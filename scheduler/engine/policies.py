@@ -17,7 +17,7 @@ class Policy(Protocol):
     def preferences(self, request: Request, fleet: Fleet) -> Iterable[Preference]: ...
 
     def node_order(self, request: Request, host_state: HostState) -> Iterable[int]:
-        """All of the chosen service's NUMA nodes, best first."""
+        """All of the chosen host's NUMA nodes, best first."""
 
     def fork(self) -> "Policy":
         """An independent policy that has learnt the same, for a search on another thread."""

@@ -6,7 +6,7 @@ from scheduler.model import Pool
 
 
 class Policies:
-    """A policy may learn, so threads must not share these."""
+    """Finds the policy for a pool. A policy may learn from requests, so each thread needs its own `fork`."""
 
     def __init__(self, default: Policy | None = None) -> None:
         self._default = default or Spread()

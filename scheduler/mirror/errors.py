@@ -1,4 +1,4 @@
-"""A cloud's definite no."""
+"""The error for a request that a cloud has refused."""
 
 from scheduler.exception import Forbidden
 

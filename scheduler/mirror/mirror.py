@@ -46,7 +46,7 @@ class Mirror:
 
     @property
     def is_on(self) -> bool:
-        """This costs no query."""
+        """Whether the database is, or is configured to be, a mirror. It costs no query."""
         return bool(self._cloud or self._was_mirror or self._store.cache.metadata.is_mirror)
 
     @functools.cached_property
@@ -85,7 +85,7 @@ class Mirror:
         return operation
 
     def _require_synced(self) -> None:
-        """Or an empty fleet would pass for the cloud."""
+        """Raise `NotFound` before the first sync, as an empty fleet would be mistaken for the cloud."""
         if not self._was_mirror:
             self.look()
         if not self._was_mirror:
@@ -94,7 +94,7 @@ class Mirror:
             )
 
     def before(self, operations: Iterable[object]) -> None:
-        """With no loop, act on no stale mirror, and let a command that waits for moves keep them going."""
+        """Outside `serve`, sync before a method that acts on the cloud, and while a command waits for moves."""
         if self.wake or not self._conf.openstack.execute:
             return
         asked = [one for one in operations if isinstance(one, Operation)]
@@ -104,7 +104,7 @@ class Mirror:
             self.attachment.sync_if_due(only_for_orders=True)
 
     def after(self, operation: Operation) -> SchedulerError | None:
-        """Have what it ordered carried out. With no loop, returns what went wrong with that."""
+        """Send the operation's orders to Nova: through the loop under `serve`, or else now, returning any error."""
         if not _acts(operation):
             return None
         if self.wake:

@@ -55,7 +55,7 @@ def _action_for(server: Server, source: Service, move: Move) -> Json:
 
 
 class Orders:
-    """`cloud` has just been read and stored."""
+    """Sends the pending orders to Nova. `cloud` must have just been read and stored."""
 
     def __init__(self, conf: cfg.ConfigOpts, api: CloudApi, store: StateStore, lease: Lease, cloud: Cloud) -> None:
         self.has_acted = False

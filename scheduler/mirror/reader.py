@@ -36,7 +36,7 @@ class Depth(enum.IntEnum):
 
 
 class Reader:
-    """It changes `cloud`."""
+    """Updates `cloud` in place from the APIs."""
 
     def __init__(self, conf: cfg.ConfigOpts, api: CloudApi, cloud: Cloud, progress: Progress) -> None:
         self.unknown: list[str] = []

@@ -47,7 +47,7 @@ def _groups_of(records: Iterable[Record]) -> set[tuple[str, str]]:
 
 
 def _update_hosts(store: StateStore, cloud: Cloud, hosts: dict[str, Host], cloud_time: float) -> None:
-    """An order that Nova does not show yet stands. One that it shows is done with."""
+    """Register the hosts as Nova shows them, but keep each change ordered here until Nova shows it too."""
     mirror = store.metadata.mirror
     assert mirror
     to_switch, to_fence = [], []

@@ -23,7 +23,7 @@ OPEN_STATUSES = (
 FAILURES = ("error", "failed")
 SUCCESSES = ("completed", "confirmed", "done")
 LIVE_STATES, COLD_STATE = ("active", "paused"), "stopped"
-_MOVABLE_STATES = (*LIVE_STATES, COLD_STATE, "building", "resized")  # The last two pass.
+_MOVABLE_STATES = (*LIVE_STATES, COLD_STATE, "building", "resized")  # The last two are temporary.
 _ABANDONED_SECONDS = 600
 _CLEAN_UP_SECONDS = 30
 

@@ -24,7 +24,7 @@ _MIRRORED_FILTERS = {
 
 
 def may_be_enabled(options: cfg.ConfigOpts, filter_name: str) -> bool:
-    """An aggregate's metadata is there for a reason, so a filter that may read it is taken to."""
+    """True unless `enabled_filters` leaves it out: metadata on an aggregate suggests that its filter is on."""
     return options.enabled_filters is None or filter_name in options.enabled_filters
 
 

@@ -1,1 +1,1 @@
-"""The manager's methods: one class each, listed in `registry`."""
+"""The manager's methods: one class each, which `registry` finds."""

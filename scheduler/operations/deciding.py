@@ -83,7 +83,7 @@ def find_near(store: StateStore, caller: Caller, near: Near | None) -> str | Non
 
 
 def where_near_points(store: StateStore, near: Near | None) -> str | None:
-    """None once the target is gone: it then binds no longer."""
+    """The host that `near` points to, or None if its target is gone, in which case it no longer applies."""
     if near is None:
         return None
     if near.kind == "host":
@@ -118,7 +118,7 @@ def without_claims(record: Record, state: str, now: float, why: Decision | None 
 
 
 def keep_secrets_for_a_retry(runtime: Runtime, record: Record, secrets: Json) -> None:
-    """Or drop them, if this build is the last attempt."""
+    """Store the secrets for a later retry, or drop them if this build is the last attempt."""
     runtime.store.records.keep_secrets(record, secrets if len(record.tried) + 1 < runtime.conf.max_attempts else {})
 
 
@@ -150,7 +150,7 @@ def refusal(request: Request, why: Decision) -> NoValidHost | OverQuota:
 
 
 def _known_cause(store: StateStore, why: Decision) -> str:
-    """Callers choose resource names, and must not be able to make the stored totals grow without end."""
+    """The cause to count, or "other" once there are too many: callers choose resource names, which are causes."""
     counters = store.metadata.counters
     known = len(counters) < 200 or any(name.endswith(f":{why.cause}") for name in counters)
     return why.cause if known else "other"

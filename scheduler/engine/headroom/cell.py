@@ -88,7 +88,7 @@ class Cell:
         return lost
 
     def might_fit(self) -> Mask:
-        """Unlike `slots`, it errs towards a fit."""
+        """By shape and host, whether one unit might fit. Unlike `slots`, it says yes when in doubt."""
         if "might fit" not in self.memo:
             fits = self.allowed & (self.sizes.slots_at_best(self._free, self.size) > 0)
             for number in self._unmodelled:

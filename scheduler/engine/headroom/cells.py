@@ -14,14 +14,14 @@ MAX_REMEMBERED = 50_000  # Request specs whose shapes are kept.
 class Cells:
     def __init__(self, fleet: Fleet, rules_of: RulesOf) -> None:
         self.fleet, self.instances, self.maker = fleet, fleet.instances, UnitMaker(rules_of)
-        self.version = fleet.version  # When they last looked.
+        self.version = fleet.version  # The version of the fleet that the cells have been told about.
         self.refusals: dict[bytes, Mask] = {}  # Until the fleet changes, as a full pool is asked again and again.
         self._pools, self._label_count = fleet.pools, len(fleet.label_names)
         self._by_pool: dict[str, list[Cell]] = {}
         self._known: dict[int, tuple[Host, bool, Cell]] = {}  # By row, with whether it was up.
 
     def of(self, pool: str) -> list[Cell]:
-        """Each is yet to be updated. The fleet must hold the instances of the pool."""
+        """The pool's cells. Call `update` on each before reading it. The fleet must hold the pool's instances."""
         fleet = self.fleet
         # A request has no rule for a label until some host has it.
         has_new_label = self._label_count != len(fleet.label_names)

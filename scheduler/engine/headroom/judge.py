@@ -60,7 +60,7 @@ class Judge:
         return not cell.update(cell.maker.unit_of(self.fleet[row].host, [self._instance]).shape)
 
     def _judge_resize(self, source: Claim) -> Mask:
-        """One that leaves its host holds its old room too, until its move ends."""
+        """A resize to another host is judged with its old room taken too, as it holds that until the move ends."""
         fleet, row = self.fleet, self.fleet.state_of(source).row
         candidates = self._candidates()
         stays = candidates & (np.arange(fleet.size) == row)
@@ -90,7 +90,7 @@ class Judge:
         return admitted
 
     def _tight_cells(self, cells: list[Cell]) -> list[Cell]:
-        """Those that need more than a glance."""
+        """The cells that `has_ample_room` cannot clear, and that therefore need a full proof."""
         spec = self.request.spec
         if not cells or (spec.near and spec.near.within) or any(terms.policy == "affinity" for terms in spec.groups):
             return cells

@@ -36,7 +36,7 @@ class Steps:
 
 
 class Rehearsal:
-    """It holds until the cell changes. Each of its answers is False also when the steps run out."""
+    """Tries failures of one cell, and is valid until that changes. Once its steps run out, each answer is False."""
 
     def __init__(self, cell: Cell, steps: Steps, leaves_out_hopeless: bool = True) -> None:
         """An instance is hopeless if no other host could ever take it. No room would help it."""

@@ -1,4 +1,4 @@
-"""A slot is room for one more unit of a shape. Counts of slots may fall short, and counts of damage may run over."""
+"""Counts slots: room for one more unit of a shape. To be safe, slots are undercounted and damage is overcounted."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence

@@ -25,7 +25,7 @@ class Rivals(NamedTuple):
 
 
 class Ties:
-    """It holds until the cell changes."""
+    """Counts the slots that ties rule out in one cell. It is valid until that cell changes."""
 
     def __init__(self, cell: Cell) -> None:
         self.cell, self.spares = cell, cell.spares

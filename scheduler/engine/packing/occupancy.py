@@ -1,4 +1,4 @@
-"""Which hosts and racks hold anything. That seldom changes, so it is followed and not worked out for each request."""
+"""Which hosts and racks hold anything. That seldom changes, so it is updated instead of computed for each request."""
 
 import numpy as np
 

@@ -57,7 +57,7 @@ class Packer:
             self._reprice(shares)
 
     def scores(self, shape: Shape, hosts: Hosts) -> Floats | None:
-        """A score for each host. None until a request that some host could hold has been seen, with such devices."""
+        """A score for each host, or None while there are no prices, or none for the shape's kinds of device."""
         if self._shadow_prices is None:
             return None
         known = self._shadow_prices.host_classes.schema.dimensions

@@ -14,7 +14,7 @@ ONLY_PROJECTS = "nova:only_projects"
 ONLY_FLAVORS = "nova:only_flavors"
 ONLY_WITH_TRAITS = "nova:only_with_traits"
 HOME_OF = "nova:home_of"  # These projects may use no host that does not name them.
-NEEDS_HOME = "nova:needs_home"  # Where any host has this, nor may the other projects.
+NEEDS_HOME = "nova:needs_home"  # If any host has this label, every project is bound in that way.
 _LABELS = frozenset((ONLY_PROJECTS, ONLY_FLAVORS, ONLY_WITH_TRAITS, HOME_OF, NEEDS_HOME))
 FLAVOR_HINT = "nova:flavor"
 TRAIT_PREFIX = "trait:"
@@ -31,7 +31,7 @@ EXAMPLES = {
 
 
 class KeptForOthers(Rule, frozen=True):
-    """It holds the label's refusing values, and not who asks, so that requests which fare alike share it."""
+    """Refuses hosts whose label has one of these values. It names no project, so equal rules share a cache entry."""
 
     label: str
     refusing: tuple[str, ...]

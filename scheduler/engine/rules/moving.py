@@ -70,7 +70,7 @@ class StaysIn(Rule, frozen=True):
 
 
 class Immovable(Rule, frozen=True):
-    """It may still be resized where it is."""
+    """A placement that is not movable must stay on its host. It may still be resized there."""
 
     source: str
     cause: ClassVar[str] = "immovable"

@@ -26,7 +26,7 @@ class OnTopic(Rule, frozen=True):
 
 
 class InPool(Rule, frozen=True):
-    """No fix relaxes it: a pool is a fence, and not a wish."""
+    """The host is in the request's pool. Pools keep projects apart, so no fix suggests another."""
 
     pool: str
     cause: ClassVar[str] = "pool"

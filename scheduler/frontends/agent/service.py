@@ -46,9 +46,8 @@ def run(conf: cfg.ConfigOpts, host: Json, command: Sequence[str], timeout: float
         heartbeat.send_until_stopped(connection, host, conf.service_down_time / _HEARTBEATS_PER_DOWN_TIME, stopping)
 
     for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(
-            number, lambda *_: start_thread(stopping.set)
-        )  # A handler must not wait for the event's lock itself.
+        # A handler must not wait for the event's lock itself.
+        signal.signal(number, lambda *_: start_thread(stopping.set))
     connection = connect(conf)
     path = state_path(conf) / f"agent-{topic}-{quote(name, safe='')}.sqlite"
     with (

@@ -1,4 +1,4 @@
-"""Taking in placements that already run, whether or not they keep the rules."""
+"""The method `import_placements`, and how its arguments become entries for `adoption`."""
 
 import time
 from typing import Annotated, TypeAlias, TypedDict

@@ -10,7 +10,7 @@ from scheduler.datastore.run import MAINTENANCE, RUNNING, Run, RunMove, Setback
 from scheduler.datastore.state_store import StateStore
 from scheduler.operations.runs.mover import Mover
 
-MAX_REFUSALS = 10  # A new placement may take a planned move's room. That it does so this often in a row is no chance.
+MAX_REFUSALS = 10  # A new placement may take a planned move's room. After this many refusals, the guest is stuck.
 
 
 class RunMoves:

@@ -20,7 +20,7 @@ class Obstacles:
         self._store = runtime.store
 
     def not_clear(self, names: list[str]) -> list[str]:
-        """Those that are not certainly empty. A recovery looks only at instances, as nothing else restarts."""
+        """The hosts that may still hold something. A recovery looks only at instances, as nothing else restarts."""
         found = occupied(self._store, names, "compute" if self._run.goal == RECOVER else None) | self.doubted()
         found |= cloud_orders.unconfirmed(self._store)
         return [name for name in names if name in found]
@@ -37,7 +37,7 @@ class Obstacles:
         return any(any(host_state.used.values()) for host_state in loaded)
 
     def pending_change(self, hosts: list[str]) -> str:
-        """Words for what will soon change on these hosts: an order for Nova, or somebody else's move."""
+        """A reason to wait if these hosts will soon change, by an order for Nova or somebody else's move."""
         store, names, own = self._store, set(hosts), {move.key for move in self._run.under_way}
         if ordered := sorted(names & cloud_orders.unconfirmed(store)):
             return f"waiting for Nova to show the change to {abridged(ordered)}"
@@ -50,7 +50,7 @@ class Obstacles:
         return ""
 
     def passing_obstacle(self, hosts: list[str]) -> str:
-        """Words for what keeps these hosts from being emptied now, but may pass."""
+        """A reason to wait if these hosts cannot be emptied now, but may be later."""
         if silent := [name for name in hosts if self.has_silent_load(name)]:
             return f"waiting for {abridged(silent)} to come back up or be fenced"
         for other in self.other_runs():

@@ -1,4 +1,4 @@
-"""What if some hosts were gone? What stood on them restarts as in a recovery, but no bystander is moved."""
+"""Simulates the loss of hosts. Their placements restart elsewhere as in a recovery, but no bystander is moved."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence

@@ -86,7 +86,7 @@ def _needs(problem: Problem, domain: Ints, dimensions: list[str], budget: Budget
         return copies_that_fit(problem.capacity, problem.demands[items].min(axis=0), len(items)) * open_to(items)
 
     def summed(constraint: GroupConstraint, by_row: Ints, most: Ints) -> Ints:
-        """`by_row` summed by domain, counting no more than `most` in one domain of the link."""
+        """`by_row` summed by domain, counting no more than `most` in one domain of the constraint."""
         budget.charge(problem.rows / 10)
         pairs, pair_of_row = np.unique(domain * len(most) + constraint.domain, return_inverse=True)
         return np.bincount(pairs // len(most), np.minimum(np.bincount(pair_of_row, by_row), most[pairs % len(most)]))

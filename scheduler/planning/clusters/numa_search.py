@@ -31,7 +31,7 @@ def solve_by_node(
     capacity = np.array(free).transpose(2, 1, 0).reshape(-1, len(NUMA_RESOURCES))
 
     owners: list[int | None] = []  # The member of each new item, or None for a bundle without NUMA nodes.
-    first: list[int] = []  # For each old item, the new one that takes over its links and its share of the host.
+    first: list[int] = []  # For each old item, the new one that takes over its constraints and its share of the host.
     constraints: list[GroupConstraint] = []
     none_taken, one_each = np.zeros_like(own_node), np.ones_like(own_node)
     for bundle in formulation.bundles:

@@ -27,7 +27,7 @@ NOISE = 1e-9
 
 
 def is_free_to_go(plan: Plan, number: int) -> bool:
-    """Evenness is no reason to leave behind those placed near it, or to deepen the split of a group."""
+    """Whether balancing may move it: not if others were placed near it, or if its affinity group is split."""
     if not plan.movable[number] or number in plan.followed:
         return False
     rules = plan.rules(number) if plan.claims[number].groups else ()
@@ -82,7 +82,7 @@ class Balance:
     def _best_move(
         self, source: int, rows: Mask, shares: Scores, after: dict[Demand, tuple[Scores, float]]
     ) -> tuple[list[int], int] | None:
-        """Migrants are judged in the order of the best that each could do, and only while that could win."""
+        """The move off `source` with the lowest peak load. The rules are asked only about moves that could win."""
         plan, load, hopes = self.plan, float(loads(shares[:, source])), []
         for numbers, demand in self._migrants(source):
             if demand not in after:

@@ -22,7 +22,7 @@ class Consolidation(NamedTuple):
     complete: bool  # False if `max_moves` kept a host from being emptied.
 
 
-class _Outcome(NamedTuple):
+class _Attempt(NamedTuple):
     hosts_in_use: int
     steps: list[Step]
     complete: bool
@@ -31,13 +31,13 @@ class _Outcome(NamedTuple):
 def consolidate(plan: Plan, max_moves: int) -> Consolidation:
     """Every step serves to empty a host. A host that also holds volumes or networks is left as it is."""
     planner = _Planner(plan, max_moves)
-    outcomes = [_Outcome(planner.hosts_in_use(), [], True), planner.attempt(False), planner.attempt(True)]
-    best = min(outcomes, key=lambda outcome: (outcome.hosts_in_use, len(outcome.steps)))
+    attempts = [_Attempt(planner.hosts_in_use(), [], True), planner.attempt(False), planner.attempt(True)]
+    best = min(attempts, key=lambda attempt: (attempt.hosts_in_use, len(attempt.steps)))
     plan.redo(best.steps)
     planner.merge_repeats()
     emptied = dict.fromkeys(state.name for state in plan.fleet if planner.is_empty(state.name))
     keep_on = [name for row in sorted(planner.kept_on) if (name := plan.fleet[row].name) in emptied]
-    return Consolidation(list(emptied), keep_on, best.complete and outcomes[1].complete)
+    return Consolidation(list(emptied), keep_on, best.complete and attempts[1].complete)
 
 
 class _Planner:
@@ -69,7 +69,7 @@ class _Planner:
     def hosts_in_use(self) -> int:
         return len(self.rows) - len(self._off())
 
-    def attempt(self, by_size: bool) -> _Outcome:
+    def attempt(self, by_size: bool) -> _Attempt:
         """The hosts with the fewest guests go first, or else the smallest, even into larger ones that are empty."""
         self._emptyings, self._is_cut_short = [], False
         order = self._order(by_size)
@@ -77,9 +77,9 @@ class _Planner:
         self._empty_by_search(order)
         self.emptier.reopen()
         self._keep_spares()
-        outcome = _Outcome(self.hosts_in_use(), list(self.plan.steps), not self._is_cut_short)
+        attempt = _Attempt(self.hosts_in_use(), list(self.plan.steps), not self._is_cut_short)
         self.plan.undo_to(0)
-        return outcome
+        return attempt
 
     def merge_repeats(self) -> None:
         """A guest moves twice if its first destination was emptied later."""

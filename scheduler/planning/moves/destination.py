@@ -116,8 +116,8 @@ def claim_at(engine: Engine, request: Request, row: int, old: Claim, nodes: Sequ
     if not spec.numa_nodes and not spec.pci:
         return engine.claim_on(request, row)
     own = old.numa_nodes if old.host == host_state.name else ()
-    untaught = type(engine.policy_for(request))()
-    node_order = sorted(untaught.node_order(request, host_state), key=lambda node: node not in (nodes or own))
+    fresh_policy = type(engine.policy_for(request))()
+    node_order = sorted(fresh_policy.node_order(request, host_state), key=lambda node: node not in (nodes or own))
     fitted = fit_to_host(host_state, spec, node_order)
     assert fitted
     claim = Claim(request.kind, request.id, host_state.name, spec.resources, request.project, *fitted, spec.groups)

@@ -31,7 +31,7 @@ class Evacuation(NamedTuple):
 
 
 def evacuate(plan: Plan, rows: Collection[int]) -> Evacuation:
-    """Each way is tried only if those before it leave somebody behind, or move a bystander."""
+    """Plan moves off these rows. A slower search runs only if the quicker leave a guest behind, or move a bystander."""
     everyone = plan.close(rows)
     planner = _Planner(plan, set(rows), [number for number in everyone if plan.movable[number]])
     return _result(plan, everyone, planner.closed, planner.run())
@@ -118,7 +118,7 @@ class _Planner:
             numbers = waiting
 
     def _binding(self, row: int) -> tuple[Hashable, ...]:
-        """What of a host binds the moves off it."""
+        """The fields of a host that limit where its guests may move."""
         host = self.plan.fleet[row].host
         return host.domain("cell"), host.cpu_level, host.fenced
 
@@ -152,7 +152,7 @@ class _Planner:
             end -= len(batch)
 
     def _most_with_room(self, hopeful: list[int]) -> int:
-        """No more can leave than the smallest ones that the open hosts' room adds up to."""
+        """An upper bound on how many can leave: as many of the smallest as the open hosts' total room holds."""
         plan, most = self.plan, len(hopeful)
         open_rows = plan.fleet.up & IsEnabled().admits(Hosts(plan.fleet))
         for resource in dict.fromkeys(name for number in hopeful for name in plan.claims[number].resources):

@@ -1,4 +1,4 @@
-"""How many waves a partition needs if its guests could be poured like water, and how large the next must be.
+"""Estimates how many waves a partition needs, and how large the next must be, as if guests could be split freely.
 
 A guest that goes to a host which is not yet done must move again. Such *overflow* is the price of a larger wave. It
 pays best in the first wave: the room on hosts that are done then grows by itself, as each wave adds its own free room.

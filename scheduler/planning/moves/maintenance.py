@@ -46,7 +46,7 @@ def plan_waves(
         if hard := [name for name in (*latest.given_up, *latest.late) if name not in first]:
             first = hard + first
             latest = improve(Tactic(FILLS[0], first))
-    if best.late:  # Haste did not pay, so aim at the number of waves that can be had.
+    if best.late:  # The forecast was missed, so aim at the number of waves that was reached, with fewer moves.
         for fill in FILLS[:2]:
             improve(Tactic(fill, waves=len(best.waves)))
     return best._replace(waves=best.waves[:max_waves])

@@ -1,6 +1,6 @@
 """Finds hosts for all who leave some hosts at once, and an order in which they can go there.
 
-A survival check and a recovery both come through here, so what the one promises the other does.
+A survival check and a recovery both come through here, so a recovery does what the check promised.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -43,7 +43,7 @@ class Rehoming:
         self.members = Members(engine, [_unsettled(request, keys) for request in requests])
 
     def find(self, budget: Budget, quickly: bool = False) -> Homes:
-        """`quickly` leaves preferences to the second try. The same tries are made either way, so the verdict is one."""
+        """Find a host for each. `quickly` tries first fit before the engine's choice; the verdict is the same."""
         members, tries = self.members, {}
         for way in (FirstFit, Greedy) if quickly else (Greedy, FirstFit):
             with way(self.engine, members) as greedy:
@@ -131,7 +131,7 @@ class Rehoming:
 
 
 def _unsettled(request: Request, migrants: set[tuple[str, str]]) -> Request:
-    """Without what is said by its host being down, and without a `near_host` that is itself to be found."""
+    """The request without `avoid`, as its old host is down anyway, and without a `near_host` that is also moving."""
     near = request.spec.near
     near_host = None if near and (near.kind, near.id) in migrants else request.near_host
     return replace(request, avoid=frozenset(), near_host=near_host)

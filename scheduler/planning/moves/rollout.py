@@ -19,7 +19,7 @@ MAX_FAILURES = 40  # In one pass over some hosts, of those that were part emptie
 class Tactic(NamedTuple):
     fill: float  # As for `Forecast.hosts_needed_now`.
     first: Sequence[str] = ()  # Hosts to empty as early as can be, whatever it costs.
-    waves: int = 0  # It spends no moves on having fewer.
+    waves: int = 0  # The number of waves to aim at. It makes no extra moves to get below that.
 
 
 class Wave(NamedTuple):

@@ -38,9 +38,8 @@ class ExactModel:
         self._full_variable_count = int(
             np.count_nonzero(problem.masks & useful, axis=1)[problem.shape[list(self._size)]].sum()
         )
-        self._full_variable_count += 3 * sum(
-            int(problem.allowed(item).sum()) for item in distinct
-        )  # They bring more variables.
+        # The caller adds about three variables for each of a distinct item's own.
+        self._full_variable_count += 3 * sum(int(problem.allowed(item).sum()) for item in distinct)
         load: defaultdict[tuple[int, int], list[tuple[Any, int]]] = defaultdict(list)
         max_load: defaultdict[tuple[int, int], int] = defaultdict(int)
         for first, size in self._size.items():

@@ -105,9 +105,8 @@ class LocalSearch:
             domains = affinity.domain[self.rows[items]]
             if affinity.together:
                 conflicting = domains != affinity.present[0].argmax()
-                conflicting |= (
-                    conflicting.any() and self._random.random() < 0.3
-                )  # The majority may be in the wrong place.
+                # Now and then all count as conflicting, as the majority may be in the wrong place.
+                conflicting |= conflicting.any() and self._random.random() < 0.3
             else:
                 conflicting = np.count_nonzero(affinity.present[:, domains], axis=0) > 1
             if conflicting.any():

@@ -57,7 +57,7 @@ def run(options: Namespace) -> int:
 
 
 def _supposed(host: object) -> object:
-    """A supposed host has no state, so one that its file calls down is supposed disabled."""
+    """A host for `--with`. It cannot be down, so one that its file calls down is added as disabled."""
     if not isinstance(host, dict) or not isinstance(host.get("up"), bool):
         return host
     return {name: value for name, value in host.items() if name != "up"} | ({} if host["up"] else {"enabled": False})

@@ -1,4 +1,4 @@
-"""`scheduler demo`: the real service, on the embedded bus and a throw-away database."""
+"""`scheduler demo`: the real service, on the embedded bus and a throw-away database. `demo_console` has --serve."""
 
 import functools
 from argparse import ArgumentTypeError, Namespace

@@ -131,7 +131,7 @@ def _report_change(scheduler: Scheduler, options: Namespace, change: str) -> Non
 
 
 def _report(scheduler: Scheduler, options: Namespace, id_: str) -> int:
-    """With --wait, the status says whether the run got anywhere."""
+    """Print the run. With --wait, the exit status is 0 only if it is done or has a host ready."""
     deadline = time.monotonic() + options.wait
     run = scheduler.call("show_run", id=id_)
     while run["state"] == "running" and not run["ready"] and time.monotonic() < deadline:

@@ -102,9 +102,8 @@ def _from_value(number: int, value: object, ignored: set[str]) -> Line:
         raise fields.refuse("the request", value, 'give an object: {"method": ..., "args": {...}}')
     if not _FIELDS.issuperset(value):
         for name in sorted(value.keys() - _FIELDS):
-            if intended := closest_name(
-                name, _FIELDS - value.keys() - {"at"}
-            ):  # Without its context, a line would run as an admin.
+            # A typo is refused and not ignored: a line that lost its context would run as an admin.
+            if intended := closest_name(name, _FIELDS - value.keys() - {"at"}):
                 raise InvalidRequest(f"unknown field {fields.shown(name)}; did you mean {intended}?")
             if not ignored:
                 note(f"ignoring {fields.shown(name)} and any other field beside method, args, context, at and lifetime")

@@ -1,1 +1,1 @@
-"""Readers of what other tools export. Each adds what its file says to an `Inventory`, and remarks on what it lacks."""
+"""Readers of what other tools export. Each adds what its file says to a `ListedCloud`, and remarks on what it lacks."""
