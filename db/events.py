@@ -27,6 +27,14 @@ class EventRow(NamedTuple):
     body: str
 
 
+class Window(NamedTuple):
+    """A range of serial numbers, without its ends, and the end from which to read it."""
+
+    after: int
+    before: int | None = None
+    newest_first: bool = False
+
+
 _IN_PLACEMENT = "serial, decided_at, kind, id, project, NULL, host, NULL, event"
 
 
@@ -46,13 +54,13 @@ def take_from_placements(connection: sa.Connection, keys: Iterable[tuple[str, st
 
 def page(
     connection: sa.Connection,
-    after: int,
+    window: Window,
     limit: int,
     key: tuple[str, str] | None = None,
     host: str | None = None,
     project: str | None = None,
 ) -> list[EventRow]:
-    """The first events later than `after` that match every filter, oldest first."""
+    """The window's first events that match every filter, in its order."""
     wanted = {"kind": key and key[0], "id": key and key[1], "host": host, "project": project}
     filters = {name: value for name, value in wanted.items() if value is not None}
     # The narrowest filter chooses the index. A planner that is left the choice may walk a whole project.
@@ -60,9 +68,13 @@ def page(
     found: dict[int, EventRow] = {}
 
     def collect(source: sa.Select[Any], order: sa.ColumnElement[int]) -> None:
-        query = source.where(order > after).order_by(order).limit(limit)
-        if len(found) >= limit:  # Later ones would not make the page.
-            query = query.where(order < sorted(found)[limit - 1])
+        after, before, newest_first = window
+        if len(found) >= limit:  # Those beyond the page's last so far would not make it.
+            last = sorted(found, reverse=newest_first)[limit - 1]
+            after, before = (last, before) if newest_first else (after, last)
+        query = source.where(order > after).order_by(order.desc() if newest_first else order).limit(limit)
+        if before is not None:
+            query = query.where(order < before)
         found.update({row[0]: EventRow._make(row) for row in connection.execute(query)})
 
     others = _unindexed(events, {name: value for name, value in filters.items() if name not in indexed})
@@ -80,7 +92,7 @@ def page(
     )
     # An id's or a host's rows are few. The sum keeps a planner from walking the whole table to save sorting them.
     collect(in_placements, placements.c.serial + 0 if key or host else placements.c.serial)
-    return [found[serial] for serial in sorted(found)[:limit]]
+    return [found[serial] for serial in sorted(found, reverse=window.newest_first)[:limit]]
 
 
 def times(connection: sa.Connection, after: int) -> list[tuple[int, float]]:

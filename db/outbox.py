@@ -53,6 +53,12 @@ def parked_before(connection: sa.Connection, before: float) -> Sequence[tuple[st
     return connection.execute(query).all()
 
 
+def hosts_parked_before(connection: sa.Connection, before: float) -> Sequence[Any]:
+    """Each host and topic with a cast that has waited since then."""
+    query = sa.select(outbox.c.host, outbox.c.topic).where(outbox.c.created_at < before, outbox.c.host.is_not(None))
+    return connection.execute(query.distinct()).all()
+
+
 def backlog(connection: sa.Connection) -> tuple[int, float | None]:
     """How many casts wait, and since when the oldest has."""
     count, oldest = connection.execute(sa.select(sa.func.sum(outbox.c.size), sa.func.min(outbox.c.created_at))).one()

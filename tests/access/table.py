@@ -106,6 +106,8 @@ ROWS = [
     ("finish_host", {"id": 1, "host": "empty"}, ADMIN),
     *((f"{verb}_run", {"id": 1}, ADMIN) for verb in ("pause", "resume", "cancel")),
     ("status", {}, SEE_FLEET),
+    ("search", {"text": "i"}, SEE_FLEET),
+    ("show_caller", {}, ASK),
     ("audit", {}, SEE_FLEET),
     ("list_set_aside", {}, SEE_FLEET),
     ("create_token", {"name": "new", "role": "reader", "project": "alice"}, ADMIN),

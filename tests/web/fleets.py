@@ -1,6 +1,9 @@
-"""Made-up fleets with a day's work on them, for the dashboard."""
+"""Made-up fleets, for the console."""
 
 import random
+from contextlib import suppress
+
+from scheduler.exception import NoValidHost
 
 SHAPES = [(2, 4096, 40), (4, 16384, 80), (8, 32768, 160), (16, 65536, 320)]
 REFUSED_ID = "analytics-db"
@@ -11,47 +14,36 @@ REFUSED_SPEC = {
 }
 
 
-def make_hosts(count, rack_size, generator):
-    zones = ["east", "west"] if count < 100 else ["east", "north", "west"]
-    hosts = []
-    for number in range(count):
-        rack = number // rack_size
+def guest(id_, on, vcpus=1, project=None, **spec):
+    return {"id": id_, "host": on, "project": project, "request_spec": {"resources": {"vcpus": vcpus}, **spec}}
+
+
+def populate(call, name="node-{:02}"):
+    """Twelve hosts, three to a rack. The second is disabled and empty, the third down. `REFUSED_ID` fits none."""
+    generator, hosts, placements = random.Random(7), [], []
+    for number in range(12):
+        rack = number // 3
         hosts.append(
             {
-                "host": f"node-{number + 1:0{len(str(count))}}",
-                "zone": zones[rack * len(zones) * rack_size // count],
+                "host": name.format(number + 1),
+                "zone": ("east", "west")[rack // 2],
                 "rack": f"r{rack + 1}",
                 "resources": {"vcpus": 64, "memory_mb": 262144, "disk_gb": 2000},
                 "labels": {"ssd": "false" if number % 6 == 4 else "true", "generation": str(4 + rack % 2)},
-                "enabled": number != 1 and (count < 100 or generator.random() > 0.005),
-                "up": number != 2 and (count < 100 or generator.random() > 0.004),
+                "enabled": number != 1,
+                "up": number != 2,
             }
         )
-    hosts[0]["numa"] = [{"socket": socket, "vcpus": 32, "memory_mb": 131072} for socket in (0, 1)]
-    hosts[0]["pci"] = [{"kind": "a100", "count": 4, "numa_node": 0}]
-    return hosts
-
-
-def populate(call, count=12, rack_size=3):
-    """Every host but node 2, which is disabled, holds something. Node 3 is down. `REFUSED_ID` fits none of them."""
-    generator = random.Random(7)
-    hosts = make_hosts(count, rack_size, generator)
-    call("import_hosts", {"hosts": hosts, "static": True})
-    placements = []
-    for number, host in enumerate(hosts):
-        if number % rack_size == 0:
-            rack_load = generator.uniform(0.2, 0.85)
-        room = 0 if number == 1 else min(64, max(16, int(64 * generator.gauss(rack_load, 0.2))))
-        while fitting := [shape for shape in SHAPES[-2 if count > 100 else 0 :] if shape[0] <= room]:
+        room = 0 if number == 1 else generator.randrange(16, 44)
+        while fitting := [shape for shape in SHAPES if shape[0] <= room]:
             shape = generator.choice(fitting)
             room -= shape[0]
-            spec = {"resources": dict(zip(("vcpus", "memory_mb", "disk_gb"), shape, strict=True))}
             project = generator.choice(["shop", "search", "billing"])
-            placements.append(
-                {"id": f"{project}-{len(placements)}", "host": host["host"], "project": project, "request_spec": spec}
-            )
-    call("import_placements", {"placements": placements})
-    for number in range(4):
-        spec = {"resources": {"vcpus": 2, "memory_mb": 4096}, "groups": [{"name": "web", "policy": "anti-affinity"}]}
-        call("run_instance", {"instance_id": f"web-{number}", "request_spec": spec})
-    call("release", {"kind": "instance", "id": "web-0"})
+            resources = dict(zip(("vcpus", "memory_mb", "disk_gb"), shape, strict=True))
+            placements.append(guest(f"{project}-{len(placements)}", hosts[-1]["host"], 0, project, resources=resources))
+    hosts[0]["numa"] = [{"socket": socket, "vcpus": 32, "memory_mb": 131072} for socket in (0, 1)]
+    hosts[0]["pci"] = [{"kind": "a100", "count": 4, "numa_node": 0}]
+    call("import_hosts", hosts=hosts, static=True)
+    call("import_placements", placements=placements)
+    with suppress(NoValidHost):
+        call("run_instance", instance_id=REFUSED_ID, request_spec=REFUSED_SPEC)

@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 from falcon import Request, Response
+from msgspec import inspect
 
 from scheduler import limits
 from scheduler.exception import InvalidRequest, NotFound
@@ -56,6 +57,8 @@ class GetRoute:
         self._methods = methods
         self._method = operation.method
         self._integers = integer_fields(operation)
+        self._flags = _fields_of(operation, inspect.BoolType)
+        self._lists = _fields_of(operation, inspect.ListType)
         if operation.get_route == f"/v1/{operation.method}":  # This route hides the one that takes its POST.
             self.on_post = functools.partial(methods.on_post, method=operation.method)
 
@@ -64,7 +67,26 @@ class GetRoute:
         for name in self._integers:
             if _NUMBER.fullmatch(str(args.get(name))):
                 args[name] = int(args[name])
+        for name in self._flags:
+            if args.get(name) in ("true", "false"):
+                args[name] = args[name] == "true"
+        for name in self._lists:
+            if isinstance(args.get(name), str):  # A list's name is repeated for each item.
+                args[name] = [args[name]]
         response.data = self._methods.call(request, self._method, args)
+
+
+def _fields_of(operation: type[Operation], kind: type[inspect.Type]) -> list[str]:
+    """The arguments that can hold this kind of value."""
+
+    def holds(info: inspect.Type) -> bool:
+        if isinstance(info, inspect.Metadata):
+            return holds(info.type)
+        return any(map(holds, info.types)) if isinstance(info, inspect.UnionType) else isinstance(info, kind)
+
+    info = inspect.type_info(operation)
+    assert isinstance(info, inspect.StructType)
+    return [one.encode_name for one in info.fields if holds(one.type)]
 
 
 def read_body(request: Request, most_bytes: int) -> Json:

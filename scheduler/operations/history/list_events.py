@@ -59,6 +59,7 @@ class ListEvents(Listing):
     id: Id | None = None
     host: Name | None = None
     project: Id | None = None
+    newest_first: Annotated[bool, doc("Begin with the latest, and page back in time.")] = False
 
     def check(self, args: Json) -> None:
         caller = self.caller
@@ -75,8 +76,12 @@ class ListEvents(Listing):
         store = runtime.store
         key = (self.kind, self.id) if self.kind and self.id else None
         with store.database.reading() as connection:
-            after = max(self.marker, read_metadata(connection).events_start)
-            rows = events.page(connection, after, self.limit + 1, key, self.host, self.owner)
+            start = read_metadata(connection).events_start
+            if self.newest_first:
+                window = events.Window(start, self.marker or None, newest_first=True)
+            else:
+                window = events.Window(max(self.marker, start))
+            rows = events.page(connection, window, self.limit + 1, key, self.host, self.owner)
         return {
             "events": [self._shown(row) for row in rows[: self.limit]],
             "next": rows[self.limit - 1].serial if len(rows) > self.limit else None,

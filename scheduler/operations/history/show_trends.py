@@ -20,6 +20,7 @@ class ResourceTrend(TypedDict):
     resource: Annotated[str, doc("A resource or a device kind.")]
     used: Count
     capacity: Annotated[Count, doc("Of the enabled hosts.")]
+    daily_use: Annotated[list[Count], doc("What was used at this hour of each day, ending with today.")]
     growth_per_day: Annotated[float | None, doc("Null with too little history.")]
     runs_out_at: Annotated[Time | None, doc("Now if it is full. Null unless it fills within ten years.")]
 
@@ -74,13 +75,21 @@ def _trend(pool: str, samples: Sequence[Sample], current: Sample, now: float) ->
     days = max(0, len(history) - 1)
     resources: list[ResourceTrend] = []
     for name, (used, capacity) in sorted(current[pool].items()):
-        growth = daily_growth([day.get(name, [0])[0] for day in history]) if days >= MIN_DAYS else None
+        daily_use = [day.get(name, [0])[0] for day in history]
+        growth = daily_growth(daily_use) if days >= MIN_DAYS else None
         runs_out_at = None
         if used and used >= capacity:
             runs_out_at = now
         elif growth and growth > 0 and capacity - used <= growth * HORIZON_DAYS:
             runs_out_at = now + (capacity - used) / growth * DAY_SECONDS
         resources.append(
-            {"resource": name, "used": used, "capacity": capacity, "growth_per_day": growth, "runs_out_at": runs_out_at}
+            {
+                "resource": name,
+                "used": used,
+                "capacity": capacity,
+                "daily_use": daily_use,
+                "growth_per_day": growth,
+                "runs_out_at": runs_out_at,
+            }
         )
     return {"pool": pool, "days": days, "enough_history": days >= MIN_DAYS, "resources": resources}

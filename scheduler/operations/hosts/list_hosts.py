@@ -7,14 +7,7 @@ from scheduler.operations.base import Runtime
 from scheduler.operations.hosts.base import HostUsage, usage_of
 from scheduler.operations.hosts.definitions import Definition, definition_of
 from scheduler.operations.paging import Listing, Marker, Next
-from scheduler.schema import fields
-from scheduler.schema.reader import read_by
-from scheduler.schema.types import Name, Topic, doc
-
-
-def _read_flag(value: object, field: str) -> bool:
-    """In a GET's query it is text."""
-    return value == "true" if value in ("true", "false") else fields.flag(value, field)
+from scheduler.schema.types import HostNames, Name, Topic, doc
 
 
 class ListedHost(HostUsage):
@@ -35,15 +28,17 @@ class ListHosts(Listing):
     marker: Marker = 0
     topic: Topic | None = None
     zone: Name | None = None
-    definitions: Annotated[bool, read_by(_read_flag), doc("Also give each host's `definition`.")] = False
+    names: Annotated[HostNames | None, doc("Only these hosts.")] = None
+    definitions: Annotated[bool, doc("Also give each host's `definition`.")] = False
 
     def run(self, runtime: Runtime) -> HostPage:
-        store = runtime.store
+        store, names = runtime.store, None if self.names is None else set(self.names)
         with store.transaction():
             matching = (
                 host_state
                 for host_state in filter(None, store.fleet.host_states[self.marker :])
                 if self.topic in (None, host_state.host.topic) and self.zone in (None, host_state.host.zone)
+                if names is None or host_state.name in names
             )
             page = [host_state.copy() for host_state in itertools.islice(matching, self.limit + 1)]
             up = store.fleet.up.tolist()

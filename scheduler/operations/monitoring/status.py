@@ -19,6 +19,7 @@ from scheduler.schema.types import Count, Kind, doc, one_of
 
 LATENCY_BOUNDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0)
 MAX_RESOURCES_SHOWN = 64
+LATE_CAST_SECONDS = 60
 TOTALS = ("conflicts", "build_failures", "set_aside", "purged", "failed_runs", "failed_run_moves")
 
 
@@ -76,6 +77,7 @@ class ServiceStatus(TypedDict):
     latency: LatencyHistogram
     totals: dict[str, Count]
     outbox: OutboxStatus
+    late_hosts: Annotated[Count, doc("Hosts, other than static ones, that have left a cast untaken for a minute.")]
     set_aside: Count
     runs: list[RunActivity]
 
@@ -96,6 +98,7 @@ class Status(Operation):
             topics = {topic: _topic_status(store.fleet, topic) for topic in MAIN_RESOURCE}
             counters, listened_at, now = dict(store.metadata.counters), store.metadata.listened_at, store.now
             activity = runs.activity(store.connection, store.metadata.open_runs)
+            late_hosts = _count_late_hosts(store)
         with store.database.reading() as connection:
             waiting, oldest = outbox.backlog(connection)
             dead_letter_count = dead_letters.count(connection)
@@ -113,6 +116,7 @@ class Status(Operation):
             },
             "totals": {name: int(counters.get(name, 0)) for name in TOTALS},
             "outbox": {"casts": waiting, "lag_seconds": max(0.0, now - oldest) if oldest else 0.0},
+            "late_hosts": late_hosts,
             "set_aside": dead_letter_count,
             "runs": [
                 {"goal": goal, "state": state, "count": count, "idle_seconds": max(0.0, now - changed_at)}
@@ -120,6 +124,12 @@ class Status(Operation):
                 if state in (RUNNING, PAUSED)
             ],
         }
+
+
+def _count_late_hosts(store: StateStore) -> int:
+    """A static host has no agent, so its casts are expected to wait."""
+    parked = outbox.hosts_parked_before(store.connection, store.now - LATE_CAST_SECONDS)
+    return len({host for host, topic in parked if (state := store.fleet.find(host, topic)) and state.host.monitored})
 
 
 def _topic_status(fleet: Fleet, topic: str) -> TopicStatus:

@@ -1,17 +1,18 @@
 """Planning the moves that empty hosts, so that they can be switched off."""
 
-from typing import Annotated, TypedDict
+from typing import Annotated
 
 from scheduler.operations.base import Runtime
 from scheduler.operations.moves.base import MAX_MOVES, PlannedMove
 from scheduler.operations.plans.base import PlanningOperation, moves_of
+from scheduler.operations.plans.host_loads import WantsHostLoads, WithHostLoads, host_loads
 from scheduler.operations.snapshots import search_budget, take_snapshot
 from scheduler.planning.moves.consolidation import consolidate
 from scheduler.planning.moves.plan import Plan
 from scheduler.schema.types import Amount, doc
 
 
-class ConsolidationPlan(TypedDict):
+class ConsolidationPlan(WithHostLoads):
     moves: list[PlannedMove]
     emptied: Annotated[list[str], doc("Every host that is empty after the moves.")]
     keep_on: Annotated[list[str], doc("Those of them that a pool needs for its spare_hosts. Do not switch them off.")]
@@ -24,10 +25,14 @@ class PlanConsolidation(PlanningOperation):
     method = "plan_consolidation"
 
     max_moves: Amount | None = None
+    host_loads: WantsHostLoads = False
 
     def run(self, runtime: Runtime) -> ConsolidationPlan:
         plan = Plan(*take_snapshot(runtime.store), search_budget(runtime.conf), move_groups=True)
-        return plan_consolidation(plan, self.max_moves)
+        found = plan_consolidation(plan, self.max_moves)
+        if self.host_loads:
+            found["host_loads"] = host_loads(plan)
+        return found
 
 
 def plan_consolidation(plan: Plan, max_moves: int | None = None) -> ConsolidationPlan:

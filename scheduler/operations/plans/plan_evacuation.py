@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Annotated, TypedDict
+from typing import Annotated, TypedDict, cast
 
 from msgspec import field
 
@@ -13,6 +13,7 @@ from scheduler.operations.base import Runtime
 from scheduler.operations.moves.base import PlannedMove
 from scheduler.operations.plans.aftermath import Aftermath, aftermath
 from scheduler.operations.plans.base import MoveGroups, PlanningOperation, host_states_named, moves_of
+from scheduler.operations.plans.host_loads import WantsHostLoads, WithHostLoads, host_loads
 from scheduler.operations.snapshots import search_budget, take_snapshot
 from scheduler.planning.moves.evacuation import evacuate, evacuate_if_easy
 from scheduler.planning.moves.plan import Plan
@@ -38,7 +39,7 @@ class Remainder(TypedDict):
     used: dict[str, Count]
 
 
-class DrainPlan(EvacuationPlan):
+class DrainPlan(EvacuationPlan, WithHostLoads):
     topics: Annotated[list[Topic], doc("The topics that the plan covers.")]
     remaining: Annotated[list[Remainder], doc("What the hosts hold on other topics, which stays.")]
     afterwards: Aftermath
@@ -53,6 +54,7 @@ class PlanEvacuation(PlanningOperation):
     topic: Annotated[str, one_of((*MAIN_RESOURCE, "all"))] | None = None
     cross_cell: bool = field(default=False, name="allow_cross_cell_move")
     move_groups: MoveGroups = False
+    host_loads: WantsHostLoads = False
 
     def run(self, runtime: Runtime) -> DrainPlan:
         found, plan, closed = _plan(runtime, self.hosts, self.topic, self.cross_cell, self.move_groups)
@@ -64,7 +66,11 @@ class PlanEvacuation(PlanningOperation):
             if (used := {key: amount for key, amount in host_state.used.items() if isinstance(key, str)})
         ]
         topics = sorted({plan.fleet[row].host.topic for row in closed})
-        return {**found, "topics": topics, "remaining": remaining, "afterwards": aftermath(runtime, plan, closed)}
+        afterwards = aftermath(runtime, plan, closed)
+        drain = cast(DrainPlan, {**found, "topics": topics, "remaining": remaining, "afterwards": afterwards})
+        if self.host_loads:
+            drain["host_loads"] = host_loads(plan)
+        return drain
 
 
 def plan_recovery(runtime: Runtime, hosts: Sequence[str] | None = None) -> EvacuationPlan:

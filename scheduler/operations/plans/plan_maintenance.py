@@ -8,6 +8,7 @@ from msgspec import field
 from scheduler.operations.base import Runtime
 from scheduler.operations.moves.base import PlannedMove
 from scheduler.operations.plans.base import PlanningOperation, host_states_named, moves_of
+from scheduler.operations.plans.host_loads import WantsHostLoads, WithHostLoads, host_loads_by_stage
 from scheduler.operations.plans.plan_evacuation import StuckPlacement
 from scheduler.operations.snapshots import search_budget, take_snapshot
 from scheduler.planning.moves.maintenance import plan_waves
@@ -15,7 +16,7 @@ from scheduler.planning.moves.plan import Plan
 from scheduler.schema.types import HostNames, Positive, doc
 
 
-class MaintenanceWave(TypedDict):
+class MaintenanceWave(WithHostLoads):
     hosts: list[str]
     moves: list[PlannedMove]
 
@@ -35,10 +36,16 @@ class PlanMaintenance(PlanningOperation):
     hosts: HostNames
     max_hosts: Annotated[Positive | None, doc("The most hosts in one wave.")] = None
     cross_cell: bool = field(default=False, name="allow_cross_cell_move")
+    host_loads: WantsHostLoads = False
 
     def run(self, runtime: Runtime) -> MaintenancePlan:
         plan = Plan(*take_snapshot(runtime.store), search_budget(runtime.conf), self.cross_cell, move_groups=True)
-        return plan_maintenance(plan, self.hosts, self.max_hosts)
+        found = plan_maintenance(plan, self.hosts, self.max_hosts)
+        if self.host_loads:
+            stages = host_loads_by_stage(plan, [len(wave["moves"]) for wave in found["waves"]])
+            for wave, loads in zip(found["waves"], stages, strict=True):
+                wave["host_loads"] = loads
+        return found
 
 
 def plan_maintenance(

@@ -6,11 +6,12 @@ from typing import Annotated, TypedDict
 from msgspec import field
 
 from scheduler.exception import InvalidRequest
-from scheduler.model import MAIN_RESOURCE, Json
+from scheduler.model import MAIN_RESOURCE, Json, Request
 from scheduler.operations.base import Runtime
 from scheduler.operations.loads.coverage import LoadCoverage, read_coverage
 from scheduler.operations.moves.base import MAX_MOVES, PlannedMove
 from scheduler.operations.plans.base import MoveGroups, PlanningOperation, SpecKind, moves_of
+from scheduler.operations.plans.host_loads import WantsHostLoads, WithHostLoads, host_loads
 from scheduler.operations.snapshots import search_budget, take_snapshot
 from scheduler.planning.moves import rebalance
 from scheduler.planning.moves.plan import Plan
@@ -34,7 +35,7 @@ class RebalancingResult(TypedDict, total=False):
     load: Annotated[LoadCoverage, doc("By load: how many placements had a recent measurement.")]
 
 
-class RebalancingPlan(RebalancingResult):
+class RebalancingPlan(RebalancingResult, WithHostLoads):
     moves: list[PlannedMove]
     complete: bool
 
@@ -52,6 +53,7 @@ class PlanRebalance(PlanningOperation):
     by: Annotated[str, one_of(("allocation", "load")), doc("What to even out.")] = "allocation"
     cross_cell: bool = field(default=False, name="allow_cross_cell_move")
     move_groups: MoveGroups = False
+    host_loads: WantsHostLoads = False
 
     def check(self, args: Json) -> None:
         self.max_moves = min(self.max_moves, MAX_MOVES)
@@ -68,9 +70,16 @@ class PlanRebalance(PlanningOperation):
         newcomers = [self.pointed(runtime.store, self.fit)] if self.fit else []
         snapshot = take_snapshot(runtime.store, newcomers=newcomers)
         plan = Plan(*snapshot, search_budget(runtime.conf), self.cross_cell, self.move_groups)
-        if not newcomers:
-            return plan_rebalance(runtime, plan, self.max_moves, self.topics, self.repair_only, self.by)
-        _, complete, row = rebalance.fit(plan, newcomers[0], self.max_moves)
+        if newcomers:
+            found = self._make_room(plan, newcomers[0])
+        else:
+            found = plan_rebalance(runtime, plan, self.max_moves, self.topics, self.repair_only, self.by)
+        if self.host_loads:
+            found["host_loads"] = host_loads(plan)
+        return found
+
+    def _make_room(self, plan: Plan, newcomer: Request) -> RebalancingPlan:
+        _, complete, row = rebalance.fit(plan, newcomer, self.max_moves)
         host = None if row is None else plan.fleet[row].name
         return {"moves": moves_of(plan, reasons=True), "complete": complete, "fits": row is not None, "host": host}
 
