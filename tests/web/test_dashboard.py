@@ -1,198 +1,256 @@
-"""The dashboard in real Chromium, against a live `scheduler serve`."""
+"""The Fleet page and a host's page: finding hosts, and keeping the reader's place."""
 
+import csv
 import re
-import shlex
-import shutil
-import unittest
-from contextlib import suppress
 
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from scheduler.exception import NoValidHost, OverQuota
-from scheduler.frontends.web.client import HttpClient
-from tests.servers import Service
+from tests.base import host
 from tests.web import fleets
-from tests.web.base import TOKEN
+from tests.web.browser import CHROMIUM, FLAGS, PATIENCE_MS, ConsoleTestCase
+from tests.web.fleets import guest
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-PATIENCE_MS = 120_000
-MARKUP = "<script>document.title='ran'</script><img src=x onerror=alert(1)> #?&%'\""
+__all__ = ["CHROMIUM", "FLAGS", "PATIENCE_MS"]  # The checks on a real OpenStack cloud import these from here.
 
-
-@unittest.skipUnless(CHROMIUM, "needs the chromium package")
-class BrowserTestCase(unittest.TestCase):
-    @classmethod
-    def setUpClass(cls):
-        cls.service = cls.enterClassContext(Service(api={"token": TOKEN}))
-        cls.client = HttpClient(f"http://127.0.0.1:{cls.service.port}", TOKEN)
-        cls.browser = cls.enterClassContext(sync_playwright()).chromium.launch(executable_path=CHROMIUM, args=FLAGS)
-        cls.addClassCleanup(cls.browser.close)
-        expect.set_options(timeout=PATIENCE_MS)
-
-    def setUp(self):
-        self.page = self.enterContext(self.browser.new_context()).new_page()
-        self.page.set_default_timeout(PATIENCE_MS)
-        self.main = self.page.get_by_role("main")
-        faults = []
-        self.page.on("pageerror", faults.append)
-        # The browser also logs each answer that is not a 200, such as a refusal.
-        self.page.on("console", lambda line: "status of 4" in line.text or faults.append(line.text))
-        self.page.on("request", lambda request: request.url.startswith(self.client.url) or faults.append(request.url))
-        self.addCleanup(lambda: self.assertEqual([], faults))
-
-    def open(self, address="", token=TOKEN):
-        self.page.goto(f"{self.client.url}/#/{address}")
-        self.page.get_by_label("API token").fill(token)
-        self.page.keyboard.press("Enter")
-
-    def follow(self, name, title):
-        self.page.get_by_role("link", name=name, exact=True).first.click()
-        expect(self.page.get_by_role("heading", level=1)).to_have_text(title)
-
-    def submit(self, label, text):
-        self.page.get_by_label(label, exact=True).fill(text)
-        self.page.get_by_label(label, exact=True).press("Enter")
+_IS_UNCOVERED = """(element) => {
+    const {left, top, width, height} = element.getBoundingClientRect();
+    return element.contains(document.elementFromPoint(left + width / 2, top + height - 1));
+}"""
 
 
-class SmallFleetTest(BrowserTestCase):
-    @classmethod
-    def setUpClass(cls):
-        super().setUpClass()
-        fleets.populate(cls.client.call)
-        with suppress(NoValidHost):
-            cls.client.call("run_instance", {"instance_id": fleets.REFUSED_ID, "request_spec": fleets.REFUSED_SPEC})
-        odd = dict.fromkeys(("host", "zone", "rack"), MARKUP) | {"labels": {MARKUP: MARKUP}, "monitored": False}
-        cls.client.call("register_host", {"host": odd | {"topic": "volume", "resources": {MARKUP: 1}}})
-        cls.client.call("create_volume", {"volume_id": MARKUP, "request_spec": {"resources": {MARKUP: 1}}})
-        with suppress(NoValidHost):
-            cls.client.call("create_volume", {"volume_id": "second", "request_spec": {"resources": {MARKUP: 1}}})
+class FleetTestCase(ConsoleTestCase):
+    def expect_hosts(self, *names):
+        expect(self.column("hosts", "Host").get_by_role("link")).to_have_text(names)
+        expect(self.main.locator(".square")).to_have_count(len(names))
 
-    def test_find_a_refusal_read_its_cause_and_try_a_fix(self):
-        self.open()
-        self.follow("Decisions", "Decisions")
-        self.submit("Id", fleets.REFUSED_ID)
-        expect(self.main.locator("tbody tr")).to_have_count(1)
-        self.follow(fleets.REFUSED_ID, fleets.REFUSED_ID)
-        stages = self.main.locator(".funnel li")
-        expect(stages.nth(1)).to_have_text(re.compile(r"In another zone.*6 left"))
-        expect(stages.last).to_have_text(re.compile(r"Too little memory free.*0 left"))
-        expect(self.main.locator(".fixes")).to_contain_text("enable node-02")
-        self.submit("Host", "node-03")
-        expect(self.main.locator(".verdict")).to_contain_text(re.compile("node-03.*down"))
-        self.follow("Try it", "Would it fit?")
-        expect(self.main).to_contain_text("It fits")
-
-    def test_a_refusal_by_quota_shows_its_cause_and_its_fix(self):
-        self.client.call("set_project", {"project": "capped", "quota": {"vcpus": 0}})
-        with suppress(OverQuota):
-            args = {"instance_id": "over", "request_spec": {"resources": {"vcpus": 1}}}
-            self.client.call("run_instance", args, {"project_id": "capped"})
-        self.open("decisions")
-        self.follow("over", "over")
-        expect(self.main).to_contain_text("over its quota of vcpus")
-        expect(self.main.locator(".fixes")).to_contain_text("raise the quota of project capped to 1 vcpus")
-
-    def test_markup_in_names_and_labels_shows_as_text(self):
-        def assert_is_text(selector):
-            expect(self.main.locator(selector).first).to_contain_text(MARKUP)
-            expect(self.main.locator("script, img")).to_have_count(0)
-
-        self.open("fleet?topic=volume")
-        self.main.locator(".square").hover()
-        for selector in (".square", ".rack-name", ".zone h2", ".tip"):
-            assert_is_text(selector)
-        self.main.locator(".square").click()
-        assert_is_text("section:has(h2:text('Labels')) dd")
-        self.follow("Preview a drain", "Drain")
-        assert_is_text("tbody")
-        self.follow("Decisions", "Decisions")
-        assert_is_text("tbody")
-        self.follow("second", "second")
-        assert_is_text(".funnel")
-        self.follow(MARKUP, MARKUP)
-
-    def test_a_wrong_token_shows_no_data_and_signing_out_forgets_the_right_one(self):
-        self.open(token="wrong")
-        expect(self.page.get_by_role("alert")).to_contain_text("refused")
-        self.submit("API token", TOKEN)
-        expect(self.main.locator(".square")).to_have_count(12)
-        self.page.get_by_role("button", name="Sign out").click()
-        self.page.reload()
-        expect(self.page.get_by_label("API token")).to_be_visible()
-
-    def test_the_map_filters_and_works_by_keyboard(self):
-        self.open()
-        self.submit("Find", "SSD=false")
-        expect(self.main.locator(".square span")).to_have_text(["node-05", "node-11"])
-        self.submit("Find", "")
-        expect(self.main.locator(".square")).to_have_count(12)
-        for key in ["Tab"] * 5 + ["ArrowRight", "ArrowRight"]:
-            self.page.keyboard.press(key)
-        expect(self.page.get_by_role("link", name="node-03, down")).to_be_focused()
-        for key in ("PageDown", "Enter"):
-            self.page.keyboard.press(key)
-        expect(self.page.get_by_role("heading", level=1)).to_have_text("node-04")
-        placed = self.client.call("list_placements", {"host": "node-04"})["placements"]
-        expect(self.main.locator("tbody td:first-child")).to_have_text([one["id"] for one in placed])
-
-    def test_would_it_fit_claims_nothing_and_keeps_the_form_on_an_error(self):
-        before = self.client.call("status")["decisions"]
-        self.open("fit")
-        self.submit("vCPUs", "65")
-        expect(self.main).to_contain_text("It does not fit")
-        for rules, complaint in [("{", "not valid JSON"), ('{"requir": {}}', "did you mean require?")]:
-            self.page.get_by_label("Other rules").fill(rules)
-            self.submit("vCPUs", "2")
-            expect(self.page.get_by_role("alert")).to_contain_text(complaint)
-            expect(self.page.get_by_label("vCPUs")).to_have_value("2")
-        self.assertEqual(before, self.client.call("status")["decisions"])
-
-    def test_capacity_is_the_scheduler_s_own_count(self):
-        self.open("capacity")
-        self.submit("Shapes, as vCPUs x GiB", "2x0.5, 64X256")
-        count = self.client.call("capacity", {"request_spec": {"resources": {"vcpus": 2, "memory_mb": 512}}})["count"]
-        expect(self.main.locator("tbody strong")).to_have_text([str(count), "0"])
-
-    def test_a_drain_is_only_previewed_and_its_command_is_real(self):
-        self.open("host?host=node-07")
-        self.follow("Preview a drain", "Drain")
-        moves = self.client.call("plan_evacuation", {"hosts": ["node-07"]})["moves"]
-        expect(self.main.locator("tbody td:last-child")).to_have_text([move["dest"] for move in moves])
-        self.assertEqual([], self.client.call("list_moves")["moves"])
-        words = shlex.split(self.main.locator("pre").inner_text())
-        words.remove("--apply")
-        self.assertIn(moves[0]["id"], self.service.cli(*words[1:]).stdout)
+    def add_racks(self, count):
+        self.add_hosts(*(host(f"n{n:04}", zone=f"z{n // 400}", rack=f"r{n // 40}") for n in range(count)))
 
 
-class MovingTest(BrowserTestCase):
-    def test_what_remains_what_is_at_risk_and_what_is_arriving(self):
-        hosts = [{"host": f"h{n}", "topic": topic} for n in range(3) for topic in ("compute", "volume")]
-        self.client.call("import_hosts", {"hosts": hosts, "static": True})
-        disk = {"kind": "volume", "id": "disk", "host": "h0", "request_spec": {"resources": {"gigabytes": 20}}}
-        guests = [{"id": f"i{n}", "host": f"h{n}", "request_spec": {"resources": {"vcpus": 8}}} for n in (1, 2)]
-        self.client.call("import_placements", {"placements": [disk, *guests]})
-        self.open("drain?hosts=h0&topic=compute")
-        expect(self.main).to_contain_text("It covers compute. h0 keeps 20 GiB on volume.")
-        expect(self.main).not_to_contain_text("Empty already")
-        self.submit("Hosts", "h0, h1")
-        expect(self.main.locator(".banner.bad")).to_contain_text("N+1 would not hold")
-        self.client.call("fence_host", {"host": "h1"})
-        self.client.call("begin_move", {"kind": "instance", "id": "i1", "dest": "h0"})
-        self.page.goto(f"{self.client.url}/#/host?host=h0&topic=compute")
-        expect(self.main.locator("tbody")).to_contain_text("arriving from h1")
-        self.follow("h1", "h1")
-        expect(self.main.locator(".badge")).to_have_text("fenced")
+class FindingTest(FleetTestCase):
+    def test_labels_and_racks_match_exactly(self):
+        self.add_hosts(
+            host("a", rack="r1", labels={"gpu": "a10", "gen": "1"}),
+            host("b", rack="r10", labels={"gpu": "a100", "gen": "10"}),
+            host("in-r19", rack="r19", labels={"vgpu": "a10"}),
+            host("other-zone", zone="far", rack="r1"),
+        )
+        self.sign_in()
+        for text, names in [
+            ("gpu=a10", ["a"]),
+            ("gen=10", ["b"]),
+            ("GEN=1", ["a"]),
+            ("r1", ["a", "other-zone"]),
+            ("r1, gen=1", ["a"]),
+            ("in-", ["in-r19"]),
+        ]:
+            self.submit("Find", text)
+            self.expect_hosts(*names)
+        self.open("host?host=a")
+        self.follow("r1", "Fleet")
+        self.expect_hosts("a")
+        self.follow("Fleet", "Fleet")
+        self.main.locator(".zone", has_text="far").get_by_role("link", name="r1", exact=True).click()
+        self.expect_hosts("other-zone")
 
-
-class LargeFleetTest(BrowserTestCase):
-    def test_from_no_hosts_to_more_than_a_page_of_them(self):
-        self.open()
+    def test_among_10_000_hosts_find_a_zone_s_fullest_and_copy_those_that_are_down(self):
+        self.sign_in()
         expect(self.main).to_contain_text("No host is registered yet")
-        hosts = [{"host": f"n{n}", "zone": f"z{n % 3}", "rack": n // 120, "up": n != 10_000} for n in range(10_001)]
-        self.client.call("import_hosts", {"hosts": hosts, "static": True})
-        self.page.get_by_role("button", name="Refresh").click()
+        down = {f"n{n}" for n in range(10_000, 0, -68)[:146]}
+        names = [f"n{n}" for n in range(10_001)]  # More than one page of the listing.
+        self.add_hosts(*(host(one, zone=f"z{n % 3}", rack=n // 120, up=one not in down) for n, one in enumerate(names)))
+        self.add_guests(guest("a", "n7", 5), guest("b", "n9001", 7), guest("c", "n9", 8))
+        self.button("Refresh").click()
         expect(self.main.locator(".square")).to_have_count(10_001)
-        self.page.locator("select[name=state]").select_option("down")
-        expect(self.main.locator(".square")).to_have_count(1)
-        self.follow("n10000, down", "n10000")
+        self.page.locator("select[name=zone]").select_option("z1")
+        self.main.locator("th button", has_text="Fullest resource").click()
+        expect(self.column("hosts", "Host").first).to_have_text("n9001")
+        expect(self.column("hosts", "Host").nth(1)).to_have_text("n7")
+        self.main.locator(".tile a", has_text="146 down").click()
+        expect(self.main.locator(".square")).to_have_count(146)
+        self.button("Copy table").click()
+        rows = list(csv.DictReader(self.clipboard().splitlines(), delimiter="\t"))
+        self.assertEqual(
+            {(name, "down", "8") for name in down}, {(r["host"], r["state"], r["vcpus capacity"]) for r in rows}
+        )
+
+    def test_a_host_whose_gpus_are_all_taken_is_full(self):
+        self.add_hosts(*(host(name, pci=[{"kind": "a100", "count": 2}]) for name in ("shared", "whole")))
+        self.place("a", pci=[{"kind": "a100", "count": 2}], require={"host": "whole"})
+        self.place("b", pci=[{"kind": "a100", "share": 500}])
+        self.sign_in()
+        expect(self.column("hosts", "Fullest resource")).to_have_text(["25%a100", "100%a100"])
+        expect(self.main.get_by_role("link", name="whole, 100%")).to_be_visible()
+
+    def test_every_topic_is_counted_and_changing_the_topic_keeps_the_filters(self):
+        others = [{"host": topic, "topic": topic, "zone": "east", "up": False} for topic in ("volume", "network")]
+        self.add_hosts(host("up", zone="east"), {"host": "disks", "topic": "volume", "zone": "west"}, *others)
+        self.sign_in()
+        expect(self.main.locator(".tile").first).to_contain_text("2 of 4Down: 1 volume, 1 network")
+        self.follow("2 down", "Fleet")
+        self.expect_hosts("network", "volume")
+        self.field("Zone").select_option("east")
+        self.field("Topic").select_option("volume")
+        self.expect_hosts("volume")
+        expect(self.field("State")).to_have_value("down")
+        expect(self.field("Zone")).to_have_value("east")
+
+    def test_a_bookmark_of_a_zone_that_is_gone_says_so(self):
+        self.add_hosts(host("a"))
+        self.sign_in("fleet?zone=gone")
+        expect(self.main).to_contain_text("No host has the zone “gone”")
+        self.expect_hosts()
+        self.follow("Show every host", "Fleet")
+        self.expect_hosts("a")
+
+    def test_only_hosts_with_agents_are_suspected_of_not_running_them(self):
+        self.add_hosts(host("static"))
+        self.place("a")
+        self.park_casts()
+        self.clock.now += 600
+        self.sign_in()
+        self.expect_hosts("static")
+        expect(self.main).not_to_contain_text("agents")
+        self.call("register_host", host=host("live"))
+        self.place("b", require={"host": "live"})
+        self.park_casts()
+        self.clock.now += 600
+        self.button("Refresh").click()
+        expect(self.main).to_contain_text("1 host left work untaken for over a minuteAre their agents running?")
+
+
+class PlaceTest(FleetTestCase):
+    def top(self):
+        return self.page.evaluate("scrollY")
+
+    def test_it_refreshes_by_itself_and_keeps_the_scroll_the_focus_and_the_selection(self):
+        self.add_racks(400)
+        self.page.clock.install()
+        self.sign_in("fleet?hosts-sort=-Fullest+resource")
+        box = self.main.get_by_label("Select n0020")
+        box.check()
+        top = self.top()
+        self.assertGreater(top, 0)
+        self.add_guests(guest("a", "n0020", 8))
+        self.page.clock.fast_forward(30_000)
+        expect(self.column("hosts", "Host").first).to_have_text("n0020")
+        expect(box).to_be_checked()
+        expect(box).to_be_focused()
+        self.assertEqual(top, self.top())
+        self.page.get_by_label("Live").uncheck()
+        self.page.clock.fast_forward(125_000)
+        expect(self.page.get_by_role("banner")).to_contain_text("Updated 2 min ago")
+
+    def test_back_returns_to_the_same_place(self):
+        self.add_racks(400)
+        for number in range(80):
+            self.place(f"i{number}")
+        self.sign_in("fleet?zone=z0")
+        for page, title in (("fleet?zone=z0&hosts-page=2", "Fleet"), ("decisions", "Decisions")):
+            self.open(page)
+            link = self.main.locator("tbody tr").nth(22).get_by_role("link")
+            link.scroll_into_view_if_needed()
+            top, name = self.top(), link.inner_text()
+            self.assertGreater(top, 0)
+            link.click()
+            self.expect_title(name)
+            self.assertEqual(0, self.top())
+            self.page.go_back()
+            self.expect_title(title)
+            expect(link).to_be_focused()
+            self.assertEqual((top, name), (self.top(), link.inner_text()))
+
+    def test_a_filter_that_changes_during_a_refresh_stays(self):
+        fleets.populate(self.call)
+        self.sign_in()
+        held = []
+        self.page.route("**/v1/list_hosts", lambda route: held.append(route), times=1)
+        self.call("set_host_enabled", host="node-04", enabled=False)
+        with self.page.expect_request("**/v1/list_hosts"):
+            self.button("Refresh").click()
+        self.field("State").select_option("disabled")
+        self.field("Find").fill("node-0")
+        expect(self.page).to_have_url(re.compile("find=node-0"))
+        self.expect_hosts("node-02")
+        held[0].continue_()
+        self.expect_hosts("node-02", "node-04")
+        expect(self.field("Find")).to_have_value("node-0")
+        expect(self.field("Find")).to_be_focused()
+
+
+class KeyboardTest(FleetTestCase):
+    def test_nothing_covers_a_host_at_the_bottom_of_the_window(self):
+        self.add_racks(1200)
+        self.sign_in()
+        self.main.locator(".square").first.focus()
+        for rack in range(1, 24):
+            self.page.keyboard.press("PageDown")
+            focused = self.page.locator(":focus")
+            expect(focused).to_have_attribute("aria-label", f"n{40 * rack:04}, 0%")
+            self.assertTrue(focused.evaluate(_IS_UNCOVERED), rack)
+        square = self.main.get_by_label("n0700, 0%")
+        square.evaluate("(one) => scrollBy(0, one.getBoundingClientRect().bottom - innerHeight + 4)")
+        box = square.bounding_box()
+        self.assertGreater(box["y"], 800 - 30)
+        self.page.mouse.click(box["x"] + 4, box["y"] + 4)
+        self.expect_title("n0700")
+
+    def test_search_sort_select_and_disable_with_keys_alone(self):
+        fleets.populate(self.call)
+        self.sign_in()
+        keyboard = self.page.keyboard
+
+        def tab_to(target):
+            for _ in range(80):
+                keyboard.press("Tab")
+                if target.evaluate("(one) => one === document.activeElement"):
+                    return
+            self.fail(f"Tab does not reach {target}")
+
+        tab_to(self.button("Host"))
+        keyboard.press("Enter")
+        expect(self.column("hosts", "Host").first).to_have_text("node-12")
+        tab_to(self.main.get_by_label("node-01, "))
+        for key in ("ArrowRight", "ArrowRight"):
+            keyboard.press(key)
+        expect(self.page.get_by_role("tooltip")).to_contain_text("node-03 · down")
+        for key in ("PageDown", "Enter"):
+            keyboard.press(key)
+        self.expect_title("node-04")
+        tab_to(self.button("Disable"))
+        keyboard.press("Enter")
+        expect(self.field("Reason, for the history")).to_be_focused()
+        keyboard.press("Escape")
+        expect(self.dialog).to_have_count(0)
+        expect(self.button("Disable")).to_be_focused()
+        keyboard.press("Enter")
+        expect(self.dialog).to_be_visible()
+        keyboard.press("Enter")
+        expect(self.main.locator(".heading .badge")).to_have_text("disabled")
+        keyboard.type("/node-09\n")
+        self.expect_title("Search for “node-09”")
+
+
+class HostTest(FleetTestCase):
+    def test_450_volumes_have_a_total_and_pages_both_ways(self):
+        self.add_hosts({"host": "filer", "topic": "volume"})
+        disk = {"kind": "volume", "host": "filer", "request_spec": {"resources": {"gigabytes": 1}}}
+        self.add_guests(*(disk | {"id": f"v{number}"} for number in range(450)))
+        self.sign_in("host?host=filer")
+        expect(self.main.get_by_role("heading", name="Placements")).to_contain_text("450")
+        for step, shown, first in [("Next", "51–100", 50), ("Next", "101–150", 100), ("Previous", "51–100", 50)]:  # noqa: RUF001
+            self.button(step).click()
+            expect(self.main.locator(".pager")).to_contain_text(f"{shown} of 450")
+            expect(self.column("placements", "Id").first).to_have_text(f"v{first}")
+        self.open("host?host=filer&placements-page=9")
+        expect(self.column("placements", "Id").last).to_have_text("v449")
+
+    def test_what_is_arriving_and_from_where(self):
+        self.add_hosts(host("a"), host("b"))
+        self.add_guests(guest("vm", "a"))
+        self.call("fence_host", host="a")
+        self.call("begin_move", kind="instance", id="vm", dest="b")
+        self.sign_in("host?host=b")
+        expect(self.column("placements", "Notes")).to_have_text("arriving from a")
+        self.follow("a", "a")
+        expect(self.main.locator(".badge")).to_have_text("fenced")

@@ -1,6 +1,8 @@
-"""The dashboard's files, and the headers that keep a browser safe with them."""
+"""The console's files, and the headers that keep a browser safe with them."""
 
+from collections.abc import Iterator
 from importlib import resources
+from importlib.resources.abc import Traversable
 from pathlib import PurePath
 
 import falcon
@@ -32,8 +34,14 @@ class StaticFile:
 
 def dashboard_files() -> dict[str, StaticFile]:
     """A route for each file, so that no path from a request ever reaches the file system."""
-    return {
-        "/" if file.name == "index.html" else f"/static/{file.name}": StaticFile(file.name, file.read_bytes())
-        for file in (resources.files(__package__) / "static").iterdir()
-        if file.name.endswith(tuple(_MEDIA_TYPES))
-    }
+    files = dict(_files_in(resources.files(__package__) / "static", "/static"))
+    files["/"] = files.pop("/static/index.html")
+    return files
+
+
+def _files_in(folder: Traversable, path: str) -> Iterator[tuple[str, StaticFile]]:
+    for entry in folder.iterdir():
+        if entry.is_dir():
+            yield from _files_in(entry, f"{path}/{entry.name}")
+        elif entry.name.endswith(tuple(_MEDIA_TYPES)):
+            yield f"{path}/{entry.name}", StaticFile(entry.name, entry.read_bytes())

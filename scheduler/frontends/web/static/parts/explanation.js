@@ -1,20 +1,24 @@
 // An explanation, drawn as a funnel of causes with the fixes below it.
 
-import { address, banner, card, empty, h, hostLink, json } from "./dom.js";
-import { TOPIC_OF, causeName, counted, number, size } from "./format.js";
+import { mirror } from "../core/api.js";
+import { commandFor, placeCommand } from "../core/commands.js";
+import { h } from "../core/dom.js";
+import { TOPIC_OF, causeName, counted, number, size } from "../core/format.js";
+import { banner, bullets, card, columns, empty, json, muted } from "./basics.js";
+import { commandBox } from "./copy.js";
+import { buttonLink, hostLink } from "./links.js";
 
 const VERDICTS = { placed: ["good", "Placed"], refused: ["bad", "Refused"], released: ["plain", "Released"] };
 
-export function explanation(decision, extra, titles = {}) {
+/** `titles` replaces the verdict's words, by outcome. `below` and `beside` add cards to the two columns. */
+export function explanation(decision, titles = {}, { below, beside } = {}) {
   const { outcome, summary, request_spec: spec } = decision;
   const [tone, title] = VERDICTS[outcome];
   const sentence = outcome === "released" && spec ? "It holds nothing now." : summary;
   const why = [decision.hosts > 0 && funnel(decision), outcome === "refused" && fixes(decision), ranking(decision)];
   const request = spec && card("Request", h("p", size(spec.resources)), json(spec));
-  return [
-    banner(tone, titles[outcome] ?? title, sentence),
-    h("div.columns", h("div.stack", why, extra), h("div.stack", nearestMiss(decision), request)),
-  ];
+  const aside = [nearestMiss(decision), request, beside];
+  return [banner(tone, titles[outcome] ?? title, sentence), columns([why, below], aside)];
 }
 
 /** A rule's row shows the hosts that passed it, and beside them, those that it was the first to refuse. */
@@ -29,27 +33,26 @@ function funnel({ hosts, refused_by: refusedBy }) {
       h("span.left-count", `${number(left)} left`),
     );
   let left = hosts;
-  const stages = Object.entries(refusedBy).map(([cause, lost]) =>
-    stage([causeName(cause), causeName(cause).toLowerCase() !== cause && h("code", cause)], (left -= lost), lost),
-  );
+  const label = (cause) => [causeName(cause), causeName(cause).toLowerCase() !== cause && [" ", h("code", cause)]];
+  const stages = Object.entries(refusedBy).map(([cause, lost]) => stage(label(cause), (left -= lost), lost));
   return card(
     ["How the hosts fell away", h("small", "each under its first cause")],
     h("ol.funnel", stage(`All ${counted(hosts, "host")}`, hosts, 0), stages),
   );
 }
 
-function fixes({ fixes: found, kind, project, alternates: isFromNova }) {
+function fixes(decision) {
+  const { fixes: found, kind, project, alternates: isFromNova } = decision;
   const fix = ({ summary, messages, start_hosts: down, request_spec: spec }) => {
-    if (!spec) return h("li", h("div.fix", h("strong", summary)));
-    const tryIt = address("fit", { kind, project, spec: JSON.stringify(spec) });
-    const steps = [
-      ...messages.map(({ method, args }) => [h("p", "Send ", h("code", method), " with"), json(args)]),
-      ...down.map((name) => h("p", "Start the host ", h("code", name), " or its agent.")),
-    ];
+    if (!spec) return h("li", h("strong", summary));
+    const needsChanges = messages.length + down.length > 0;
+    const tryIt = !needsChanges && buttonLink("Try it", "fit", { kind, project, spec: JSON.stringify(spec) });
+    const commands = [...messages.map(commandFor), placeCommand(mirror ? { kind, project } : decision, spec)];
     return h(
       "li",
-      h("div.fix", h("strong", summary), !steps.length && h("a.button", { href: tryIt }, "Try it")),
-      h("details", h("summary", "Steps"), steps, h("p", "Ask again with"), json(spec)),
+      h("div.fix", h("strong", summary), tryIt),
+      down.map((name) => h("p", "First start the host ", hostLink(name, TOPIC_OF[kind]), " or its agent.")),
+      commandBox(commands.join("\n")),
     );
   };
   return card(
@@ -59,17 +62,15 @@ function fixes({ fixes: found, kind, project, alternates: isFromNova }) {
 }
 
 function nearestMiss({ nearest_miss: miss, kind }) {
-  if (!miss) return null;
-  const reasons = h("ul", miss.reasons.map((reason) => h("li", reason)));
-  return card("Nearest miss", h("p", hostLink(miss.host, TOPIC_OF[kind])), reasons);
+  return miss && card("Nearest miss", h("p", hostLink(miss.host, TOPIC_OF[kind])), bullets(miss.reasons));
 }
 
 function ranking({ kind, host, runners_up: rivals = [], moving_to: move, tried = [], alternates = [] }) {
-  const row = (name, note) => h("li", hostLink(name, TOPIC_OF[kind]), h("span.muted", note));
+  const row = (name, words) => h("li", hostLink(name, TOPIC_OF[kind]), muted(words));
   const rows = [
     host && row(host, "chosen"),
     move && row(move.host, "it is moving here"),
-    ...rivals.map((rival) => row(rival.host, rival.parted_by ? `lost on ${rival.parted_by}` : "tied")),
+    ...rivals.map((one) => row(one.host, one.parted_by ? `lost on ${one.parted_by}` : "tied")),
     ...alternates.map((name) => row(name, "an alternate")),
     ...tried.map((name) => row(name, "failed to build it")),
   ].filter(Boolean);

@@ -2,10 +2,12 @@
 
 const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 const short = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
+const fine = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
 
 export const number = whole.format;
 export const naturally = new Intl.Collator("en", { numeric: true }).compare;
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+export const capitalised = (word) => word[0].toUpperCase() + word.slice(1);
 export const share = ({ used, capacity }) => (capacity ? used / capacity : Math.min(used, 1));
 
 /** Only what is really empty reads 0%, and only what is really full, 100%. */
@@ -17,6 +19,7 @@ export function percent(part) {
 export const TOPIC_OF = { instance: "compute", volume: "volume", network: "network" };
 
 const RESOURCES = new Map([
+  ["instances", { name: "Instances" }],
   ["vcpus", { name: "vCPUs" }],
   ["memory_mb", { name: "Memory", units: ["MiB", "GiB", "TiB", "PiB"] }],
   ["disk_gb", { name: "Disk", units: ["GiB", "TiB", "PiB"] }],
@@ -34,7 +37,7 @@ export function inOrder(resources) {
 
 export function amount(resource, value) {
   const units = RESOURCES.get(resource)?.units;
-  if (!units) return number(value);
+  if (!units) return fine.format(value);
   let step = 0;
   while (value >= 1024 ** (step + 1) && step + 1 < units.length) step++;
   return `${short.format(value / 1024 ** step)} ${units[step]}`;
@@ -52,10 +55,18 @@ export function size(resources = {}) {
   return inOrder(resources).map(part).join(" · ");
 }
 
-export function ago(seconds) {
-  const age = Math.max(0, Date.now() / 1000 - seconds);
-  const [length, unit] = [[86400, "d"], [3600, "h"], [60, "min"]].find(([least]) => age >= least) ?? [1, "s"];
-  return `${Math.floor(age / length)} ${unit} ago`;
+export function duration(seconds) {
+  const [length, unit] = [[86400, "d"], [3600, "h"], [60, "min"]].find(([least]) => seconds >= least) ?? [1, "s"];
+  return `${Math.floor(Math.max(0, seconds) / length)} ${unit}`;
+}
+
+export const ago = (seconds) => `${duration(Date.now() / 1000 - seconds)} ago`;
+export const day = (seconds) => new Date(seconds * 1000).toLocaleDateString("en-GB", { dateStyle: "medium" });
+export const moment = (seconds) => `${day(seconds)}, ${new Date(seconds * 1000).toLocaleTimeString("en-GB")}`;
+
+/** "a, b, c and 12 more" */
+export function someOf(names, most = 8) {
+  return names.slice(0, most).join(", ") + (names.length > most ? ` and ${number(names.length - most)} more` : "");
 }
 
 const CAUSES = new Map([
@@ -66,6 +77,7 @@ const CAUSES = new Map([
   ["down", "Down"],
   ["tried", "Already tried"],
   ["cell", "In another cell"],
+  ["headroom", "Room kept for spare hosts"],
   ["immovable", "It is not movable"],
   ["cpu_level", "CPU level too low"],
   ["require", "Lack a required label"],
@@ -82,8 +94,5 @@ const CAUSES = new Map([
 ]);
 
 export const causeName = (cause) => CAUSES.get(cause) ?? `Refused by ${cause}`;
-
-/** One word for a POSIX shell, whatever it holds. */
-export const shellWord = (text) => (/^[\w.:/=@-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
 
 export const splitList = (text) => text.split(",").map((item) => item.trim()).filter(Boolean);
