@@ -43,7 +43,7 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $value | humanizePercentage }} of requests are refused. The dashboard shows why."
+          summary: "{{ $value | humanizePercentage }} of requests are refused. The console shows why."
           runbook_url: docs/runbooks.md#the-cloud-is-full
 
       - alert: SchedulerCastsUndelivered
