@@ -113,9 +113,9 @@ class Browsing:
         program = f'scheduler() {{ "$PYTHON" -c "$PROGRAM" --url {self.url} "$@"; }}'
         environment = os.environ | {"PYTHON": sys.executable, "PROGRAM": PROGRAM, "OS_API__TOKEN": TOKEN}
         command = ["sh", "-ec", f"{program}\n{script}"]
-        return subprocess.run(
-            command, env=environment, cwd=CHECKOUT, stdout=subprocess.PIPE, text=True, check=True
-        ).stdout
+        done = subprocess.run(command, env=environment, cwd=CHECKOUT, capture_output=True, text=True, check=False)
+        self.assertEqual(0, done.returncode, f"{script}\n{done.stderr}")
+        return done.stdout
 
 
 class ConsoleTestCase(Browsing, ApiTestCase):

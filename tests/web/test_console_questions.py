@@ -85,7 +85,10 @@ class PlanTest(ConsoleTestCase):
 class CapacityTest(ConsoleTestCase):
     def test_eleven_zones_are_counted_and_a_shape_s_link_keeps_the_hosts_out(self):
         self.add_hosts(*(host(f"h{n}", n, zone=f"z{n}") for n in range(1, 12)))
-        self.sign_in("capacity?shapes=2x0.5,11X1")
+        self.add_hosts(host("reserved", 22, zone="z1", pool="gold"))
+        self.sign_in("capacity?shapes=2x0.5,11X1&pool=gold")
+        expect(self.column("shapes", "Room for")).to_have_text(["11", "2"])
+        self.submit("Pool", "")
         expect(self.column("shapes", "Room for")).to_have_text(["30", "1"])
         expect(self.column("zones", "2x0.5")).to_have_text([str(n // 2) for n in range(1, 12)])
         self.submit("Without these hosts", "h11")

@@ -195,7 +195,7 @@ class KeyboardTest(FleetTestCase):
         self.page.mouse.click(box["x"] + 4, box["y"] + 4)
         self.expect_title("n0700")
 
-    def test_search_sort_select_and_disable_with_keys_alone(self):
+    def test_sort_open_disable_and_search_with_keys_alone(self):
         fleets.populate(self.call)
         self.sign_in()
         keyboard = self.page.keyboard
@@ -218,11 +218,14 @@ class KeyboardTest(FleetTestCase):
             keyboard.press(key)
         self.expect_title("node-04")
         tab_to(self.button("Disable"))
-        keyboard.press("Enter")
+        keyboard.down("Enter")
         expect(self.field("Reason, for the history")).to_be_focused()
+        keyboard.down("Enter")  # It repeats, as it is still held.
+        keyboard.up("Enter")
         keyboard.press("Escape")
         expect(self.dialog).to_have_count(0)
         expect(self.button("Disable")).to_be_focused()
+        self.assertTrue(self.call("show_host_resources", host="node-04")["enabled"])
         keyboard.press("Enter")
         expect(self.dialog).to_be_visible()
         keyboard.press("Enter")

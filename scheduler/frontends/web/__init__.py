@@ -1,1 +1,1 @@
-"""The HTTP API, its client, the dashboard and the metrics."""
+"""The HTTP API, its client, the console and the metrics."""

@@ -13,7 +13,7 @@ export let mirror = null;
 let reads = new AbortController();
 let probe = null;
 
-export class ApiError extends Error {
+class ApiError extends Error {
   constructor(type, message) {
     super(message);
     this.type = type;

@@ -60,7 +60,7 @@ export function chooseHosts(text, hosts) {
 export const joinNames = (names) =>
   names.map((name) => (/[,"]|^\s|\s$/.test(name) ? `"${name.replaceAll('"', '""')}"` : name)).join(", ");
 
-export function splitNames(text) {
+function splitNames(text) {
   const words = [...text.matchAll(/\s*(?:"((?:[^"]|"")*)"\s*(?=,|$)|([^,]+))/g)];
   return words.map(([, quoted, plain]) => quoted?.replaceAll('""', '"') ?? plain.trim()).filter(Boolean);
 }

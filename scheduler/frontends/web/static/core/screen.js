@@ -71,6 +71,7 @@ export async function refresh() {
   const turn = (latest = {});
   const began = Date.now();
   screen.isLoading = true;
+  painter.drawHeader(screen);
   const [loaded] = await Promise.allSettled([screen.page.load(route().query), readCaller()]);
   if (turn !== latest) return; // The reader has moved on.
   if (loaded.reason?.type === "Unauthorized") {

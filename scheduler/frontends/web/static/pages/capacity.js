@@ -17,19 +17,20 @@ const SHAPES_A_TABLE = 7;
 
 export const capacityPage = { tab: "capacity", load, view };
 
-async function load({ shapes, without }) {
+async function load({ shapes, ...query }) {
   const [status, listed] = await Promise.all([get("status"), flavors()]);
   const known = listed.map((flavor) => flavor.name);
   const hasMemory = status.topics.compute.resources.memory_mb;
   const usual = known.slice(0, MAX_SHAPES).join(", ") || (hasMemory ? USUAL_SHAPES : USUAL_SHAPES.replace(/x\d+/g, ""));
-  return { known, usual, ...(await answerOrError(() => count(splitList(shapes ?? usual), without, known))) };
+  return { known, usual, ...(await answerOrError(() => count(splitList(shapes ?? usual), known, query))) };
 }
 
-function view(data, { shapes = data.usual, without }) {
+function view(data, { shapes = data.usual, pool, without }) {
   const controls = questionForm(
     "capacity",
     field(`${data.known.length ? "Flavors, or shapes" : "Shapes,"} as vCPUs x GiB`, input("shapes", shapes), "grow"),
     field("Without these hosts", input("without", without, { placeholder: "Hosts, racks or zones" }), "grow"),
+    !data.known.length && field("Pool", input("pool", pool, { placeholder: "default" })),
     submit("Count"),
   );
   return [
@@ -40,10 +41,11 @@ function view(data, { shapes = data.usual, without }) {
 }
 
 /** One at a time: the service runs only a few searches at once, and a browser has only a few connections. */
-async function count(shapes, text, known) {
+async function count(shapes, known, { pool, without: text }) {
   if (shapes.length > MAX_SHAPES) throw invalid(`Give ${MAX_SHAPES} shapes at most.`);
   const isFlavor = (shape) => known.includes(shape) || (known.length > 0 && !/^\d/.test(shape));
-  const questions = shapes.map((shape) => (isFlavor(shape) ? { flavor: shape } : { request_spec: specOf(shape) }));
+  const questionOf = (shape) => (isFlavor(shape) ? { flavor: shape } : { request_spec: { ...specOf(shape), pool } });
+  const questions = shapes.map(questionOf);
   const without = text ? chooseHosts(text, await listing("hosts")).names : [];
   const rows = [];
   for (const [position, question] of questions.entries()) {
@@ -63,7 +65,7 @@ function byShape(rows, without) {
   const fitLink = ({ flavor, request_spec: spec }) =>
     link(flavor ?? size(spec.resources), "fit", { flavor, spec: spec && JSON.stringify(spec), without });
   const columns = [
-    { title: "Shape", cell: fitLink, style: "name" },
+    { title: "Shape", cell: fitLink, style: rows.some((row) => row.flavor) ? "name" : "tight" },
     { title: "Room for", cell: (row) => h("strong", row.exact ? "" : "about ", number(row.count)), style: "number" },
     { title: "", cell: (row) => meter(row.count / most), style: "broad" },
   ];

@@ -69,8 +69,8 @@ function numaNodes({ numa }) {
   const nodeColumns = [
     { title: "Node", cell: (node) => numa.indexOf(node) },
     { title: "Socket", cell: (node) => node.socket },
-    { title: "vCPUs", cell: (node) => usageGauge("vcpus", node.vcpus) },
-    { title: "Memory", cell: (node) => usageGauge("memory_mb", node.memory_mb) },
+    { title: "vCPUs", cell: (node) => usageGauge("vcpus", node.vcpus), style: "load" },
+    { title: "Memory", cell: (node) => usageGauge("memory_mb", node.memory_mb), style: "load" },
   ];
   const title = ["NUMA nodes", h("small", "used only by requests that ask for them")];
   return numa.length > 0 && card(title, table("nodes", nodeColumns, numa));
@@ -81,7 +81,7 @@ function devices({ pci }) {
   const poolColumns = [
     { title: "Kind", cell: (pool) => pool.kind },
     { title: "NUMA node", cell: (pool) => pool.numa_node ?? "none" },
-    { title: "In use", cell: (pool) => usageGauge("devices", pool) },
+    { title: "In use", cell: (pool) => usageGauge("devices", pool), style: "load" },
     pci.some((pool) => pool.shared) && { title: "Shared", cell: shares },
   ];
   return pci.length > 0 && card("PCI devices", table("devices", poolColumns, pci));

@@ -27,7 +27,7 @@ function view(projects, { find = "" }) {
   const columns = [
     { title: "Project", cell: (row) => projectLink(row) || muted("no project"), order: projectName, style: "name" },
     projects.some((row) => row.pool) && { title: "Pool", cell: (row) => row.pool, order: (row) => row.pool },
-    { title: NEAREST, cell: nearestLimit, order: (row) => row.limit?.part },
+    { title: NEAREST, cell: nearestLimit, order: (row) => row.limit?.part, style: "load" },
     ...resources.map(([name]) => resourceColumn(name)),
   ];
   const none = projects.length ? "No project matches." : "Nothing is placed, and there is no quota.";

@@ -58,8 +58,10 @@ export function confirmAction({ title, effects, fields, vouch, verb, isGrave, ca
 
   dialog.setAttribute("aria-labelledby", "question");
   dialog.setAttribute("aria-describedby", "effects");
-  dialog.oncancel = (event) => isSending && event.preventDefault();
-  dialog.onclose = () => dialog.remove();
+  dialog.addEventListener("cancel", (event) => isSending && event.preventDefault());
+  // An Enter that is still held down from the button that opened it must not agree.
+  dialog.addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && event.preventDefault());
+  dialog.addEventListener("close", () => dialog.remove());
   draw(null);
   dialog.showModal();
 }

@@ -24,7 +24,7 @@ export function select(name, options, chosen, more = {}) {
   return h("select", { name, ...more }, pairs.map(option));
 }
 
-export const valuesOf = (element) =>
+const valuesOf = (element) =>
   Object.fromEntries([...new FormData(element)].map(([name, value]) => [name, value.trim()]));
 
 export function form(onValues, attributes, ...children) {

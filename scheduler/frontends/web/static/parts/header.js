@@ -48,14 +48,15 @@ function search() {
 }
 
 function freshness(screen) {
-  const { loadedAt, error, page, isLive } = screen;
+  const { loadedAt, error, page, isLive, isLoading } = screen;
+  const age = isLoading && !page.refreshSeconds ? "Working…" : `Updated ${ago(loadedAt)}`;
   const onchange = ({ target }) => {
     screen.isLive = target.checked;
     redraw();
   };
   return h(
     "div.freshness",
-    loadedAt && h("span.age", { class: error && "stale", title: moment(loadedAt) }, `Updated ${ago(loadedAt)}`),
+    loadedAt && h("span.age", { class: error && "stale", title: moment(loadedAt) }, age),
     page.refreshSeconds && h("label", h("input", { type: "checkbox", ".checked": isLive, onchange }), "Live"),
     button("Refresh", refresh),
   );

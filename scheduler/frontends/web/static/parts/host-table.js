@@ -36,6 +36,7 @@ export const FULLEST = {
   title: "Fullest resource",
   cell: ({ load, fullest }) => gauge(load, h("b", percent(load)), fullest && h("small.aside", resourceName(fullest))),
   order: (host) => host.load,
+  style: "load",
 };
 
 /** `resource` is the one that the reader has chosen to look at, if any. */

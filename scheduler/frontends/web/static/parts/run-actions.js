@@ -61,6 +61,7 @@ export function runControls(run) {
     const ask = () => confirmAction({ title: `${verb} run ${id}?`, verb, calls, ...question });
     return may(method) && button(verb, ask, { class: style });
   };
+  // A maintenance that waits for hosts to come back up is still running, and only its reason tells.
   const isStalled = state === "running" && run.reason.includes("resume the run");
   const pausing = {
     effects: ["It will begin no more moves and hand over no more hosts. The moves under way go on to their end."],

@@ -7,7 +7,8 @@ import { adjust } from "../core/screen.js";
 import { button } from "./basics.js";
 
 const PAGE_ROWS = 50;
-const WIDTHS = { choice: 0.75, name: 1.25, prose: 2 }; // In plain columns. Their sum decides when the rows stack.
+// By style, in plain columns. Their sum decides how narrow a table can be before its rows stack.
+const WIDTHS = { choice: 0.5, number: 0.8, name: 1.25, broad: 1.25, load: 1.8, prose: 2 };
 
 /**
  * A column has a `title` and a `cell(row)`, and may have a `style`, a `head` to show in place of the title, and an
