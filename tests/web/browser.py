@@ -1,4 +1,4 @@
-"""The console in real Chromium. One browser serves every test, and each test has a context of its own."""
+"""The console in real Chromium. One browser serves every test."""
 
 import atexit
 import functools
@@ -17,6 +17,7 @@ from tests.web.base import TOKEN, ApiTestCase
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 PATIENCE_MS = 120_000
+WINDOW = {"width": 1360, "height": 800}
 
 _OVERFLOWING = """() => [document.documentElement, ...document.querySelectorAll("main *, header *")]
     .filter((one) => one instanceof HTMLElement && !one.matches("input, select") && one.clientWidth > 0)
@@ -35,24 +36,46 @@ def shared_browser():
     return browser
 
 
+def new_page(**settings):
+    context = shared_browser().new_context(viewport=WINDOW, permissions=["clipboard-read"], **settings)
+    context.set_default_timeout(PATIENCE_MS)
+    return context.new_page()
+
+
+shared_page = functools.cache(new_page)  # A new page is a new process, which takes longer than many a test.
+
+
+def _clear(page):
+    page.unroute_all(behavior="ignoreErrors")
+    page.evaluate("location.protocol === 'http:' && sessionStorage.clear()")
+    page.goto("about:blank")
+    page.mouse.move(0, 0)
+    page.set_viewport_size(WINDOW)
+    for other in page.context.pages[1:]:
+        other.close()
+
+
 class Browsing:
     """For a test case. A script error, or a request to anywhere but the console's own address, fails the test."""
 
     def browse(self, url, **settings):
+        """With `settings`, the test gets a browser context of its own."""
         if not CHROMIUM:
             raise unittest.SkipTest("needs the chromium package")
         self.url, faults = url, []
-        settings = {"viewport": {"width": 1360, "height": 800}, "permissions": ["clipboard-read"], **settings}
-        self.context = shared_browser().new_context(**settings)
-        self.addCleanup(lambda: self.assertEqual([], faults))
-        self.addCleanup(self.context.close)
-        self.context.set_default_timeout(PATIENCE_MS)
-        self.context.on("weberror", lambda event: faults.append(event.error))
-        # The browser also logs each answer that is not a 200, such as a refusal.
-        self.context.on("console", lambda line: "Failed to load resource" in line.text or faults.append(line.text))
-        self.context.on("request", lambda request: request.url.startswith(f"{url}/") or faults.append(request.url))
-        self.page = self.context.new_page()
+        self.page = new_page(**settings) if settings else shared_page()
+        self.context = self.page.context
         self.main, self.dialog = self.page.get_by_role("main"), self.page.get_by_role("dialog")
+        self.addCleanup(lambda: self.assertEqual([], faults))
+        for event, listener in {
+            "weberror": lambda event: faults.append(event.error),
+            # The browser also logs each answer that is not a 200, such as a refusal.
+            "console": lambda line: "Failed to load resource" in line.text or faults.append(line.text),
+            "request": lambda request: request.url.startswith(f"{url}/") or faults.append(request.url),
+        }.items():
+            self.context.on(event, listener)
+            self.addCleanup(self.context.remove_listener, event, listener)
+        self.addCleanup(self.context.close if settings else functools.partial(_clear, self.page))
 
     def sign_in(self, address="", token=TOKEN):
         self.page.goto(f"{self.url}/#/{address}")

@@ -125,6 +125,7 @@ class PlaceTest(FleetTestCase):
 
     def test_it_refreshes_by_itself_and_keeps_the_scroll_the_focus_and_the_selection(self):
         self.add_racks(400)
+        self.browse(self.url, timezone_id="UTC")  # A context of its own, as a false clock cannot be taken out again.
         self.page.clock.install()
         self.sign_in("fleet?hosts-sort=-Fullest+resource")
         box = self.main.get_by_label("Select n0020")

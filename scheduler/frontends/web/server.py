@@ -177,7 +177,7 @@ def start(conf: cfg.ConfigOpts, manager: SchedulerManager, status: BusStatus) ->
     database.start()
     server = HttpServer(application, listener, authenticator, conf.search_threads, database)
     where = "[api] token" if conf.api.token else access.token_file(conf)
-    LOG.info("The dashboard and the API are at %s, and their token is in %s", access.api_url(conf), where)
+    LOG.info("The console and the API are at %s, and their token is in %s", access.api_url(conf), where)
     return server
 
 
