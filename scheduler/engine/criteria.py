@@ -129,8 +129,19 @@ class Preference(Criterion, frozen=True):
 
     name: ClassVar[str] = "preference"  # Its key in `[constraint] weights`, and in explanations.
     weight: ClassVar[float] = 1.0
+    is_yes_or_no: ClassVar[bool] = False  # True if every score is 0 or `SCALE`, which ranks quicker.
 
     def score(self, hosts: Hosts) -> Scores:
+        raise NotImplementedError
+
+
+class ScoresSingly(Preference, frozen=True):
+    """A preference of a few operations on columns that can also score one host, for when few have changed."""
+
+    reads: ClassVar[Reads] = Reads.USAGE
+
+    def score_one(self, host_state: HostState) -> float:
+        """Exactly what `score` gives that host."""
         raise NotImplementedError
 
 

@@ -4,6 +4,7 @@ Rules and preferences combine into countless request shapes, but there are few o
 cached by themselves, for as long as what it reads stays the same, and then combined.
 """
 
+import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scheduler.engine import ranking
-from scheduler.engine.criteria import Preference, Reads, Rule
+from scheduler.engine.criteria import Preference, Reads, Rule, ScoresSingly
 from scheduler.engine.fleet import Fleet, Ints, Mask, Scores
 from scheduler.engine.hosts import Hosts
 
@@ -19,7 +20,9 @@ MAX_CACHED_BYTES = 64 << 20  # In the answers of single criteria, and again in j
 MIN_ENTRY_BYTES = 16 << 10  # What an entry counts as on a small fleet, where its key is the larger part.
 MAX_KEPT_SCORES = 100  # Arrays for one request. A thousand would take 80 MB on 10,000 hosts.
 SMALL_FLEET = 2048
+MAX_SCORED_SINGLY = 12  # Changed hosts. For more, operations on columns are quicker.
 _FLOAT = np.dtype(float)
+_IS_YES_OR_NO = operator.attrgetter("is_yes_or_no")
 OTHER_TOPIC = ""  # The cause of a row that is no candidate at all, and so is not counted. No resource has this name.
 
 
@@ -86,8 +89,14 @@ class Evaluation:
 
     def best(self, count: int = 1) -> list[int]:
         """Up to `count` eligible rows, best first."""
-        count = min(count, self.eligible_count)
-        return ranking.best_rows(self.scores, self.eligible, count) if count else []
+        count, scores = min(count, self.eligible_count), self.scores
+        if not count:
+            return []
+        if 1 < len(scores) <= MAX_KEPT_SCORES and all(map(_IS_YES_OR_NO, self.preferences[1:])):
+            rows = ranking.best_granting_all(scores[0], scores[1:], self.eligible, count)
+            if rows:
+                return rows
+        return ranking.best_rows(scores, self.eligible, count)
 
     def ranked(self) -> Ints:
         """Every eligible row, best first."""
@@ -158,22 +167,33 @@ class FilterPipeline:
 
     def _cached(self, criterion: Rule | Preference) -> NDArray[Any]:
         """Its answers, worked out again only for the rows that changed."""
-        fleet, input_version = self.fleet, criterion.input_version(self.fleet)
-        entry = self._answers.pop(criterion, None)
-        if entry and len(entry[0]) != fleet.size:
-            entry = None
-        if not entry or entry[2] != input_version:
-            changed = fleet.changed_since(entry[1]) if entry else None
-            if entry and changed is not None:
-                answers, rows = entry[0], np.array(list(set(changed)))
-                answers[rows] = self._ask(criterion, Hosts(fleet, rows))
-            else:
-                answers = np.array(self._ask(criterion, self._everyone))
-                while len(self._answers) * (MIN_ENTRY_BYTES + 8 * fleet.size) > MAX_CACHED_BYTES:
-                    del self._answers[next(iter(self._answers))]
-            entry = answers, fleet.version, input_version
+        fleet = self.fleet
+        input_version, entry = criterion.input_version(fleet), self._answers.pop(criterion, None)
+        if not entry or len(entry[0]) != len(fleet.host_states):
+            while len(self._answers) * (MIN_ENTRY_BYTES + 8 * fleet.size) > MAX_CACHED_BYTES:
+                del self._answers[next(iter(self._answers))]
+            entry = np.array(self._ask(criterion, self._everyone)), fleet.version, input_version
+        elif entry[2] != input_version:
+            self._refresh(criterion, entry[0], fleet.changed_since(entry[1]))
+            entry = entry[0], fleet.version, input_version
         self._answers[criterion] = entry
         return entry[0]
+
+    def _refresh(self, criterion: Rule | Preference, answers: NDArray[Any], changed: list[int] | None) -> None:
+        if changed is not None and isinstance(criterion, ScoresSingly):
+            if len(changed) <= MAX_SCORED_SINGLY:
+                weight, host_states = self.weights.get(criterion.name, criterion.weight), self.fleet.host_states
+                for row in changed:
+                    if host_state := host_states[row]:
+                        answers[row] = round(criterion.score_one(host_state) * weight)
+                return
+            if self.fleet.size <= SMALL_FLEET:  # Picking rows out of the columns would cost more than it saves.
+                changed = None
+        if changed is None:
+            answers[:] = self._ask(criterion, self._everyone)
+        else:
+            rows = np.array(list(set(changed)))
+            answers[rows] = self._ask(criterion, Hosts(self.fleet, rows))
 
     def _ask(self, criterion: Rule | Preference, hosts: Hosts) -> NDArray[Any]:
         if isinstance(criterion, Rule):

@@ -44,6 +44,28 @@ def best_rows(scores: Sequence[Scores], eligible: Mask, count: int) -> list[int]
     return list(map(rows.item, best))
 
 
+def best_granting_all(score: Scores, wishes: Sequence[Scores], eligible: Mask, count: int) -> list[int] | None:
+    """A shortcut to `best_rows`, where each of `wishes` gives a host full marks or none.
+
+    If `score` never exceeds those marks, a host that grants every wish and has some score beats all that deny one.
+    Returns None unless there are `count` such hosts.
+    """
+    granted = score * eligible
+    for wish in wishes:
+        np.minimum(granted, wish, out=granted)
+    rows = []
+    for _ in range(count):
+        rows.append(row := int(granted.argmax()))
+        if granted.item(row) <= 0:
+            return None
+        granted[row] = 0
+    highest = score.item(score.argmax())
+    for wish in wishes:
+        if highest > wish.item(row):
+            return None
+    return rows
+
+
 def _in_order(rows: Ints, worst: Scores, total: Scores) -> Ints:
     return rows[np.lexsort((-total, -worst))]
 

@@ -31,6 +31,7 @@ class KeptAnswersTest(testtools.TestCase):
             ("pipeline.MAX_CACHED_BYTES", 3 * 16384),
             ("engine.MAX_CACHED_SPEC_BYTES", 100),
             ("room_index.MAX_AMOUNTS", 2),
+            ("pipeline.MAX_SCORED_SINGLY", 1),
         ]:
             with mock.patch(f"scheduler.engine.{name}", limit):
                 self.agree_with_a_fresh_engine(seed=name)
@@ -78,3 +79,14 @@ class DeviceCountTest(testtools.TestCase):
         hosts = Hosts(fleet)
         self.assertEqual([2, 0], hosts.free_devices("gpu").tolist())
         self.assertEqual([4, 0], hosts.installed_devices("gpu").tolist())
+
+    def test_the_shortcut_for_wishes_gives_the_same_rows_or_none(self):
+        rng, taken = np.random.default_rng(0), 0
+        for _ in range(2000):
+            score, eligible = rng.integers(-1, 6, 9) * 1.0, rng.random(9) < 0.8
+            wishes = [(rng.random(9) < 0.8) * rng.choice([-5.0, 0, 3, 5, 5, 10]) for _ in range(rng.integers(1, 3))]
+            count = int(rng.integers(1, 4))
+            if rows := ranking.best_granting_all(score, wishes, eligible, count):
+                self.assertEqual(ranking.all_rows([score, *wishes], eligible)[:count].tolist(), rows)
+                taken += 1
+        self.assertGreater(taken, 500)

@@ -17,6 +17,7 @@ class SparesDevices(Preference, frozen=True):
     kinds_used: frozenset[str]
     name: ClassVar[str] = "devices"
     reads: ClassVar[Reads] = Reads.USAGE
+    is_yes_or_no: ClassVar[bool] = True
 
     def score(self, hosts: Hosts) -> Scores:
         equipped = hosts.column("has_pci", lambda host_state: bool(host_state.host.pci), bool)

@@ -4,18 +4,17 @@ from typing import ClassVar
 
 import numpy as np
 
-from scheduler.engine.criteria import SCALE, Preference, Reads
+from scheduler.engine.criteria import SCALE, ScoresSingly
 from scheduler.engine.fleet import Scores
+from scheduler.engine.host_state import HostState
 from scheduler.engine.hosts import Hosts
 
 
-class LeastLoaded(Preference, frozen=True):
+class LeastLoaded(ScoresSingly, frozen=True):
     """The share that would stay free of whichever resource the request leaves least of. Rebalancing measures alike."""
 
     amounts: tuple[tuple[str, int], ...]
     name: ClassVar[str] = "load"
-    reads: ClassVar[Reads] = Reads.USAGE
-    is_vectorised: ClassVar[bool] = True
 
     def score(self, hosts: Hosts) -> Scores:
         least: Scores | None = None
@@ -23,6 +22,15 @@ class LeastLoaded(Preference, frozen=True):
             left = (hosts.free(resource) - amount) * _score_of_a_unit(hosts, resource)
             least = left if least is None else np.minimum(least, left, out=least)
         return np.zeros(len(hosts)) if least is None else least
+
+    def score_one(self, host_state: HostState) -> float:
+        least, capacities, used = None, host_state.capacity, host_state.used
+        for resource, amount in self.amounts:
+            capacity = capacities.get(resource, 0)
+            left = (capacity - used.get(resource, 0) - amount) * (SCALE / capacity if capacity > 1 else SCALE)
+            if least is None or left < least:
+                least = left
+        return least or 0
 
 
 def _score_of_a_unit(hosts: Hosts, resource: str) -> Scores:

@@ -71,6 +71,7 @@ class Prefers(Preference, frozen=True):
     values: tuple[str, ...]
     name: ClassVar[str] = "prefer"
     weight: ClassVar[float] = 2.0
+    is_yes_or_no: ClassVar[bool] = True
     reads: ClassVar[Reads] = Reads.HOST
 
     def score(self, hosts: Hosts) -> Scores:
