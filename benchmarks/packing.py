@@ -1,6 +1,6 @@
 """How many requests of the Huawei Cloud trace each policy places: `python -m benchmarks.packing FOLDER`.
 
-The trace is github.com/mdl1104/Dataset-for-topology-aware-VM-placement (CC0). docs/packing.md describes the folder.
+The trace is github.com/mdl1104/Dataset-for-topology-aware-VM-placement (CC0). docs/benchmarks.md describes the folder.
 """
 
 import argparse

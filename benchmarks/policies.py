@@ -1,4 +1,4 @@
-"""Every policy on three public traces: `python -m benchmarks.policies FOLDER`. docs/packing.md describes the folder."""
+"""Every policy on three public traces: `python -m benchmarks.policies FOLDER`. See docs/benchmarks.md."""
 
 import argparse
 import functools

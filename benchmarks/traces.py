@@ -1,4 +1,4 @@
-"""Two public traces, and the experiment that goes with each. docs/packing.md gives their sources."""
+"""Two public traces, and the experiment that goes with each. docs/benchmarks.md gives their sources."""
 
 import csv
 from collections import defaultdict

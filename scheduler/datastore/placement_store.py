@@ -19,9 +19,8 @@ from scheduler.db.database import Connection
 from scheduler.db.tables import RESOURCE_COLUMNS
 from scheduler.engine.fleet import Fleet
 from scheduler.engine.instances import Instance
-from scheduler.model import TOPIC_OF, Claim, Json
+from scheduler.model import KIND_OF, Claim, Json
 
-_KIND_OF = {topic: kind for kind, topic in TOPIC_OF.items()}
 _NO_RESOURCES = (None,) * len(RESOURCE_COLUMNS)
 
 
@@ -228,7 +227,7 @@ class PlacementStore:
 
 def bodies_on_rows(connection: Connection, fleet: Fleet, rows: Iterable[int]) -> list[str]:
     """The stored records with a claim on these hosts, standing or incoming, oldest first."""
-    return queries.on_hosts(connection, [(_KIND_OF[fleet[row].host.topic], fleet[row].name) for row in rows])
+    return queries.on_hosts(connection, [(KIND_OF[fleet[row].host.topic], fleet[row].name) for row in rows])
 
 
 def load_instances(

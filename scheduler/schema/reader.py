@@ -54,11 +54,11 @@ def read_arguments(type_: type[_S], value: object, title: str) -> _S:
     return read
 
 
-def integer_fields(type_: type[Struct]) -> list[str]:
-    """The fields that hold a whole number."""
+def fields_holding(type_: type[Struct], kind: type[inspect.Type]) -> list[str]:
+    """The fields that can hold this kind of value."""
     info = inspect.type_info(type_)
     assert isinstance(info, inspect.StructType)
-    return [one.encode_name for one in info.fields if inspect.IntType in map(type, _alternatives(one.type))]
+    return [one.encode_name for one in info.fields if kind in map(type, _alternatives(one.type))]
 
 
 @functools.cache

@@ -6,7 +6,7 @@ import testscenarios
 
 from scheduler.engine.engine import Engine
 from scheduler.engine.fleet import Fleet
-from scheduler.engine.headroom.shortfalls import keeps_headroom
+from scheduler.engine.headroom.shortfalls import doubts
 from scheduler.model import Pool, Request
 from scheduler.schema.hosts import parse_host
 from scheduler.schema.specs import parse_spec
@@ -43,5 +43,5 @@ class KeepsHeadroomTest(unittest.TestCase):
         for name in self.off:
             fleet.set_row_up(fleet.find(name).row, False)
         before = [dict(state.used) for state in fleet]
-        self.assertEqual(self.keeps, keeps_headroom(engine, placed))
+        self.assertEqual(self.keeps, not any(doubts(engine, placed)))
         self.assertEqual(before, [state.used for state in fleet])

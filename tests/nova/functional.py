@@ -165,7 +165,7 @@ def report(tests, results):
         f"Ours took {requests} requests and made {evaluations} evaluations; stock Nova was called {stock_calls} times"
     )
     proven = evaluations and not stock_calls
-    return len(mine) == len(tests) and proven and not kinds["unexplained"] and outcomes["passed"] >= 0.98 * counted
+    return len(mine) == len(tests) and proven and not kinds["unexplained"] and outcomes["passed"] >= 0.995 * counted
 
 
 def main():

@@ -10,7 +10,7 @@ from scheduler.frontends.cli import parser
 from tests.openstack.base import FILTERS, HOST, CloudTestCase, only_in_full
 from tests.servers import MariaDB, PostgreSQL, wait_until
 from tests.servers.openstack.client import PASSWORD
-from tests.web.test_dashboard import CHROMIUM, FLAGS, PATIENCE_MS
+from tests.web.browser import CHROMIUM, FLAGS, PATIENCE_MS
 
 
 class CapacityTest(CloudTestCase):

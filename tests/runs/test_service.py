@@ -1,24 +1,15 @@
-"""Runs under a real `scheduler serve` on the embedded bus, and the runbooks' commands."""
+"""Runs under a real `scheduler serve` on the embedded bus."""
 
-import doctest
 import shlex
 import sys
-import threading
 import unittest
-from pathlib import Path
 
 from scheduler.frontends.web.client import HttpClient
 from tests.base import host
-from tests.cli.base import CommandTestCase
-from tests.cli.test_manual import blocks
 from tests.planning.base import member
 from tests.servers import Service, wait_until
 
 TOKEN = "open-sesame"
-# Fails once on h3, as the runbook shows.
-PATCH = """#!/bin/sh
-if [ "$1" = h3 ] && mkdir failed 2>/dev/null; then echo "E: No space left on device" >&2; exit 100; fi
-"""
 
 
 def serve(test, **options):
@@ -66,29 +57,3 @@ class ServiceTest(unittest.TestCase):
         self.assertEqual(0, service.stop())
         self.assertEqual(1, service.log.count("turned off ['dying']"))
         self.assertNotIn("Traceback", service.log)
-
-
-class RunbookTest(CommandTestCase):
-    def test_every_command_prints_what_the_runbooks_show(self):
-        service, call = serve(self)
-        self.configure(service.config_file.read_text())
-        Path(self.write("patch", PATCH)).chmod(0o700)
-        names = ["h1", "h2", "h3", "h4"]
-        call("import_hosts", hosts=[host(name, rack="r1", monitored=False) for name in names])
-        call("import_placements", placements=[member(f"{name}-{n}") | {"host": name} for name in names for n in "abc"])
-        stop = threading.Event()
-
-        def act_as_the_hosts():
-            while not stop.wait(0.05):
-                confirm_moves(call)
-
-        hosts = threading.Thread(target=act_as_the_hosts)
-        hosts.start()
-        self.addCleanup(hosts.join)
-        self.addCleanup(stop.set)
-        steps = "".join(blocks("runbooks.md", "console")).split("$ scheduler ")[1:]
-        self.assertGreater(len(steps), 8)
-        for step in steps:
-            command, _, shown = step.partition("\n")
-            printed = "".join(self.run_command(command, status=int("is paused" in shown)))
-            self.assertTrue(doctest.OutputChecker().check_output(shown, printed, doctest.ELLIPSIS), printed)

@@ -7,10 +7,8 @@ from playwright.sync_api import expect
 
 from tests.base import host
 from tests.web import fleets
-from tests.web.browser import CHROMIUM, FLAGS, PATIENCE_MS, ConsoleTestCase
+from tests.web.browser import ConsoleTestCase
 from tests.web.fleets import guest
-
-__all__ = ["CHROMIUM", "FLAGS", "PATIENCE_MS"]  # The checks on a real OpenStack cloud import these from here.
 
 _IS_UNCOVERED = """(element) => {
     const {left, top, width, height} = element.getBoundingClientRect();

@@ -24,18 +24,13 @@ class Doubt(NamedTuple):
     rows: list[int]
 
 
-def keeps_headroom(engine: Engine, placed: Placed) -> bool:
-    """Whether each pool with `spare_hosts` is proven to survive the loss of that many hosts.
+def doubts(engine: Engine, placed: Placed) -> Iterator[Doubt]:
+    """One failure for each cell, in a pool with `spare_hosts`, that is not proven to survive the loss of that many.
 
     `placed` holds each standing request with the claims that the engine's fleet holds for it, and the fleet holds their
     groups. Nothing restarts on a host that is down or disabled, so mark as down those that a plan would switch off. An
     instance that no other host could ever take is left out. `placed` is not read unless some pool has spare hosts.
     """
-    return not any(doubts(engine, placed))
-
-
-def doubts(engine: Engine, placed: Placed) -> Iterator[Doubt]:
-    """As `keeps_headroom`, with one failure for each cell that stands in the way."""
     for pool, cell in cells_of(engine, placed):
         if rows := next(doubted_failures(cell), None) if cell.update() else cell.rows.tolist():
             yield Doubt(pool, rows)

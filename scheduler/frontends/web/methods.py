@@ -19,7 +19,7 @@ from scheduler.model import Json
 from scheduler.operations.base import Operation
 from scheduler.operations.registry import OPERATIONS
 from scheduler.schema import fields
-from scheduler.schema.reader import integer_fields
+from scheduler.schema.reader import fields_holding
 
 FILE_BYTES = 128 * 1024 * 1024
 _NUMBER = re.compile(r"[0-9]{1,18}")
@@ -56,9 +56,9 @@ class GetRoute:
     def __init__(self, methods: MethodRoute, operation: type[Operation]) -> None:
         self._methods = methods
         self._method = operation.method
-        self._integers = integer_fields(operation)
-        self._flags = _fields_of(operation, inspect.BoolType)
-        self._lists = _fields_of(operation, inspect.ListType)
+        self._integers = fields_holding(operation, inspect.IntType)
+        self._flags = fields_holding(operation, inspect.BoolType)
+        self._lists = fields_holding(operation, inspect.ListType)
         if operation.get_route == f"/v1/{operation.method}":  # This route hides the one that takes its POST.
             self.on_post = functools.partial(methods.on_post, method=operation.method)
 
@@ -74,19 +74,6 @@ class GetRoute:
             if isinstance(args.get(name), str):  # A list's name is repeated for each item.
                 args[name] = [args[name]]
         response.data = self._methods.call(request, self._method, args)
-
-
-def _fields_of(operation: type[Operation], kind: type[inspect.Type]) -> list[str]:
-    """The arguments that can hold this kind of value."""
-
-    def holds(info: inspect.Type) -> bool:
-        if isinstance(info, inspect.Metadata):
-            return holds(info.type)
-        return any(map(holds, info.types)) if isinstance(info, inspect.UnionType) else isinstance(info, kind)
-
-    info = inspect.type_info(operation)
-    assert isinstance(info, inspect.StructType)
-    return [one.encode_name for one in info.fields if holds(one.type)]
 
 
 def read_body(request: Request, most_bytes: int) -> Json:

@@ -6,6 +6,7 @@ from scheduler.datastore.record import Record
 from scheduler.exception import InvalidRequest, NotFound
 from scheduler.operations.base import Operation, Runtime
 from scheduler.schema.types import Name, Reason, Topic, doc
+from scheduler.wording import abridged
 
 MAX_NAMED = 20
 
@@ -48,5 +49,4 @@ class RemoveHost(Operation):
 
 
 def names_of(records: list[Record]) -> str:
-    names = ", ".join(f"{record.kind} {record.id}" for record in records[:MAX_NAMED])
-    return names + (f" and {len(records) - MAX_NAMED} more" if len(records) > MAX_NAMED else "")
+    return abridged([f"{record.kind} {record.id}" for record in records], MAX_NAMED)

@@ -7,7 +7,7 @@ from typing import Annotated, TypedDict, cast
 from msgspec import field
 
 from scheduler.engine.fleet import Fleet
-from scheduler.exception import InvalidRequest, NotFound
+from scheduler.exception import NotFound
 from scheduler.model import MAIN_RESOURCE
 from scheduler.operations.base import Runtime
 from scheduler.operations.moves.base import PlannedMove
@@ -71,18 +71,6 @@ class PlanEvacuation(PlanningOperation):
         if self.host_loads:
             drain["host_loads"] = host_loads(plan)
         return drain
-
-
-def plan_recovery(runtime: Runtime, hosts: Sequence[str] | None = None) -> EvacuationPlan:
-    """The restarts of the instances on these fenced hosts, or on all. It opens its own transactions."""
-    with runtime.store.transaction():
-        fleet = runtime.store.fleet
-        for name in hosts or ():
-            if not host_states_named(fleet, name)[0].host.fenced:
-                raise InvalidRequest(f"host {name!r} is not fenced; make sure that it is off, and fence it first")
-        names = hosts or [host_state.name for host_state in fleet if host_state.host.fenced]
-        names = [name for name in names if fleet.find(name, "compute")]
-    return plan_evacuation(runtime, names, "compute", move_groups=True)
 
 
 def plan_evacuation(

@@ -17,7 +17,7 @@ def declare(parser: Parser) -> None:
     beginning.add_argument(
         "--resize", type=pair, action="append", metavar="NAME=N", help="a new amount; may be repeated"
     )
-    beginning.add_flag("--cross-cell", "let it leave its cell")
+    beginning.add_flag("--cross-cell", "let it leave its cell and zone")
     beginning.add_reason()
     beginning.add_dry_run()
 

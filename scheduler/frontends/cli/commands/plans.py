@@ -24,7 +24,7 @@ def declare_drain(parser: Parser) -> None:
     command = parser.add_command("drain", drain, "plan the moves that empty hosts; --apply also disables them")
     declare_host_choice(command)
     command.add_topic()
-    command.add_flag("--cross-cell", "let placements leave their cell")
+    command.add_flag("--cross-cell", "let placements leave their cell and zone")
     command.add_apply()
 
 

@@ -54,7 +54,7 @@ def declare_limits(parser: Parser) -> None:
     parser.add_argument(
         "--max-parallel", type=whole_number, metavar="N", help="moves under way at once (default: [runs] max_parallel)"
     )
-    parser.add_flag("--cross-cell", "let placements leave their cell")
+    parser.add_flag("--cross-cell", "let placements leave their cell and zone")
     parser.add_reason()
 
 
