@@ -54,6 +54,14 @@ class MergingTest(ClaimsTestCase):
         self.assertEqual([30], calls)
         self.assertEqual([[chosen.service_host] for chosen, *_ in selections], list(map(self.held, instances)))
 
+    def test_an_evacuation_sends_no_write_that_is_bound_to_be_refused(self):
+        self.add_hosts(a=32, b=16)
+        self.select(spec := self.spec())
+        spec.ignore_hosts = ["a"]
+        with self.writes() as calls:
+            self.select(spec)
+        self.assertEqual(([], ["a", "b"]), (calls, self.held(spec.instance_uuid)))
+
     def test_those_that_lose_their_host_go_elsewhere_and_the_rest_stay(self):
         self.add_hosts(a=18, b=16, c=16)
         self.select()

@@ -121,6 +121,10 @@ class ReasonsTest(CloudTestCase):
         hints = {"query": ['[">", "$free_ram_mb", 99999]']}
         self.assertEqual([], self.fixes(self.spec(memory_mb=8192, scheduler_hints=hints)))
 
+    def test_no_fix_is_offered_for_pinned_cpus(self):
+        self.add_hosts(a=4)
+        self.assertEqual([], self.fixes(self.spec(extra_specs={"resources:PCPU": "1"})))
+
     def test_a_multi_create_is_told_how_many_fit(self):
         self.add_hosts(a=4)
         instances = [str(uuid.uuid4()) for _ in range(3)]

@@ -32,7 +32,10 @@ class Claimer:
     def claim(self, hosts: Mapping[str, LazyHostState]) -> Iterator[tuple[str, Held]]:
         """Each instance that got its host, with what it held before. An error comes only after the sure ones."""
         writes = [Write(instance, state.allocation_candidates[0] | self._terms) for instance, state in hosts.items()]
-        self._merger.send(self._placement, writes)
+        for write in writes:
+            if self._is_being_evacuated(write.instance):  # Its write would be refused, and others' along with it.
+                write.outcome = Outcome.CONFLICT
+        self._merger.send(self._placement, [write for write in writes if not write.outcome])
         for write in writes:
             if write.outcome is Outcome.UNKNOWN:
                 self._doubt(write.instance, hosts[write.instance], {})
@@ -49,6 +52,13 @@ class Claimer:
         self._failed_rounds += has_failed
         if self._failed_rounds == MAX_FAILED_ROUNDS:
             raise Unavailable(f"Placement failed or did not answer {MAX_FAILED_ROUNDS} claims; see its log and ours")
+
+    def _is_being_evacuated(self, instance: str) -> bool:
+        """In any other move, the migration holds the source."""
+        try:
+            return bool(self._spec.ignore_hosts and self._placement.held_by(instance))
+        except Unavailable:
+            return False
 
     def _follow_up(self, write: Write, state: LazyHostState) -> Held | None:
         if write.outcome is Outcome.CLAIMED:

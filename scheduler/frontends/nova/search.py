@@ -113,7 +113,9 @@ class DestinationSearch:
         """Its nearest misses and its fixes."""
         if refusal.placed:
             return [], [f"ask for only {refusal.placed} of the {len(self._instances)} instances"]
-        is_plain = self._candidates is not None and self._candidates.is_flat()
+        candidates = self._candidates
+        # Nova's filters would judge a fix for pinned CPUs by the NUMA topology of the size first asked for.
+        is_plain = candidates is not None and candidates.is_flat() and "pcpu" not in candidates.amounts
         with self._cloud.lock:
             reasons = Reasons(self._cloud.fleet, refusal.ranking.rules, self._delegated)
             return reasons.nearest(), reasons.fixes() if is_plain and len(self._instances) == 1 else []
