@@ -99,6 +99,14 @@ class RabbitMQ(Server):
             f"listeners.tcp.1 = 127.0.0.1:{self.port}\ndistribution.listener.interface = 127.0.0.1\n{self._settings}"
         )
         if self._first is self:
+            self.prepare_for_peers()
+
+    def prepare_for_peers(self):
+        """The cookie and the port mapper. Nodes that boot together would each write a cookie of their own."""
+        if self._mapper is None:
+            cookie = self.home / ".erlang.cookie"
+            cookie.write_text(uuid.uuid4().hex)
+            cookie.chmod(0o400)
             self._mapper = self.spawn(self.erlang / "epmd", env=self._environment)
             wait_until(lambda: listens(self._mapper_port), "Erlang's port mapper")
 
@@ -106,7 +114,7 @@ class RabbitMQ(Server):
         return self.spawn(self.program, env=self._environment)
 
     def is_ready(self):
-        """It listens a moment before its boot ends, and cannot join a cluster in between."""
+        """It listens a moment before its boot ends."""
         return super().is_ready() and "true" in self.evaluate("rabbit:is_running()")
 
     def close(self):
@@ -132,25 +140,18 @@ class RabbitCluster(Cluster):
         RabbitMQ4.require()
         first = RabbitMQ4(settings)
         super().__init__([first, RabbitMQ4(settings, first), RabbitMQ4(settings, first)])
+        # They find each other as they boot. A join of nodes that have booted alone fails now and then.
+        peers = (f"cluster_formation.classic_config.nodes.{at} = {node.name}" for at, node in enumerate(self.nodes, 1))
+        discovery = "\n".join(["", "cluster_formation.peer_discovery_backend = classic_config", *peers, ""])
+        for node in self.nodes:
+            node._settings += discovery
 
     def start(self):
-        first, *others = self.nodes
-        first.__enter__()
-        self.in_parallel(RabbitMQ4.__enter__, others)
-        for node in others:
-            self._join(node, first)
-
-    @staticmethod
-    def _join(node, first):
-        """Just after the nodes have booted, a join now and then fails."""
-        answers = []
-        for _ in range(5):
-            answers.append(node.evaluate(f"catch rabbit_db_cluster:join('{first.name}', disc)"))
-            node.evaluate("catch rabbit:start()")
-            wait_until(node.is_ready, "the node to listen again")
-            if first.name in node.evaluate("rabbit_nodes:list_members()"):
-                return
-        raise RuntimeError(f"{node.name} did not join {first.name}: {answers}")
+        self.nodes[0].prepare_for_peers()
+        self.in_parallel(RabbitMQ4.__enter__, self.nodes)
+        members = self.nodes[0].evaluate("rabbit_nodes:list_members()")
+        if not all(node.name in members for node in self.nodes):
+            raise RuntimeError(f"the nodes did not form one cluster: {members}")
 
     def fresh_url(self):
         """Create an empty virtual host, and return a `transport_url` that names every node."""
