@@ -12,6 +12,7 @@ from nova.scheduler import filters, weights
 from nova.scheduler.client.report import SchedulerReportClient
 from nova.tests import fixtures
 
+from scheduler.frontends.nova.claims import Claimer
 from scheduler.frontends.nova.manager import SchedulerManager
 from scheduler.frontends.nova.placement import PlacementClient
 from tests.nova import hosts
@@ -105,14 +106,14 @@ class GroupsTest(CloudTestCase):
 
     def race(self, ours, theirs):
         """Another worker decides and claims after we have chosen a host, and before we claim it."""
-        claim, rival = PlacementClient.write_allocations, [SchedulerManager()]
+        claim, rival = Claimer.claim, [SchedulerManager()]
 
         def overtaken(*arguments):
             if rival:
                 self.select(theirs, manager=rival.pop())
             return claim(*arguments)
 
-        with mock.patch.object(PlacementClient, "write_allocations", overtaken):
+        with mock.patch.object(Claimer, "claim", overtaken):
             return self.choices(ours)[0]
 
     def test_members_that_no_host_has_built_yet_count(self):
