@@ -99,7 +99,7 @@ class MirroringTest(CloudTestCase):
             host drain host1; placement list; move list; rebalance; consolidate; load show; run list; usage; history
             maintain --all --dry-run; pool list; pool set default --spare-hosts 1; status; audit; set-aside; db purge
             token create viewer --role reader; token list; token revoke viewer; completion bash
-            place instance new --vcpus 1 --dry-run; move revert instance web"""
+            place instance new --vcpus 1 --dry-run; move revert instance web; search web; whoami"""
         needs_execute = """host disable host1; host fence host1; host unfence host1; host drain host1 --apply
             move begin instance web; rebalance --apply; consolidate --apply; run start drain host1
             run resume 1; run cancel 1; maintain --all -- true"""
