@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from scheduler.frontends.demo import cloud
 from scheduler.frontends.demo.cloud import InstanceRequest, Service
 from scheduler.manager import Message, SchedulerManager
-from scheduler.model import Json
+from scheduler.model import DEFAULT_POOL, Json
 
 _ZONE_CHOSEN = 0.3  # The share of requests that name a zone.
 
@@ -31,7 +31,7 @@ class Users:
         self._random = random.Random(seed)
         self._numbers = {service: itertools.count(1) for service in services}
         self._instances: list[InstanceRequest] = []
-        vcpus = [host["resources"]["vcpus"] for host in cloud.hosts() if host.get("pool", "default") == pool]
+        vcpus = [host["resources"]["vcpus"] for host in cloud.hosts() if host.get("pool", DEFAULT_POOL) == pool]
         self._capacity = sum(one["total"] * one["ratio"] for one in vcpus)
 
     def grow_to(self, share: float) -> None:

@@ -33,9 +33,8 @@ def unattended(runtime: Runtime) -> dict[str, float]:
     due = {name: heard_at for name, heard_at in _silent(store).items() if heard_at < heard_before}
     if due:
         for run in (*run_store.active(store), *_recent(store, min(due.values()))):
-            if run.goal == RECOVER and (
-                run.is_active or run.is_automatic
-            ):  # A cancelled one must not be started again.
+            # A cancelled one must not be started again.
+            if run.goal == RECOVER and (run.is_active or run.is_automatic):
                 for name in run.hosts:
                     if name in due and (run.is_active or run.started_at > due[name]):
                         del due[name]

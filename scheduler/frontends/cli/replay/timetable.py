@@ -3,11 +3,13 @@
 import heapq
 from collections.abc import Iterator
 
-from scheduler.frontends.cli.files.requests import PLACING_METHOD, Line, Requests
+from scheduler.frontends.cli.files.requests import Line, Requests
+from scheduler.operations.placing.place import Place
+from scheduler.operations.registry import OPERATIONS
 
 SAMPLES = 240
 DEPARTURE = 0  # The number of a line that is in no file.
-_KIND_OF = {method: kind for kind, method in PLACING_METHOD.items()} | {"run_instance": "instance"}
+_KIND_OF = {name: method.kind for name, method in OPERATIONS.items() if issubclass(method, Place)}
 
 
 class Timetable:

@@ -23,6 +23,7 @@ const PLANNERS = new Map([
 ]);
 
 const whole = (text) => (text ? Number(text) : null);
+const silentAmong = (hosts) => namesOf(hosts.filter((host) => !host.up && !host.fenced));
 
 export async function makePlan(goal, query) {
   if (!PLANNERS.has(goal)) throw invalid(`There is no goal “${goal}”.`);
@@ -37,7 +38,7 @@ export async function makePlan(goal, query) {
 function choose(text, fleet) {
   const { names, options } = chooseHosts(text, fleet);
   const wanted = new Set(names);
-  const silent = namesOf(fleet.filter((host) => wanted.has(host.host) && !host.up && !host.fenced));
+  const silent = silentAmong(fleet.filter((host) => wanted.has(host.host)));
   return { names, silent, operands: options ? [] : names, options: options ?? [] };
 }
 
@@ -58,9 +59,8 @@ async function drain({ hosts: text, topic = "all", across }) {
 async function maintenance({ hosts: text = "", max_hosts: most, across, ask }) {
   if (!text && !ask) return null;
   const fleet = await listing("hosts");
-  const everyHost = { names: namesOf(fleet), operands: [], options: [] };
-  const silent = namesOf(fleet.filter((host) => !host.up && !host.fenced));
-  const chosen = text ? choose(text, fleet) : { ...everyHost, silent };
+  const everyHost = { names: namesOf(fleet), silent: silentAmong(fleet), operands: [], options: [] };
+  const chosen = text ? choose(text, fleet) : everyHost;
   const run = { hosts: chosen.names, max_hosts: whole(most), allow_cross_cell_move: Boolean(across) };
   const options = [...chosen.options, ["max-hosts", run.max_hosts], ["cross-cell", Boolean(across)]];
   return {

@@ -9,6 +9,7 @@ import { displacement } from "../parts/displacement.js";
 import { answerTo, field, input, questionForm, submit } from "../parts/forms.js";
 import { link } from "../parts/links.js";
 import { flavors } from "../parts/mirror.js";
+import { withoutField } from "../parts/request-form.js";
 import { table } from "../parts/table.js";
 
 const USUAL_SHAPES = "1x2, 2x4, 4x16, 8x32, 16x64, 32x128";
@@ -29,7 +30,7 @@ function view(data, { shapes = data.usual, pool, without }) {
   const controls = questionForm(
     "capacity",
     field(`${data.known.length ? "Flavors, or shapes" : "Shapes,"} as vCPUs x GiB`, input("shapes", shapes), "grow"),
-    field("Without these hosts", input("without", without, { placeholder: "Hosts, racks or zones" }), "grow"),
+    withoutField(without),
     !data.known.length && field("Pool", input("pool", pool, { placeholder: "default" })),
     submit("Count"),
   );

@@ -10,7 +10,7 @@ const SCOPES = ["host", "rack", "cell", "zone"];
 const LABEL_HINTS = { require: "ssd=true, gen=5", forbid: "rack=r2", prefer: "nic=100g" };
 
 const group = (title, ...fields) => h("fieldset", h("legend", title), h("div.fields", fields));
-const withoutField = (value) =>
+export const withoutField = (value) =>
   field("Without these hosts", input("without", value, { placeholder: "Hosts, racks or zones" }), "grow");
 
 export function requestForm(kind, values) {
