@@ -100,12 +100,12 @@ def times(connection: sa.Connection, after: int) -> list[tuple[int, float]]:
     found: list[tuple[int, float]] = []
     size = bulk.ROWS_A_STATEMENT
     query = sa.select(events.c.serial, events.c.at).where(events.c.serial > after)
-    found += connection.execute(query.order_by(events.c.serial).limit(size)).tuples()
+    found += connection.execute(query.order_by(events.c.serial).limit(size))
     columns = placements.c
     query = sa.select(columns.serial, columns.decided_at).where(columns.serial > after, columns.event.is_not(None))
     if len(found) == size:
         query = query.where(columns.serial < found[-1][0])
-    found += connection.execute(query.order_by(columns.serial).limit(size)).tuples()
+    found += connection.execute(query.order_by(columns.serial).limit(size))
     return sorted(found)[:size]
 
 

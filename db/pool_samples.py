@@ -20,7 +20,7 @@ def hours(connection: sa.Connection, last: int) -> Sequence[int]:
 
 
 def bodies(connection: sa.Connection, wanted: Sequence[int]) -> dict[int, str]:
-    return dict(connection.execute(sa.select(pool_samples).where(_HOUR.in_(wanted))).tuples().all())
+    return dict(connection.execute(sa.select(pool_samples).where(_HOUR.in_(wanted))).all())
 
 
 def purge(connection: sa.Connection, before: int) -> int:
