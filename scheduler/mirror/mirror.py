@@ -15,6 +15,7 @@ from scheduler.mirror import names
 from scheduler.model import Json
 from scheduler.operations.base import OnMirror, Operation
 from scheduler.operations.explaining.list_decisions import ListDecisions
+from scheduler.operations.mirroring.gate import why_refused
 from scheduler.operations.mirroring.show_mirror import age_of
 
 if TYPE_CHECKING:
@@ -73,13 +74,8 @@ class Mirror:
             if method.method not in _WITHOUT_THE_CLOUD:
                 self._require_synced()
             return operation
-        if method.on_mirror is OnMirror.REFUSED:
-            raise Forbidden(
-                f"{method.method} is refused, as this is the mirror of an OpenStack cloud: there, Nova places servers "
-                "and defines hosts. Make the change through OpenStack, and the next sync shows it"
-            )
-        if method.on_mirror is OnMirror.ACTS and not self._conf.openstack.execute:
-            raise Forbidden(f"{method.method} would change the cloud; set [openstack] execute = true to allow that")
+        if refusal := why_refused(self._conf, method):
+            raise Forbidden(refusal)
         if method.on_mirror is OnMirror.ACTS:
             self._require_synced()
         return operation

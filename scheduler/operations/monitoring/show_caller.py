@@ -2,7 +2,8 @@
 
 from typing import Annotated, TypedDict
 
-from scheduler.operations.base import OnMirror, Operation, Runtime
+from scheduler.operations.base import Operation, Runtime
+from scheduler.operations.mirroring.gate import why_refused
 from scheduler.schema.types import doc
 
 
@@ -23,15 +24,15 @@ class ShowCaller(Operation):
     def run(self, runtime: Runtime) -> CallerObject:
         from scheduler.operations.registry import OPERATIONS  # The registry is filled by importing this module.
 
-        allowed = [name for name, method in OPERATIONS.items() if self._may_call(method) and _is_on(method, runtime)]
+        allowed = [
+            one.method for one in OPERATIONS.values() if self._may_call(one) and not _mirror_refuses(one, runtime)
+        ]
         return {"actor": self.caller.actor, "project": self.caller.project or None, "methods": sorted(allowed)}
 
     def _may_call(self, method: type[Operation]) -> bool:
         return self.caller.may("read" if method.is_read_only else "write") and self.caller.may(method.method)
 
 
-def _is_on(method: type[Operation], runtime: Runtime) -> bool:
-    settings = runtime.conf.openstack
-    if method.is_read_only or not (settings.cloud or runtime.store.metadata.is_mirror):
-        return True
-    return method.on_mirror is OnMirror.LOCAL or (method.on_mirror is OnMirror.ACTS and bool(settings.execute))
+def _mirror_refuses(method: type[Operation], runtime: Runtime) -> bool:
+    is_mirror = runtime.conf.openstack.cloud or runtime.store.metadata.is_mirror
+    return bool(is_mirror and not method.is_read_only and why_refused(runtime.conf, method))
