@@ -2,18 +2,15 @@
 
 import errno
 import secrets
-import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from typing import NamedTuple
 
 from oslo_config import cfg
-from oslo_messaging import TransportURL
 
-from scheduler.conf.bus import EMBEDDED_URL
 from scheduler.exception import InvalidRequest
 from scheduler.frontends.demo.simulation import Clock, Simulation
-from scheduler.frontends.rpc.embedded import OsloBus
+from scheduler.frontends.rpc.embedded import OsloBus, embedded_bus
 from scheduler.frontends.web import access, server
 from scheduler.manager import SchedulerManager
 
@@ -36,21 +33,10 @@ def serving(conf: cfg.ConfigOpts, port: int) -> Iterator[Demo]:
         simulation = Simulation(manager, clock)
         simulation.play_the_past()
         reader_token = manager.call("create_token", {"name": "reader", "role": "reader"})["token"]
-        bus = stack.enter_context(closing(_embedded_bus(conf, manager)))
-        bus.stand_ins = {("compute", name): simulation.hosts.receive for name in simulation.hosts.names}
+        stand_ins = {("compute", name): simulation.hosts.receive for name in simulation.hosts.names}
+        bus = stack.enter_context(embedded_bus(conf, manager, stand_ins))
         stack.callback(_start_http(conf, manager, bus).stop)
-        thread = threading.Thread(target=bus.run, name="bus")
-        thread.start()
-        stack.callback(thread.join)
-        stack.callback(bus.stop)
-        bus.listening.wait()
         yield Demo(access.api_url(conf), token, reader_token, simulation)
-
-
-def _embedded_bus(conf: cfg.ConfigOpts, manager: SchedulerManager) -> OsloBus:
-    url = TransportURL.parse(conf, EMBEDDED_URL)
-    conf.set_override("transport_url", EMBEDDED_URL)  # For notifications too.
-    return OsloBus(conf, manager, url)
 
 
 def _start_http(conf: cfg.ConfigOpts, manager: SchedulerManager, bus: OsloBus) -> server.HttpServer:

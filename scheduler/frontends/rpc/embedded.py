@@ -6,8 +6,8 @@ Such a server acknowledges a message on receipt, so a request that it has not co
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 import msgspec
@@ -132,17 +132,24 @@ class EmbeddedService:
 @contextmanager
 def embedded_service(conf: cfg.ConfigOpts) -> Iterator[EmbeddedService]:
     """Run the real service in this process, on a database that has its schema."""
+    with closing(SchedulerManager.from_config(conf)) as manager, embedded_bus(conf, manager, {}) as bus:
+        yield EmbeddedService(manager, bus)
+
+
+@contextmanager
+def embedded_bus(
+    conf: cfg.ConfigOpts, manager: SchedulerManager, stand_ins: Mapping[tuple[str, str], StandIn]
+) -> Iterator[OsloBus]:
+    """Serve a manager from a thread of this process. `stand_ins` receive the casts, by topic and host."""
     url = oslo_messaging.TransportURL.parse(conf, EMBEDDED_URL)
     conf.set_override("transport_url", EMBEDDED_URL)  # For notifications too.
-    manager = SchedulerManager.from_config(conf)
-    bus = OsloBus(conf, manager, url)
-    thread = threading.Thread(target=bus.run, name="bus")
-    thread.start()
-    try:
-        bus.listening.wait()
-        yield EmbeddedService(manager, bus)
-    finally:
-        bus.stop()
-        thread.join()
-        bus.close()
-        manager.close()
+    with closing(OsloBus(conf, manager, url)) as bus:
+        bus.stand_ins.update(stand_ins)
+        thread = threading.Thread(target=bus.run, name="bus")
+        thread.start()
+        try:
+            bus.listening.wait()
+            yield bus
+        finally:
+            bus.stop()
+            thread.join()
