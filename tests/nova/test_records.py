@@ -87,6 +87,7 @@ class RecordsTest(unittest.TestCase):
         self.assertEqual(("a", "c was refused: disabled"), (shown["host"], shown["why_not"]["summary"]))
         statuses = [client.post("/v1/explain", json=body, headers=token).status_code for body in ({"id": "x"}, [])]
         self.assertEqual([404, 400], statuses)
+        self.assertEqual(400, client.post("/v1/explain", body='{"x":' + "[" * 4000, headers=token).status_code)
         metrics = client.get("/metrics", headers=token).text
         self.assertIn('scheduler_decisions_total{cause="vcpus",kind="instance",outcome="refused"} 1.0', metrics)
         self.assertIn('{le="0.1"} 0.0\nscheduler_decision_seconds_bucket{le="0.25"} 1.0', metrics)

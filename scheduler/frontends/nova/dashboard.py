@@ -32,10 +32,9 @@ class _Question(msgspec.Struct):
 class Dashboard:
     def __init__(self, log: DecisionLog, token: str) -> None:
         self._log, self._token = log, token
-        self._files = pages.dashboard_files()
-        self._files["/"].content = self._files["/"].content.replace(
-            b"<body>", b'<body data-pages="decisions decision">'
-        )
+        files = pages.console_files()
+        index = files["/"].content.replace(b"<body>", b'<body data-pages="decisions decision">')
+        self._files = {**files, "/": pages.StaticFile(falcon.MEDIA_HTML, index)}
         self._registry = CollectorRegistry()
         self._registry.register(self)
 
@@ -64,7 +63,7 @@ class Dashboard:
     def on_post_explain(self, request: Request, response: Response) -> None:
         try:
             question = msgspec.json.decode(request.bounded_stream.read(), type=_Question)
-        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise InvalidRequest(str(error)) from None
         response.media = _as_shown(self._log.explain(question.id, question.host))
 

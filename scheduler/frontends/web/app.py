@@ -16,7 +16,7 @@ from scheduler.frontends.web.database_check import DatabaseCheck
 from scheduler.frontends.web.gate import Gate
 from scheduler.frontends.web.methods import GetRoute, MethodRoute
 from scheduler.frontends.web.monitoring import Monitoring
-from scheduler.frontends.web.pages import dashboard_files
+from scheduler.frontends.web.pages import console_files
 from scheduler.manager import SchedulerManager
 from scheduler.operations.registry import OPERATIONS
 
@@ -43,7 +43,7 @@ def build(
     for operation in OPERATIONS.values():
         if operation.get_route:
             app.add_route(operation.get_route, GetRoute(methods, operation))
-    for path, file in dashboard_files().items():
+    for path, file in console_files().items():
         app.add_route(path, file)
     for kind in (Exception, falcon.HTTPError):  # Falcon has a handler of its own for each.
         app.add_error_handler(kind, _answer_error)
@@ -52,7 +52,7 @@ def build(
 
 def open_paths() -> set[str]:
     """The paths that need no token."""
-    return {"/healthz", "/readyz", *dashboard_files()}
+    return {"/healthz", "/readyz", *console_files()}
 
 
 def _answer_error(request: Request, response: Response, error: Exception, _route_fields: dict[str, Any]) -> None:

@@ -1,6 +1,8 @@
 """The console's files, and the headers that keep a browser safe with them."""
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from importlib import resources
 from importlib.resources.abc import Traversable
 from pathlib import PurePath
@@ -21,18 +23,19 @@ HEADERS = {
 }
 
 
+@dataclass(frozen=True)
 class StaticFile:
-    def __init__(self, name: str, content: bytes) -> None:
-        self._media_type = _MEDIA_TYPES[PurePath(name).suffix]
-        self.content = content
+    media_type: str
+    content: bytes
 
     def on_get(self, _request: Request, response: Response) -> None:
-        response.content_type, response.data = self._media_type, self.content
+        response.content_type, response.data = self.media_type, self.content
 
     on_head = on_get
 
 
-def dashboard_files() -> dict[str, StaticFile]:
+@functools.cache
+def console_files() -> Mapping[str, StaticFile]:
     """A route for each file, so that no path from a request ever reaches the file system."""
     files = dict(_files_in(resources.files(__package__) / "static", "/static"))
     files["/"] = files.pop("/static/index.html")
@@ -43,5 +46,5 @@ def _files_in(folder: Traversable, path: str) -> Iterator[tuple[str, StaticFile]
     for entry in folder.iterdir():
         if entry.is_dir():
             yield from _files_in(entry, f"{path}/{entry.name}")
-        elif entry.name.endswith(tuple(_MEDIA_TYPES)):
-            yield f"{path}/{entry.name}", StaticFile(entry.name, entry.read_bytes())
+        elif media_type := _MEDIA_TYPES.get(PurePath(entry.name).suffix):
+            yield f"{path}/{entry.name}", StaticFile(media_type, entry.read_bytes())
