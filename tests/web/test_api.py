@@ -99,7 +99,7 @@ class MethodsTest(ApiTestCase):
             closed.bind(("127.0.0.1", 0))
             client = HttpClient(f"http://127.0.0.1:{closed.getsockname()[1]}", TOKEN)
             self.assert_raises_saying(Unavailable, client.url, client.call, "status")
-        for url in ("127.0.0.1:8790", "ftp://x", "http://", "http://x:port"):
+        for url in ("127.0.0.1:8790", "ftp://x", "http://", "http://x:port", "http://127.0.0..1", "http://127.0.0.1/é"):
             self.assertRaises(InvalidRequest, HttpClient, url, TOKEN)
 
 

@@ -4,11 +4,12 @@ import base64
 import http.client
 import time
 from contextlib import closing
-from urllib.parse import unquote, urlencode, urlsplit
+from urllib.parse import unquote, urlencode
 
 import msgspec
 
 from scheduler.exception import InvalidRequest, Unavailable
+from scheduler.frontends import http_address
 
 MAX_ANSWER_BYTES = 64 << 20
 
@@ -32,19 +33,14 @@ class _Answer(msgspec.Struct):
 
 
 class Prometheus:
-    """It goes through no proxy and follows no redirect, so its credentials reach only `url`."""
+    """Its credentials reach only `url`."""
 
     def __init__(self, url: str, token: str | None, timeout: int) -> None:
-        try:
-            address = urlsplit(url)
-            is_usable = address.scheme in ("http", "https") and address.hostname and address.port != 0
-        except ValueError:
-            is_usable = False
-        if not is_usable:
+        address = http_address.parse(url)
+        if address is None:
             raise InvalidRequest("write the address of Prometheus like http://127.0.0.1:9090")
         self._address, self._timeout = address, timeout
-        self._host = address.netloc.rpartition("@")[2]
-        self._name = f"Prometheus at {address.scheme}://{self._host}{address.path}"
+        self._name = f"Prometheus at {address.scheme}://{http_address.host_and_port(address)}{address.path}"
         self._headers = {"Content-Type": "application/x-www-form-urlencoded"}
         self.warnings: list[str] = []
         if token:
@@ -70,10 +66,9 @@ class Prometheus:
             raise Unavailable(f"{self._name} answered with status {status}, and not with a query's result") from None
 
     def _post(self, form: str) -> tuple[int, bytearray]:
-        connect = http.client.HTTPSConnection if self._address.scheme == "https" else http.client.HTTPConnection
         deadline, body = time.monotonic() + self._timeout, bytearray()
         try:
-            with closing(connect(self._host, timeout=self._timeout)) as connection:
+            with closing(http_address.connection_to(self._address, self._timeout)) as connection:
                 connection.request("POST", f"{self._address.path.rstrip('/')}/api/v1/query", form, self._headers)
                 response = connection.getresponse()
                 while chunk := response.read1(1 << 16):

@@ -4,13 +4,14 @@ import http.client
 from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from typing import Any, Self
-from urllib.parse import quote, urlencode, urlsplit
+from urllib.parse import quote, urlencode
 
 import msgspec
 from oslo_config import cfg
 
 from scheduler import exception
 from scheduler.exception import Forbidden, InvalidRequest, SchedulerError, Unavailable
+from scheduler.frontends import http_address
 from scheduler.frontends.web import access
 from scheduler.model import Json
 
@@ -22,22 +23,16 @@ _ERRORS: dict[str, type[SchedulerError]] = {
 
 
 class HttpClient:
-    """Raises the errors of `scheduler.exception`. Safe to share between threads.
-
-    It goes through no proxy and follows no redirect, so the token reaches only `url`.
-    """
+    """Raises the errors of `scheduler.exception`. Safe to share between threads. The token reaches only `url`."""
 
     def __init__(self, url: str, token: str, timeout: float = 300) -> None:
         self.url = url
         self._token = token
         self._timeout = timeout
-        try:
-            self._address = urlsplit(url)
-            usable = self._address.scheme in ("http", "https") and self._address.hostname and self._address.port != 0
-        except ValueError:
-            usable = False
-        if not usable:
+        address = http_address.parse(url)
+        if address is None:
             raise InvalidRequest(f"the API's address is {url!r}; write it like http://127.0.0.1:8790")
+        self._address = address
 
     @classmethod
     def from_config(cls, conf: cfg.ConfigOpts, timeout: float = 300) -> Self:
@@ -49,7 +44,7 @@ class HttpClient:
         return cls(access.api_url(conf), token, timeout)
 
     def call(self, method: str, args: Json | None = None, context: Json | None = None) -> Any:
-        """As `SchedulerManager.call`. Of `context`, only the project, roles, user name and request id are sent."""
+        """As `SchedulerManager.call`. Of `context`, only the project, roles and request id are sent."""
         return self._request("POST", f"/v1/{quote(method, safe='')}", args or {}, _context_headers(context))
 
     def fetch_casts(self, topic: str, host: str) -> list[Json]:
@@ -61,14 +56,12 @@ class HttpClient:
         self._request("POST", "/v1/casts/acknowledge", {"topic": topic, "host": host, "parcels": batch_ids})
 
     def _request(self, verb: str, path: str, body: Json | None = None, headers: Mapping[str, str] = {}) -> Any:
-        address = self._address
-        connect = http.client.HTTPSConnection if address.scheme == "https" else http.client.HTTPConnection
         headers = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json", **headers}
         content = None if body is None else msgspec.json.encode(body)
         try:
-            with closing(connect(address.netloc, timeout=self._timeout)) as connection:
+            with closing(http_address.connection_to(self._address, self._timeout)) as connection:
                 with suppress(BrokenPipeError, ConnectionResetError):  # A body too large is refused half sent.
-                    connection.request(verb, address.path.rstrip("/") + path, content, headers)
+                    connection.request(verb, self._address.path.rstrip("/") + path, content, headers)
                 response = connection.getresponse()
                 answer = response.read()
         except (OSError, http.client.HTTPException) as error:
@@ -89,7 +82,6 @@ def _context_headers(context: Json | None) -> dict[str, str]:
     headers = {
         "X-Project-Id": context.get("project_id") or context.get("project") or context.get("tenant"),
         "X-Roles": ",".join(map(str, roles)) or "member",
-        "X-User-Name": context.get("user_name"),
         "X-Request-Id": context.get("request_id"),
     }
     return {name: quote(str(value), safe=",") for name, value in headers.items() if value}
