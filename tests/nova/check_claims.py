@@ -62,6 +62,15 @@ class MergingTest(ClaimsTestCase):
             self.select(spec)
         self.assertEqual(([], ["a", "b"]), (calls, self.held(spec.instance_uuid)))
 
+    def test_an_evacuation_reads_its_source_once_before_nova_claims(self):
+        self.add_hosts(a=32, b=16)
+        self.select(spec := self.spec())
+        spec.ignore_hosts = ["a"]
+        read = mock.Mock(wraps=PlacementClient.held_by)
+        with mock.patch.object(PlacementClient, "held_by", lambda *arguments: read(*arguments)):
+            self.select(spec)
+        self.assertEqual((1, ["a", "b"]), (read.call_count, self.held(spec.instance_uuid)))
+
     def test_those_that_lose_their_host_go_elsewhere_and_the_rest_stay(self):
         self.add_hosts(a=18, b=16, c=16)
         self.select()

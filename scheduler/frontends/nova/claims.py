@@ -32,8 +32,9 @@ class Claimer:
     def claim(self, hosts: Mapping[str, LazyHostState]) -> Iterator[tuple[str, Held]]:
         """Each instance that got its host, with what it held before. An error comes only after the sure ones."""
         writes = [Write(instance, state.allocation_candidates[0] | self._terms) for instance, state in hosts.items()]
+        sources = {instance: self._evacuation_source(instance) for instance in hosts}
         for write in writes:
-            if self._is_being_evacuated(write.instance):  # Its write would be refused, and others' along with it.
+            if sources[write.instance]:  # Its write would be refused, and others' along with it.
                 write.outcome = Outcome.CONFLICT
         self._merger.send(self._placement, [write for write in writes if not write.outcome])
         for write in writes:
@@ -42,7 +43,7 @@ class Claimer:
         has_failed = False
         for write in sorted(writes, key=lambda write: write.outcome is not Outcome.CLAIMED):
             try:
-                held = self._follow_up(write, hosts[write.instance])
+                held = self._follow_up(write, hosts[write.instance], sources[write.instance])
             except Unavailable:
                 held, has_failed = None, True
             if held is not None:
@@ -53,19 +54,19 @@ class Claimer:
         if self._failed_rounds == MAX_FAILED_ROUNDS:
             raise Unavailable(f"Placement failed or did not answer {MAX_FAILED_ROUNDS} claims; see its log and ours")
 
-    def _is_being_evacuated(self, instance: str) -> bool:
-        """In any other move, the migration holds the source."""
+    def _evacuation_source(self, instance: str) -> Held:
+        """What the instance holds if it is being evacuated. In any other move, the migration holds the source."""
         try:
-            return bool(self._spec.ignore_hosts and self._placement.held_by(instance))
+            return self._placement.held_by(instance) if self._spec.ignore_hosts else {}
         except Unavailable:
-            return False
+            return {}
 
-    def _follow_up(self, write: Write, state: LazyHostState) -> Held | None:
+    def _follow_up(self, write: Write, state: LazyHostState, source: Held) -> Held | None:
         if write.outcome is Outcome.CLAIMED:
             return {}
         if write.outcome is Outcome.REFUSED:
             return None
-        held = self._placement.held_by(write.instance)
+        held = source or self._placement.held_by(write.instance)
         if write.outcome is Outcome.UNKNOWN:
             wanted = {uuid: part["resources"] for uuid, part in write.body["allocations"].items()}
             return {} if {uuid: part["resources"] for uuid, part in held.items()} == wanted else None
