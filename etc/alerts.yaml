@@ -47,8 +47,8 @@ groups:
           runbook_url: docs/runbooks.md#the-cloud-is-full
 
       - alert: SchedulerCastsUndelivered
-        expr: max(scheduler_outbox_lag_seconds) > 300
-        for: 5m
+        expr: max(scheduler_late_hosts) > 0
+        for: 10m
         labels: {severity: warning}
         annotations:
           summary: A host has not taken what was placed on it. Its agent is probably not running.

@@ -9,8 +9,8 @@ tests:
       - {series: 'scheduler_bus_up{instance="a"}', values: 1x60}
       - {series: 'scheduler_queue_messages{instance="a"}', values: 3000x60}
       - {series: 'scheduler_queue_messages{instance="b"}', values: 3000x60}
-      - {series: 'scheduler_outbox_lag_seconds{instance="a"}', values: 200x60}
-      - {series: 'scheduler_outbox_lag_seconds{instance="b"}', values: 200x60}
+      - {series: scheduler_outbox_lag_seconds, values: 0+60x60}  # A static host's casts.
+      - {series: scheduler_late_hosts, values: 0x60}
       - {series: 'scheduler_decision_seconds_bucket{le="0.1"}', values: 0+100x60}
       - {series: 'scheduler_decision_seconds_bucket{le="+Inf"}', values: 0+100x60}
       - {series: 'scheduler_decisions_total{outcome="placed", kind="instance"}', values: 0+95x60}
@@ -36,7 +36,7 @@ tests:
       - {series: scheduler_database_up, values: 1x60}
       - {series: scheduler_bus_up, values: 0x60}
       - {series: scheduler_queue_messages, values: 9000x60}
-      - {series: scheduler_outbox_lag_seconds, values: 0+60x60}
+      - {series: scheduler_late_hosts, values: 1x60}
       - {series: 'scheduler_decision_seconds_bucket{le="1.0"}', values: 0+90x60}
       - {series: 'scheduler_decision_seconds_bucket{le="2.5"}', values: 0+100x60}
       - {series: 'scheduler_decision_seconds_bucket{le="+Inf"}', values: 0+100x60}

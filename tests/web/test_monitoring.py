@@ -55,6 +55,15 @@ class MonitoringTest(MetricsTestCase):
         }
         self.assertEqual(expected, {key: samples.get(key) for key in expected})
 
+    def test_a_static_host_that_takes_no_casts_is_not_late(self):
+        self.add_hosts(host("static", monitored=False), host("live"))
+        for name in ("static", "live"):
+            self.place(name, require={"host": name})
+        self.park_casts()
+        self.clock.now += 61
+        samples = self.scrape()
+        self.assertEqual((2, 1), (samples["scheduler_outbox_casts",], samples["scheduler_late_hosts",]))
+
     def test_a_resource_name_stays_a_label_value(self):
         name = 'a"} 1 \\n'
         self.add_hosts(host("h1", resources={name: 5}))

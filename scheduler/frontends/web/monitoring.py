@@ -120,6 +120,8 @@ def _work(status: Json) -> Iterator[Metric]:
     outbox = status["outbox"]
     yield GaugeMetricFamily("scheduler_outbox_casts", "Onward casts not yet delivered.", outbox["casts"])
     yield GaugeMetricFamily("scheduler_outbox_lag_seconds", "The age of the oldest of them.", outbox["lag_seconds"])
+    meaning = "Hosts, other than static ones, that have left a cast untaken for a minute."
+    yield GaugeMetricFamily("scheduler_late_hosts", meaning, status["late_hosts"])
 
 
 def _runs(activity: list[Json]) -> Iterator[Metric]:

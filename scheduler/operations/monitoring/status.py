@@ -127,7 +127,7 @@ class Status(Operation):
 
 
 def _count_late_hosts(store: StateStore) -> int:
-    """A static host has no agent, so its casts are expected to wait."""
+    """A static host often has no agent, so its casts may be expected to wait."""
     parked = outbox.hosts_parked_before(store.connection, store.now - LATE_CAST_SECONDS)
     return len({host for host, topic in parked if (state := store.fleet.find(host, topic)) and state.host.monitored})
 
