@@ -1,5 +1,6 @@
 """`scheduler serve` as a program, and the embedded bus."""
 
+import json
 import queue
 import socket
 import tempfile
@@ -121,6 +122,24 @@ class EmbeddedBusTest(unittest.TestCase):
             self.client.cast("cast")
             self.service.drain()
         self.assertEqual(["cast"], [one["method"] for one in self.client.call("list_set_aside")["messages"]])
+
+
+class NotificationTest(unittest.TestCase):
+    def test_a_refusal_names_its_project_under_whichever_key_the_context_has_it(self):
+        conf = temporary_configuration(self)
+        oslo_messaging.get_notification_transport(conf, "fake:/").cleanup()  # Registers the option.
+        conf.set_override("driver", ["log"], "oslo_messaging_notifications")
+        keys = ["project_id", "project", "tenant"]
+        with (
+            self.assertLogs("oslo.messaging.notification") as logs,
+            self.assertLogs("scheduler", "WARNING"),
+            embedded_service(conf) as service,
+        ):
+            transport = oslo_messaging.get_rpc_transport(conf)
+            for key in keys:
+                SchedulerClient(transport, {key: key}).cast("run_instance", instance_id=key, request_spec=spec())
+            service.drain()
+        self.assertEqual(keys, [json.loads(line.getMessage())["payload"]["project_id"] for line in logs.records])
 
 
 class OtherTransportTest(unittest.TestCase):

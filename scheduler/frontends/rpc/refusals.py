@@ -37,7 +37,7 @@ class Refusals:
             "method": message.method[:255],
             "id": _first(message.args, *_ID_FIELDS),
             "request_id": _first(message.context, "request_id"),
-            "project_id": _first(message.context, "project_id", "project"),
+            "project_id": _first(message.context, "project_id", "project", "tenant"),
             "error": type(error).__name__,
             "message": str(error),
         }
