@@ -11,7 +11,7 @@ from scheduler.db import dead_letters, events, outbox, placements, runs, secret_
 from scheduler.db.database import retry_conflicts
 from scheduler.model import Json
 
-LONGEST_CAUSE = 1000
+_MAX_TEXT_LENGTH = 1000
 _GIVE_WAY_SECONDS = 0.02
 NAMING_ARGUMENTS = ("instance_id", "volume_id", "network_id", "cluster_id", "kind", "id", "host", "topic")
 
@@ -77,4 +77,4 @@ def _expire_casts(store: StateStore, before: float) -> int:
 
 def _plain(value: object) -> str:
     text = "a huge number" if isinstance(value, int) and value.bit_length() > 512 else str(value)
-    return text[:LONGEST_CAUSE].encode(errors="backslashreplace").decode()
+    return text[:_MAX_TEXT_LENGTH].encode(errors="backslashreplace").decode()

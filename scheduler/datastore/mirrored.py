@@ -15,8 +15,7 @@ from scheduler.db import mirrored as queries
 from scheduler.db.database import Connection
 from scheduler.exception import InvalidRequest
 from scheduler.model import GroupSpec, Inventory, RequestSpec
-
-_MAX_NAMED = 5
+from scheduler.wording import abridged
 
 
 class Item(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -166,7 +165,7 @@ def find(connection: Connection, type_: type[AnItem], word: str, project: str | 
     found = [msgspec.json.decode(body, type=type_) for _, body in queries.called(connection, type_.kind, word)]
     found = [one for one in found if project is None or getattr(one, "project", None) == project]
     if len(found) > 1:
-        ids = ", ".join(one.id for one in found[:_MAX_NAMED]) + ", ..." * (len(found) > _MAX_NAMED)
+        ids = abridged([one.id for one in found])
         raise InvalidRequest(f"{len(found):,} {type_.kind}s are named {word!r}; give the id of one: {ids}")
     return found[0] if found else None
 

@@ -1,1 +1,1 @@
-"""A stand-in for nova-scheduler. Only `options` and `records` can be imported without Nova."""
+"""A stand-in for nova-scheduler. The commands that only read its records must load without Nova."""

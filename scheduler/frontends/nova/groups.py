@@ -33,9 +33,7 @@ class ServerGroup:
         self._context, self._cloud, self._group, self._requested = context, cloud, group, requested
         self._policy = group.policy if group.policy in enforced else None
         self._members = set(group.members or ()) if "members" in group else set()
-        self._known_hosts = (
-            set(group.hosts or ()) if "hosts" in group else set()
-        )  # Hosts that members are known to be on.
+        self._known_hosts = set(group.hosts or ()) if "hosts" in group else set()  # Where members are known to be.
         self._current_hosts: dict[str, str] = {}
         self._hosts: dict[str, set[str]] = {}  # Each member's current host, and any that it is moving to.
         self._placed: dict[str, str] = {}

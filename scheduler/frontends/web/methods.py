@@ -76,9 +76,9 @@ class GetRoute:
         response.data = self._methods.call(request, self._method, args)
 
 
-def read_body(request: Request, most_bytes: int) -> Json:
-    if (request.content_length or 0) > most_bytes:
-        raise TooLarge(f"the body has {request.content_length} bytes; the limit here is {most_bytes}")
+def read_body(request: Request, max_bytes: int) -> Json:
+    if (request.content_length or 0) > max_bytes:
+        raise TooLarge(f"the body has {request.content_length} bytes; the limit here is {max_bytes}")
     try:
         return msgspec.json.decode(request.bounded_stream.read() or b"{}", type=dict[str, Any])
     except RecursionError:

@@ -62,7 +62,7 @@ class OnHost(Operation):
     topic: Topic = "compute"
 
 
-def named_service(store: StateStore, host: str, topic: str | None) -> HostState:
+def named_host_state(store: StateStore, host: str, topic: str | None) -> HostState:
     """Without a topic: the host's compute service, or else the first that it has."""
     if not topic and not store.fleet.find(host, "compute"):
         topic = next((host_state.host.topic for host_state in store.fleet.named(host)), None)

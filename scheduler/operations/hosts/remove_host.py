@@ -36,16 +36,16 @@ class RemoveHost(Operation):
 
     def run(self, runtime: Runtime) -> HostsRemoved:
         store = runtime.store
-        services = [store.hosts.get(self.host, self.topic)] if self.topic else store.fleet.named(self.host)
-        if not services:
+        host_states = [store.hosts.get(self.host, self.topic)] if self.topic else store.fleet.named(self.host)
+        if not host_states:
             raise NotFound(f"host {self.host!r} is not registered")
-        held = store.records.on_rows([host_state.row for host_state in services])
+        held = store.records.on_rows([host_state.row for host_state in host_states])
         if held:
             raise InvalidRequest(f"host {self.host!r} still holds {names_of(held)}; move or release them first")
         if not self.dry_run:
-            for host_state in services:
+            for host_state in host_states:
                 store.hosts.remove(host_state.row)
-        return {"removed": [{"host": self.host, "topic": host_state.host.topic} for host_state in services]}
+        return {"removed": [{"host": self.host, "topic": host_state.host.topic} for host_state in host_states]}
 
 
 def names_of(records: list[Record]) -> str:

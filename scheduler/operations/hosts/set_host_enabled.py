@@ -19,11 +19,11 @@ class SetHostEnabled(OnHost, kw_only=True):
     reason: Reason | None = None
 
     def run(self, runtime: Runtime) -> None:
-        services = runtime.store.hosts
-        host = services.get(self.host, self.topic).host
+        hosts = runtime.store.hosts
+        host = hosts.get(self.host, self.topic).host
         if self.enabled:
             require_not_held(host)
         else:
             keep_disabled(runtime.store, host)
-        services.register(replace(host, enabled=self.enabled), None)
+        hosts.register(replace(host, enabled=self.enabled), None)
         cloud_orders.switch(runtime.store, self.host)

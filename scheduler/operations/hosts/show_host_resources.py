@@ -7,7 +7,7 @@ from scheduler.datastore.record import decode_record
 from scheduler.datastore.state_store import StateStore
 from scheduler.engine.host_state import HostState
 from scheduler.operations.base import Operation, Runtime
-from scheduler.operations.hosts.base import HostUsage, named_service, usage_of
+from scheduler.operations.hosts.base import HostUsage, named_host_state, usage_of
 from scheduler.operations.hosts.definitions import Definition, definition_of
 from scheduler.operations.moves.base import MoveEnds
 from scheduler.schema.types import Count, Name, Time, Topic, doc
@@ -37,7 +37,7 @@ class ShowHostResources(Operation):
 
     def run(self, runtime: Runtime) -> HostDetails:
         store = runtime.store
-        host_state = named_service(store, self.host, self.topic)
+        host_state = named_host_state(store, self.host, self.topic)
         return {
             **usage_of(host_state, bool(store.fleet.up[host_state.row])),
             "seen_at": store.hosts.seen_at(host_state.row) or None,

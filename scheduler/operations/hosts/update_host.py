@@ -4,7 +4,7 @@ from typing import Annotated, TypedDict
 
 from scheduler.operations.base import Operation, Runtime
 from scheduler.operations.hosts import definitions
-from scheduler.operations.hosts.base import named_service
+from scheduler.operations.hosts.base import named_host_state
 from scheduler.operations.hosts.definitions import Definition, FieldChange, HostPatch
 from scheduler.operations.hosts.registration import register
 from scheduler.operations.runs.holding import keep_disabled, require_not_held
@@ -33,7 +33,7 @@ class UpdateHost(Operation, kw_only=True):
 
     def run(self, runtime: Runtime) -> HostUpdated:
         store = runtime.store
-        old = named_service(store, self.host, self.topic).host
+        old = named_host_state(store, self.host, self.topic).host
         definitions.require_same_host(self.changes, old, "changes")
         registration = definitions.registration_for(old, self.changes, "changes")
         if registration.host.enabled:

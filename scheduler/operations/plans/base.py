@@ -47,10 +47,10 @@ def _likely_kind(spec: object) -> str:
 
 
 def host_states_named(fleet: Fleet, name: str) -> list[HostState]:
-    services = fleet.named(name)
-    if not services:
+    host_states = fleet.named(name)
+    if not host_states:
         raise NotFound(f"host {name!r} is not registered")
-    return services
+    return host_states
 
 
 def moves_of(plan: Plan, since: int = 0, reasons: bool = False, keep_nodes: bool = False) -> list[PlannedMove]:

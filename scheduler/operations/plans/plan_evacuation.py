@@ -118,10 +118,10 @@ def _plan(
 def _rows(hosts: Sequence[str], topic: str | None, fleet: Fleet) -> list[int]:
     rows = []
     for name in dict.fromkeys(hosts):
-        services = host_states_named(fleet, name)
-        wanted = [host_state for host_state in services if host_state.host.topic == (topic or "compute")]
+        host_states = host_states_named(fleet, name)
+        wanted = [host_state for host_state in host_states if host_state.host.topic == (topic or "compute")]
         if topic == "all" or not (wanted or topic):
-            wanted = services
+            wanted = host_states
         if not wanted:
             raise NotFound(f"host {name!r} is not registered on topic {topic}")
         rows += [host_state.row for host_state in wanted]
