@@ -25,6 +25,24 @@ class DrainingTest(CommandTestCase):
         self.run_command("host unfence h1")
         self.assertNotIn("fenced", self.run_command("host list").out)
 
+    def test_hosts_are_listed_by_state(self):
+        self.start_with("host,vcpus\nwell,8\noff,8\ndead,8\n", "id,host,vcpus\nvm,well,1\n")
+        self.assertIn("No host matches.", "".join(self.run_command("host list --state down")))
+        self.run_command("host disable off")
+        self.run_command("host fence dead")
+        for states, expected in {
+            "usable": ["well"],
+            "up": ["well", "off"],
+            "down": ["dead"],
+            "fenced": ["dead"],
+            "disabled": ["off"],
+            "down --state disabled": ["off", "dead"],
+        }.items():
+            self.assertEqual(expected, [host["host"] for host in self.data(f"host list --state {states}")], states)
+        _, row = self.run_command("host list --state disabled --format csv").out.splitlines()
+        self.assertEqual("off", row.split(",")[0])
+        self.assert_fails("host list --state broken", 2, "usable")
+
     def test_fencing_a_host_that_was_just_heard_is_remarked_on(self):
         self.run_command("host import " + self.write("hosts.csv", "host,vcpus\nh1,8\n"))
         self.assertIn("h1 has sent a heartbeat lately", self.run_command("host fence h1").err)

@@ -15,12 +15,16 @@ from scheduler.model import DEFAULT_POOL, KIND_OF, WHOLE_DEVICE, Json
 
 _STANDARD_TRAIT = re.compile("trait:(COMPUTE|HW|OWNER)_")
 _LOCATION = ("host", "topic", "zone", "cell", "rack")
+_STATES = ("usable", "up", "down", "fenced", "disabled")
 
 
 def declare(parser: Parser) -> None:
     listing = parser.add_command("list", list_all, "list hosts, with what is used of each")
     listing.add_topic()
     listing.add_argument("--zone", help="only this zone")
+    listing.add_argument(
+        "--state", choices=_STATES, action="append", help="only hosts in this state; repeat it for any of several"
+    )
     listing.add_flag("--definitions", "print the hosts as the JSON that `host import` reads")
 
     setting = parser.add_command("set", set_fields, "change some fields of hosts, and keep the rest")
@@ -59,6 +63,8 @@ def list_all(options: Namespace) -> None:
     with connect(options) as scheduler:
         definitions = options.definitions or options.format == "csv" or None
         hosts = scheduler.listing("hosts", topic=options.topic, zone=options.zone, definitions=definitions)
+    if options.state:
+        hosts = [host for host in hosts if any(_is_in_state(host, state) for state in options.state)]
     if options.format == "csv":
         return host_csv.write(hosts)
     output = Output("json" if options.definitions else options.format)
@@ -68,7 +74,13 @@ def list_all(options: Namespace) -> None:
     rows = (host | {"state": _state(host), "labels": _own_labels(host)} | _shares(host, resources) for host in hosts)
     pool = ["pool"] if any(host["pool"] != DEFAULT_POOL for host in hosts) else []
     columns = [*_LOCATION, *pool, "state", *resources.values(), "labels"]
-    return output.show(hosts, rows, columns, "No hosts. Add some with `scheduler host import FILE`.")
+    is_filtered = options.topic or options.zone or options.state
+    if_empty = "No host matches." if is_filtered else "No hosts. Add some with `scheduler host import FILE`."
+    return output.show(hosts, rows, columns, if_empty)
+
+
+def _is_in_state(host: Json, state: str) -> bool:
+    return _states_of(host) == ["up"] if state == "usable" else state in _states_of(host)
 
 
 def _own_labels(host: Json) -> Json:
@@ -181,12 +193,13 @@ def set_enabled(scheduler: Scheduler, services: list[Json], enabled: bool, reaso
         scheduler.call("set_host_enabled", host=service["host"], topic=service["topic"], enabled=enabled, reason=reason)
 
 
+def _states_of(host: Json) -> list[str]:
+    holds = {"up": host["up"], "down": not host["up"], "fenced": host["fenced"], "disabled": not host["enabled"]}
+    return [state for state, is_so in holds.items() if is_so]
+
+
 def _state(host: Json) -> str:
-    return (
-        ("up" if host["up"] else "down")
-        + (", fenced" if host["fenced"] else "")
-        + ("" if host["enabled"] else ", disabled")
-    )
+    return ", ".join(_states_of(host))
 
 
 def _shares(host: Json, titles: dict[str, str]) -> Json:
