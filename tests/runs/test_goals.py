@@ -133,10 +133,27 @@ class MaintenanceTest(RunTestCase):
         for way_on in (lambda name: self.call("heartbeat", host=name), lambda name: self.control("resume")):
             [name] = self.show()["ready"]
             self.pass_time(150, *{*"abc"} - {name})
+            self.assertEqual([], self.show()["awaited"], "it may be down while it is maintained")
             self.finish(name)
-            self.assertEqual([], self.assert_run("running", f"waiting for {name} to come back up")["ready"])
+            run = self.assert_run("running", f"waiting for {name} to come back up")
+            self.assertEqual(([], [name]), (run["ready"], run["awaited"]))
             way_on(name)
-        self.assertEqual(1, len(self.show()["ready"]))
+            self.assertEqual([], self.show()["awaited"])
+        [last] = self.show()["ready"]
+        self.pass_time(150)
+        self.finish(last)
+        self.assertEqual([], self.assert_run("done")["awaited"])
+
+    def test_resuming_a_paused_run_does_not_skip_the_wait_for_a_host(self):
+        self.fleet(monitored=True, a=0, b=0)
+        self.start("maintenance", max_hosts=1)
+        [name] = self.show()["ready"]
+        self.pass_time(150, *{*"ab"} - {name})
+        self.finish(name)
+        self.control("pause")
+        self.assertEqual([], self.show()["awaited"])
+        self.control("resume")
+        self.assertEqual([name], self.show()["awaited"])
 
     def test_a_removed_host_leaves_the_run(self):
         self.fleet(a=0, b=0)

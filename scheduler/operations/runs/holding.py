@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from scheduler.datastore import cloud_orders, run_store
-from scheduler.datastore.run import Run
+from scheduler.datastore.run import RUNNING, Run
 from scheduler.datastore.state_store import StateStore
 from scheduler.exception import InvalidRequest
 from scheduler.model import Host
@@ -67,3 +67,10 @@ def is_fenced(store: StateStore, name: str) -> bool:
 def is_silent(store: StateStore, name: str) -> bool:
     """Whether a topic of the host is down, though nobody has vouched that it is off."""
     return not is_fenced(store, name) and not all(store.fleet.up[one.row] for one in store.fleet.named(name))
+
+
+def awaited_hosts(store: StateStore, run: Run) -> list[str]:
+    """The maintained hosts that must come back up before the run begins its next wave."""
+    if run.state != RUNNING or run.held or not run.unfinished:
+        return []
+    return [name for name in sorted({*run.returning}.intersection(run.finished)) if is_silent(store, name)]

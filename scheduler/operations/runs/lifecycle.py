@@ -11,7 +11,6 @@ from scheduler.datastore.record import to_text
 from scheduler.datastore.run import CANCELLED, CONSOLIDATE, DONE, DRAIN, FAILED, PAUSED, RUNNING, Run
 from scheduler.operations.base import Runtime
 from scheduler.operations.runs import holding
-from scheduler.operations.runs.holding import is_silent
 from scheduler.operations.runs.mover import Mover
 from scheduler.operations.runs.obstacles import Obstacles
 from scheduler.wording import abridged
@@ -78,7 +77,7 @@ class Lifecycle:
     def resume(self) -> None:
         run = self.run
         if run.state == RUNNING:
-            if run.held or not any(is_silent(self._store, name) for name in run.returning):
+            if not holding.awaited_hosts(self._store, run):
                 return
             run.returning = []
         run.state, run.reason, run.planned_for = RUNNING, "", ""

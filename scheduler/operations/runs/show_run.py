@@ -6,7 +6,7 @@ from scheduler.datastore.run import Run
 from scheduler.operations.base import Runtime
 from scheduler.operations.plans.plan_evacuation import StuckPlacement
 from scheduler.operations.runs.base import OnRun, RunSummary, summary_of
-from scheduler.operations.runs.holding import occupied
+from scheduler.operations.runs.holding import awaited_hosts, occupied
 from scheduler.schema.types import doc
 
 
@@ -15,6 +15,7 @@ class RunObject(RunSummary):
     emptying: Annotated[list[str], doc("The hosts that it holds disabled, and that are not ready.")]
     ready: Annotated[list[str], doc("The hosts that are empty and await their maintenance.")]
     finished: Annotated[list[str], doc("The hosts that have been maintained.")]
+    awaited: Annotated[list[str], doc("The finished hosts that are down and hold up the next wave.")]
     stuck: list[StuckPlacement]
     max_hosts: int | None
     max_moves: int | None
@@ -37,6 +38,7 @@ class ShowRun(OnRun):
             "emptying": [name for name in run.held if name not in ready],
             "ready": [name for name in run.ready if name in ready],
             "finished": run.finished,
+            "awaited": awaited_hosts(runtime.store, run),
             "stuck": _stuck(run),
             "max_hosts": run.max_hosts,
             "max_moves": run.max_moves,

@@ -14,7 +14,7 @@ from msgspec import Struct
 from scheduler.datastore.record import to_text
 from scheduler.datastore.run import CONSOLIDATE, DONE, MAINTENANCE, REBALANCE, RECOVER, RUNNING, Run, RunMove
 from scheduler.operations.base import Runtime
-from scheduler.operations.runs.holding import is_fenced, is_silent, occupied
+from scheduler.operations.runs.holding import awaited_hosts, is_fenced, is_silent, occupied
 from scheduler.operations.runs.lifecycle import Lifecycle
 from scheduler.operations.runs.moves import RunMoves
 from scheduler.operations.runs.planner import PlanTask, Proposal
@@ -186,8 +186,7 @@ class RunStep:
         if not left:
             self._lifecycle.end(DONE)
             return None
-        run.returning = sorted({*run.returning}.intersection(run.finished))
-        if away := [name for name in run.returning if is_silent(store, name)]:
+        if away := awaited_hosts(store, run):
             run.reason = f"waiting for {abridged(away)} to come back up; resume the run to go on without"
             return None
         if recoveries := [one for one in self._obstacles.other_runs() if one.goal == RECOVER and one.state == RUNNING]:
