@@ -80,6 +80,22 @@ class RunControlTest(ConsoleTestCase):
         expect(self.main.get_by_role("button")).to_have_count(0)
         self.assertTrue(self.call("show_host_resources", host="empty")["enabled"])
 
+    def test_a_maintenance_that_awaits_a_host_can_be_resumed_without_it(self):
+        for name in "xy":
+            self.call("register_host", host=host(name))
+        self.call("start_run", goal="maintenance", hosts=["x", "y"], max_hosts=1)
+        [first] = self.call("show_run", id=1)["ready"]
+        self.sign_in("run?id=1")
+        expect(self.button("Resume")).to_have_count(0)
+        for _ in range(8):
+            self.clock.now += 20
+            self.manager.handle([], from_bus=True)
+        self.act(f"Finish {first}", "the maintenance is done", "Finish")
+        expect(self.main.get_by_role("region", name="Finished").get_by_role("listitem")).to_have_text(f"{first}down")
+        self.act("Resume", f"Still down after maintenance: {first}.")
+        expect(self.main.get_by_role("region", name="Ready for you").get_by_role("link")).to_have_count(1)
+        expect(self.button("Resume")).to_have_count(0)
+
     def test_a_reader_sees_no_controls_and_the_server_refuses_them_anyway(self):
         self.call("start_run", goal="maintenance", hosts=["empty"])
         reader = self.bearer("watcher", "reader")

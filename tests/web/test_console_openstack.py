@@ -18,7 +18,7 @@ from scheduler.model import Inventory
 from tests.web.base import TOKEN, ApiTestCase
 from tests.web.browser import Browsing
 
-SMALL = FlavorTerms("m1 small", 2, 1024, 0)
+SMALL = FlavorTerms("m1, small", 2, 1024, 0)
 SERVER, PROJECT = "0a1b2c3d-0000-4000-8000-00000000000f", "5f" * 16
 
 
@@ -73,7 +73,7 @@ class MirrorTest(Browsing, ApiTestCase):
         expect(self.button("Start the drain")).to_have_count(0)
         self.follow("Capacity", "Capacity")
         expect(self.column("shapes", "Room for")).to_have_text("7")
-        self.follow("m1 small", "Would it fit?")
+        self.follow(SMALL.name, "Would it fit?")
         expect(self.main).to_contain_text("It fits, with room for 7 in all")
         for tab in ("Runs", "Decisions", "Projects", "Pools", "History", "Audit", "Fleet"):
             self.follow(tab, tab)

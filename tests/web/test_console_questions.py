@@ -64,7 +64,8 @@ class PlanTest(ConsoleTestCase):
         self.sign_in("host?host=-dead,+really")
         self.follow("Plan a recovery", "Plan")
         commands = [self.main.locator(".command pre").inner_text()]
-        for goal, verdict in [("rebalance", "from 50% to 38%"), ("consolidate", "empty"), ("maintenance", "wave")]:
+        verdicts = {"rebalance": "from 50% to 38%", "consolidate": "Empty afterwards: b.", "maintenance": "wave"}
+        for goal, verdict in verdicts.items():
             self.open(f"plan?goal={goal}&ask=yes")
             expect(self.main.locator(".banner").first).to_contain_text(verdict)
             commands.append(self.main.locator(".command pre").inner_text())

@@ -8,6 +8,7 @@ export const number = whole.format;
 export const naturally = new Intl.Collator("en", { numeric: true }).compare;
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 export const capitalised = (word) => word[0].toUpperCase() + word.slice(1);
+export const optionalNumber = (text) => (text ? Number(text) : null);
 export const share = ({ used, capacity }) => (capacity ? used / capacity : Math.min(used, 1));
 
 /** Only what is really empty reads 0%, and only what is really full, 100%. */
@@ -29,11 +30,13 @@ const RESOURCES = new Map([
 
 export const resourceName = (resource) => RESOURCES.get(resource)?.name ?? resource;
 
-/** The well-known resources first. */
-export function inOrder(resources) {
+/** Compares the names of resources, so that the well-known ones come first. */
+export function byResource(a, b) {
   const known = [...RESOURCES.keys()].reverse();
-  return Object.entries(resources).sort(([a], [b]) => known.indexOf(b) - known.indexOf(a) || naturally(a, b));
+  return known.indexOf(b) - known.indexOf(a) || naturally(a, b);
 }
+
+export const inOrder = (resources) => Object.entries(resources).sort(([a], [b]) => byResource(a, b));
 
 export function amount(resource, value) {
   const units = RESOURCES.get(resource)?.units;
@@ -52,7 +55,8 @@ export function size(resources = {}) {
     if (!RESOURCES.has(resource)) return `${number(value)} ${resource}`;
     return amount(resource, value) + (resource === "disk_gb" ? " disk" : "");
   };
-  return inOrder(resources).map(part).join(" · ");
+  const unbroken = (text) => text.replaceAll(" ", "\u00a0");
+  return inOrder(resources).map(part).map(unbroken).join(" · ");
 }
 
 export function duration(seconds) {
@@ -95,4 +99,11 @@ const CAUSES = new Map([
 
 export const causeName = (cause) => CAUSES.get(cause) ?? `Refused by ${cause}`;
 
-export const splitList = (text) => text.split(",").map((item) => item.trim()).filter(Boolean);
+/** A name that holds a comma, or begins or ends with a space, stands in double quotes. */
+export const joinNames = (names) =>
+  names.map((name) => (/[,"]|^\s|\s$/.test(name) ? `"${name.replaceAll('"', '""')}"` : name)).join(", ");
+
+export function splitNames(text) {
+  const words = [...text.matchAll(/\s*(?:"((?:[^"]|"")*)"\s*(?=,|$)|([^,]+))/g)];
+  return words.map(([, quoted, plain]) => quoted?.replaceAll('""', '"') ?? plain.trim()).filter(Boolean);
+}

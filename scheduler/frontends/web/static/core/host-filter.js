@@ -1,7 +1,7 @@
 // Which hosts the Fleet page's filters let through.
 
-import { splitList } from "./format.js";
-import { rackPath } from "./hosts.js";
+import { splitNames } from "./format.js";
+import { rackNames, rackPath } from "./hosts.js";
 
 export const STATES = new Map([
   ["usable", (host) => host.up && host.enabled],
@@ -18,7 +18,7 @@ export function filtered(hosts, { find = "", topic, zone, rack, state }) {
     zone && ((host) => host.zone === zone),
     rack && ((host) => rackPath(host) === rack),
     state && (STATES.get(state) ?? (() => false)),
-    ...splitList(find.toLowerCase()).map((term) => testFor(term, hosts)),
+    ...splitNames(find.toLowerCase()).map((term) => testFor(term, hosts)),
   ].filter(Boolean);
   return hosts.filter((host) => tests.every((test) => test(host)));
 }
@@ -27,7 +27,7 @@ export function filtered(hosts, { find = "", topic, zone, rack, state }) {
 function testFor(term, hosts) {
   const is = (text) => text?.toLowerCase() === term;
   const pairsOf = (host) => [...Object.entries(host.labels), ...FIELDS.map((name) => [name, host[name] ?? ""])];
-  const placesOf = (host) => [host.zone, host.cell, host.rack, `${host.zone}/${host.rack}`, rackPath(host), host.pool];
+  const placesOf = (host) => [host.zone, host.cell, ...rackNames(host), host.pool];
   const matchesWhole = term.includes("=")
     ? (host) => pairsOf(host).some((pair) => is(pair.join("=")))
     : (host) => placesOf(host).some(is) || host.pci.some(({ kind }) => is(kind));

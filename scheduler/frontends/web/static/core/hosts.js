@@ -1,19 +1,22 @@
 // What the pages work out from a listed host.
 
 import { invalid } from "./api.js";
-import { inOrder, naturally, share } from "./format.js";
+import { byResource, inOrder, naturally, share, splitNames } from "./format.js";
 
 export const hostKey = ({ host, topic }) => `${topic} ${host}`;
 export const namesOf = (hosts) => [...new Set(hosts.map(({ host }) => host))];
 export const rackPath = ({ zone, cell, rack }) => rack && [zone, cell, rack].filter(Boolean).join("/");
+
+/** The ways in which its rack may be written. */
+export const rackNames = (host) => (host.rack ? [host.rack, `${host.zone}/${host.rack}`, rackPath(host)] : []);
 
 /** Each resource and kind of device, with its `used` and `capacity`. A shared device counts by its shares. */
 export function usesOf({ resources, pci }) {
   const uses = new Map(inOrder(resources));
   for (const [kind, pools] of Map.groupBy(pci, (pool) => pool.kind)) {
     const sum = (amountOf) => pools.reduce((total, pool) => total + amountOf(pool), 0);
-    const unshared = (pool) => (pool.shared ?? []).reduce((total, { used }) => total + 1 - used / 1000, 0);
-    const use = { used: sum((pool) => pool.used - unshared(pool)), capacity: sum((pool) => pool.capacity) };
+    const freeOfShared = (pool) => (pool.shared ?? []).reduce((total, { used }) => total + 1 - used / 1000, 0);
+    const use = { used: sum((pool) => pool.used - freeOfShared(pool)), capacity: sum((pool) => pool.capacity) };
     uses.set(uses.has(kind) ? `${kind} (PCI)` : kind, use);
   }
   return uses;
@@ -41,7 +44,7 @@ export const troublesOf = (host) =>
 export function resourcesOf(hosts) {
   const names = new Set();
   for (const { uses } of hosts) for (const name of uses.keys()) names.add(name);
-  return inOrder(Object.fromEntries([...names].map((name) => [name, null]))).map(([name]) => name);
+  return [...names].sort(byResource);
 }
 
 /**
@@ -56,18 +59,8 @@ export function chooseHosts(text, hosts) {
   return { names, options: choices.length === 1 ? choices[0].options : undefined };
 }
 
-/** A name that holds a comma, or begins or ends with a space, stands in double quotes. */
-export const joinNames = (names) =>
-  names.map((name) => (/[,"]|^\s|\s$/.test(name) ? `"${name.replaceAll('"', '""')}"` : name)).join(", ");
-
-function splitNames(text) {
-  const words = [...text.matchAll(/\s*(?:"((?:[^"]|"")*)"\s*(?=,|$)|([^,]+))/g)];
-  return words.map(([, quoted, plain]) => quoted?.replaceAll('""', '"') ?? plain.trim()).filter(Boolean);
-}
-
 function rackOrZone(word, hosts) {
-  const isInRack = (host) => host.rack && [host.rack, `${host.zone}/${host.rack}`, rackPath(host)].includes(word);
-  const racks = Map.groupBy(hosts.filter(isInRack), rackPath);
+  const racks = Map.groupBy(hosts.filter((host) => rackNames(host).includes(word)), rackPath);
   if (racks.size > 1 && !racks.has(word)) {
     throw invalid(`There are several racks “${word}”. Give one of ${[...racks.keys()].sort(naturally).join(", ")}.`);
   }

@@ -9,7 +9,7 @@
 
 import { call, invalid, listing } from "./api.js";
 import { command } from "./commands.js";
-import { someOf } from "./format.js";
+import { optionalNumber, someOf } from "./format.js";
 import { chooseHosts, namesOf } from "./hosts.js";
 
 export const DEFAULT_MAX_MOVES = 20;
@@ -22,12 +22,11 @@ const PLANNERS = new Map([
   ["consolidate", consolidate],
 ]);
 
-const whole = (text) => (text ? Number(text) : null);
 const silentAmong = (hosts) => namesOf(hosts.filter((host) => !host.up && !host.fenced));
 
 export async function makePlan(goal, query) {
   if (!PLANNERS.has(goal)) throw invalid(`There is no goal “${goal}”.`);
-  const plan = await PLANNERS.get(goal)(query);
+  const plan = await PLANNERS.get(goal)({ ...query, crossCell: Boolean(query.across) });
   if (!plan) return null;
   const { details, hosts = [] } = plan;
   const waves = details.waves ?? [{ hosts, moves: details.moves, host_loads: details.host_loads }];
@@ -42,27 +41,28 @@ function choose(text, fleet) {
   return { names, silent, operands: options ? [] : names, options: options ?? [] };
 }
 
-async function drain({ hosts: text, topic = "all", across }) {
+async function drain({ hosts: text, topic = "all", crossCell }) {
   if (!text) return null;
   const only = topic === "all" ? null : topic;
   const { names: hosts, silent, operands, options } = choose(text, await listing("hosts", { topic: only }));
-  const run = { hosts, allow_cross_cell_move: Boolean(across) };
+  const run = { hosts, allow_cross_cell_move: crossCell };
+  const flags = [...options, ["topic", only], ["cross-cell", crossCell], ["apply", true]];
   return {
     hosts,
     silent,
     details: await call("plan_evacuation", { ...run, topic, move_groups: true, host_loads: true }),
     run: only ? null : run,
-    command: command("host drain", operands, [...options, ["topic", only], ["cross-cell", !!across], ["apply", true]]),
+    command: command("host drain", operands, flags),
   };
 }
 
-async function maintenance({ hosts: text = "", max_hosts: most, across, ask }) {
+async function maintenance({ hosts: text = "", max_hosts: maxHosts, crossCell, ask }) {
   if (!text && !ask) return null;
   const fleet = await listing("hosts");
   const everyHost = { names: namesOf(fleet), silent: silentAmong(fleet), operands: [], options: [] };
   const chosen = text ? choose(text, fleet) : everyHost;
-  const run = { hosts: chosen.names, max_hosts: whole(most), allow_cross_cell_move: Boolean(across) };
-  const options = [...chosen.options, ["max-hosts", run.max_hosts], ["cross-cell", Boolean(across)]];
+  const run = { hosts: chosen.names, max_hosts: optionalNumber(maxHosts), allow_cross_cell_move: crossCell };
+  const options = [...chosen.options, ["max-hosts", run.max_hosts], ["cross-cell", crossCell]];
   return {
     silent: chosen.silent,
     details: await call("plan_maintenance", { ...run, host_loads: true }),
@@ -71,7 +71,7 @@ async function maintenance({ hosts: text = "", max_hosts: most, across, ask }) {
   };
 }
 
-async function recover({ hosts: text, across, ask }) {
+async function recover({ hosts: text, crossCell, ask }) {
   if (!text && !ask) return null;
   const fleet = await listing("hosts", { topic: "compute" });
   const fenced = namesOf(fleet.filter((host) => host.fenced));
@@ -80,19 +80,19 @@ async function recover({ hosts: text, across, ask }) {
   const advice = "Make sure that a host is off, and fence it first.";
   if (unfenced.length) throw invalid(`Not fenced: ${someOf(unfenced)}. ${advice}`);
   if (!hosts.length) throw invalid(`No host is fenced. ${advice}`);
-  const run = { hosts, allow_cross_cell_move: Boolean(across) };
+  const run = { hosts, allow_cross_cell_move: crossCell };
   return {
     hosts,
     details: await call("plan_evacuation", { ...run, topic: "compute", move_groups: true, host_loads: true }),
     run,
-    command: command("run start recover", hosts, [["cross-cell", Boolean(across)]]),
+    command: command("run start recover", hosts, [["cross-cell", crossCell]]),
   };
 }
 
-async function rebalance({ max_moves: most, by, across, ask }) {
+async function rebalance({ max_moves: maxMoves, by, crossCell, ask }) {
   if (!ask) return null;
-  const run = { max_moves: whole(most) ?? DEFAULT_MAX_MOVES, by, allow_cross_cell_move: Boolean(across) };
-  const options = [["max-moves", run.max_moves], ["by", by === "load" && by], ["cross-cell", Boolean(across)]];
+  const run = { max_moves: optionalNumber(maxMoves) ?? DEFAULT_MAX_MOVES, by, allow_cross_cell_move: crossCell };
+  const options = [["max-moves", run.max_moves], ["by", by === "load" && by], ["cross-cell", crossCell]];
   return {
     details: await call("plan_rebalance", { ...run, move_groups: true, host_loads: true }),
     run,
@@ -100,9 +100,9 @@ async function rebalance({ max_moves: most, by, across, ask }) {
   };
 }
 
-async function consolidate({ max_moves: most, ask }) {
+async function consolidate({ max_moves: maxMoves, ask }) {
   if (!ask) return null;
-  const run = { max_moves: whole(most) };
+  const run = { max_moves: optionalNumber(maxMoves) };
   const details = await call("plan_consolidation", { ...run, host_loads: true });
   return {
     hosts: details.emptied,

@@ -1,7 +1,6 @@
 // Turns a request spec into the fields of a form, and back. What no field can hold goes into `more`, as JSON.
 
 import { invalid } from "./api.js";
-import { splitList } from "./format.js";
 
 export const AMOUNTS = {
   instance: { vcpus: "vCPUs", memory_mb: "Memory (MiB)", disk_gb: "Disk (GiB)" },
@@ -68,7 +67,7 @@ export function specOf(kind, fields) {
 /** A label that is given twice matches either value. */
 function matches(text, title) {
   const values = new Map();
-  for (const item of splitList(text)) {
+  for (const item of text.split(",").map((part) => part.trim()).filter(Boolean)) {
     const [, label, value] = item.match(/^([^=]+?)\s*=\s*(.*)$/) ?? [];
     if (!label) throw invalid(`${title}: “${item}” is no label. Write name=value, such as ssd=true.`);
     values.set(label, [...(values.get(label) ?? []), value]);

@@ -2,7 +2,7 @@
 
 import { answerOrError, call, get, invalid, listing } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { naturally, number, size, splitList } from "../core/format.js";
+import { joinNames, naturally, number, size, splitNames } from "../core/format.js";
 import { chooseHosts } from "../core/hosts.js";
 import { card, heading, meter } from "../parts/basics.js";
 import { displacement } from "../parts/displacement.js";
@@ -14,7 +14,7 @@ import { table } from "../parts/table.js";
 
 const USUAL_SHAPES = "1x2, 2x4, 4x16, 8x32, 16x64, 32x128";
 const MAX_SHAPES = 20;
-const SHAPES_A_TABLE = 7;
+const SHAPES_PER_TABLE = 7;
 
 export const capacityPage = { tab: "capacity", load, view };
 
@@ -22,8 +22,8 @@ async function load({ shapes, ...query }) {
   const [status, listed] = await Promise.all([get("status"), flavors()]);
   const known = listed.map((flavor) => flavor.name);
   const hasMemory = status.topics.compute.resources.memory_mb;
-  const usual = known.slice(0, MAX_SHAPES).join(", ") || (hasMemory ? USUAL_SHAPES : USUAL_SHAPES.replace(/x\d+/g, ""));
-  return { known, usual, ...(await answerOrError(() => count(splitList(shapes ?? usual), known, query))) };
+  const usual = joinNames(known.slice(0, MAX_SHAPES)) || (hasMemory ? USUAL_SHAPES : USUAL_SHAPES.replace(/x\d+/g, ""));
+  return { known, usual, ...(await answerOrError(() => count(splitNames(shapes ?? usual), known, query))) };
 }
 
 function view(data, { shapes = data.usual, pool, without }) {
@@ -35,7 +35,7 @@ function view(data, { shapes = data.usual, pool, without }) {
     submit("Count"),
   );
   return [
-    heading("Capacity", "How many more instances would place, if all were of one shape."),
+    heading("Capacity", "How many more instances would fit, if all were of one shape."),
     card(null, controls),
     answerTo(data, (rows) => rows.length > 0 && [displacement(rows[0]), byShape(rows, without), byZone(rows)]),
   ];
@@ -82,7 +82,7 @@ function byZone(rows) {
     return { title: shape, cell: (zone) => number(order(zone)), order, style: "figure" };
   };
   const zone = { title: "Zone", cell: (name) => name, order: (name) => name, style: "name" };
-  const tables = [...Map.groupBy(counts, (_, position) => Math.floor(position / SHAPES_A_TABLE))];
+  const tables = [...Map.groupBy(counts, (_, position) => Math.floor(position / SHAPES_PER_TABLE))];
   const draw = ([part, some]) => table(part ? `zones ${part + 1}` : "zones", [zone, ...some.map(column)], zones);
   return zones.length > 1 && card("By zone", tables.map(draw));
 }

@@ -3,15 +3,15 @@
 import { answerOrError, get } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { causeName, size } from "../core/format.js";
-import { badge, card, empty, heading, muted, when } from "../parts/basics.js";
+import { card, empty, heading, muted, when } from "../parts/basics.js";
 import { answerTo, field, input, questionForm, select, submit } from "../parts/forms.js";
-import { ID, KIND, placementKey } from "../parts/placements.js";
+import { ID, KIND, OUTCOME, placementKey } from "../parts/placements.js";
 import { table } from "../parts/table.js";
 
 const LATEST = 100;
 const COLUMNS = [
   ID,
-  { title: "Outcome", cell: (row) => badge(row.outcome), order: (row) => row.outcome, style: "tight" },
+  OUTCOME,
   { title: "When", cell: (row) => when(row.decided_at), order: (row) => row.decided_at, style: "tight" },
   KIND,
   { title: "Size", cell: (row) => size(row.request_spec?.resources), style: "name" },

@@ -1,16 +1,15 @@
 // Would it fit? A dry run of any request.
 
 import { answerOrError, call, listing } from "../core/api.js";
-import { h } from "../core/dom.js";
 import { number, someOf } from "../core/format.js";
 import { chooseHosts } from "../core/hosts.js";
 import { address } from "../core/route.js";
 import { AMOUNTS, fieldsOf, parseObject, specOf } from "../core/spec-fields.js";
-import { banner, card, heading } from "../parts/basics.js";
+import { banner, card, heading, segments } from "../parts/basics.js";
 import { displacement } from "../parts/displacement.js";
 import { explanation } from "../parts/explanation.js";
 import { answerTo } from "../parts/forms.js";
-import { flavors, unknowns } from "../parts/mirror.js";
+import { flavors, unknownsCard } from "../parts/mirror.js";
 import { flavorForm, requestForm } from "../parts/request-form.js";
 
 const EXAMPLES = { instance: { vcpus: 4, memory_mb: 8192 }, volume: { gigabytes: 100 }, network: {} };
@@ -45,14 +44,15 @@ async function ask(query) {
 function view(data, query) {
   const hasFlavors = data.known.length > 0;
   const isByFlavor = hasFlavors && !(query.kind || query.spec);
-  const choice = (text, isChosen, target) =>
-    h("a", { href: address("fit", target), "aria-current": isChosen && "true" }, text);
-  const choices = [choice("A flavor", isByFlavor), choice("Any request", !isByFlavor, { kind: "instance" })];
+  const choices = [
+    { text: "A flavor", href: address("fit"), isChosen: isByFlavor },
+    { text: "Any request", href: address("fit", { kind: "instance" }), isChosen: !isByFlavor },
+  ];
   return [
     heading("Would it fit?", "A dry run on today's fleet. Nothing is claimed."),
     card(
       null,
-      hasFlavors && h("nav.segments", { "aria-label": "What to check" }, choices),
+      hasFlavors && segments("What to check", choices),
       isByFlavor && flavorForm(data.known, query),
       !isByFlavor && requestForm(kindOf(query), formValues(query)),
     ),
@@ -72,7 +72,7 @@ function formValues(query) {
 function answer({ decision, room, without }) {
   const fits = room.count > 0 && `It fits, with room for ${room.exact ? "" : "about "}${number(room.count)} in all`;
   const titles = { placed: fits || "It fits", refused: "It does not fit" };
-  if (decision) return [explanation(decision, titles), unknowns(decision.unknown)];
+  if (decision) return [explanation(decision, titles), unknownsCard(decision.unknown)];
   const supposed = `Without ${someOf(without)}. Clear that field to see which host it would get on today's fleet.`;
   return [banner(fits ? "good" : "bad", fits || titles.refused, supposed), displacement(room)];
 }

@@ -12,7 +12,7 @@ import { field, filterForm, input, select } from "../parts/forms.js";
 import { heatMap } from "../parts/heat-map.js";
 import { hostTable } from "../parts/host-table.js";
 import { link } from "../parts/links.js";
-import { orders, unknowns } from "../parts/mirror.js";
+import { ordersBanner, unknownsCard } from "../parts/mirror.js";
 
 const ALL = ["", "All"];
 
@@ -32,19 +32,19 @@ async function load() {
 
 function view({ status, hosts, runs, cloud }, query) {
   const title = heading("Fleet", !mirror && `Driver ${status.driver}, policy ${status.policy}`);
-  if (!hosts.length) return [title, !mirror && firstSteps(), unknowns(cloud?.unknown)];
+  if (!hosts.length) return [title, !mirror && firstSteps(), unknownsCard(cloud?.unknown)];
   const shown = filtered(hosts, query);
   const count = `${shown.length < hosts.length ? `${number(shown.length)} of ` : ""}${counted(hosts.length, "host")}`;
   return [
     title,
     warnings(status, runs),
-    orders(cloud?.ordered),
+    ordersBanner(cloud?.ordered),
     totals(status, query.topic),
     card(null, filters(hosts, query)),
     shown.length
       ? h("div.beside", card(h("span", { role: "status" }, count), hostTable(shown, query.resource)), map(shown, query))
       : card(null, empty(whyNone(hosts, query), " ", link("Show every host", "fleet"))),
-    unknowns(cloud?.unknown),
+    unknownsCard(cloud?.unknown),
   ];
 }
 

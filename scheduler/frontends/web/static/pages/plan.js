@@ -5,7 +5,7 @@ import { h } from "../core/dom.js";
 import { TOPIC_OF, capitalised } from "../core/format.js";
 import { DEFAULT_MAX_MOVES, makePlan } from "../core/plans.js";
 import { address } from "../core/route.js";
-import { card, heading } from "../parts/basics.js";
+import { card, heading, segments } from "../parts/basics.js";
 import { commandBox } from "../parts/copy.js";
 import { answerTo, checkbox, field, input, numberInput, questionForm, select, submit } from "../parts/forms.js";
 import { executeIsOff } from "../parts/mirror.js";
@@ -28,13 +28,13 @@ function load({ goal = "drain", ...query }) {
 function view(result, { goal = "drain", ...query }) {
   const choice = ([name, { noun }]) => {
     const href = address("plan", { goal: name, hosts: name !== "recover" && HOSTS_HINTS.has(name) && query.hosts });
-    return h("a", { href, "aria-current": name === goal && "true" }, capitalised(noun));
+    return { text: capitalised(noun), href, isChosen: name === goal };
   };
   return [
     heading("Plan", "See what would move, before anything does."),
     card(
       null,
-      h("nav.segments", { "aria-label": "Goal" }, [...GOALS].map(choice)),
+      segments("Goal", [...GOALS].map(choice)),
       h("p.muted", GOALS.get(goal)?.effect),
       controls(goal, query),
     ),

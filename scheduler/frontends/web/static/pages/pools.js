@@ -2,8 +2,8 @@
 
 import { get } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { amount, counted, day, inOrder, percent, resourceName, share, someOf, usedOf } from "../core/format.js";
-import { card, empty, heading, meter, muted, separated } from "../parts/basics.js";
+import { amount, byResource, counted, day, percent, resourceName, share, someOf, usedOf } from "../core/format.js";
+import { card, empty, heading, legend, meter, muted, separated } from "../parts/basics.js";
 import { link } from "../parts/links.js";
 import { trendChart } from "../parts/trend-chart.js";
 
@@ -19,10 +19,9 @@ async function load() {
 }
 
 function view(pools) {
-  const key = (style, text) => h("span", h(`i.line.${style}`), text);
-  const legend = h("div.legend", key("past", "used"), key("ahead", "at this rate"), key("limit", "capacity"));
+  const lines = legend("line", { past: "used", ahead: "at this rate", limit: "capacity" });
   return [
-    heading("Pools", "When the enabled hosts will be used up. A large request is refused earlier.", legend),
+    heading("Pools", "When the enabled hosts will be used up. A large request is refused earlier.", lines),
     pools.length ? pools.map(poolCard) : card(null, empty("There are no hosts, and so no pools.")),
   ];
 }
@@ -34,11 +33,11 @@ function poolCard({ pool, hosts, projects, policy, spare_hosts: spares, trend, m
     policy && `policy ${policy}`,
     spares > 0 && `room kept for ${counted(spares, "failed host")}`,
   ];
-  const resources = inOrder(Object.fromEntries((trend?.resources ?? []).map((one) => [one.resource, one])));
+  const resources = (trend?.resources ?? []).toSorted((a, b) => byResource(a.resource, b.resource));
   return card(
     pool,
     h("p.muted", separated(settings.filter(Boolean), " · ")),
-    h("div.trends", resources.map(([, one]) => resourceTrend(one))),
+    h("div.trends", resources.map(resourceTrend)),
     trend?.enough_history === false &&
       h("p.muted", `A trend needs ${minDays} days of history, and this pool has ${trend.days}.`),
   );

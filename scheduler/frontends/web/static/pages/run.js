@@ -27,9 +27,9 @@ export const runPage = { tab: "runs", subject: ({ id }) => id, refreshSeconds: 1
 
 async function load({ id }) {
   const run = await call("show_run", { id });
-  const inHand = [run.emptying, run.ready].flatMap((names) => names.slice(0, HOSTS_IN_STAGE));
+  const watched = [run.emptying, run.ready, run.awaited].flatMap((names) => names.slice(0, HOSTS_IN_STAGE));
   const [hosts, underWay, history] = await Promise.all([
-    listing("hosts", { names: run.goal === "maintenance" ? inHand : run.hosts }),
+    listing("hosts", { names: run.goal === "maintenance" ? watched : run.hosts }),
     run.moves.under_way > 0 && get("moves"),
     readEvents({ kind: "run", id }),
   ]);
@@ -43,12 +43,13 @@ function view({ run, hosts, moves, history }) {
     ["Moves under way", moves.length > run.moves.under_way && h("small", "with those of others")],
     moves.length ? table("moves", MOVE_COLUMNS, moves, { keyOf: placementKey }) : empty("None at the moment."),
   );
+  const tone = run.awaited.length > 0 ? "warning" : (TONES[state] ?? "plain");
   const showsMoves = isActive(run) || moves.length > 0;
   const isMaintenance = goal === "maintenance";
   const hostsCard = () => card("Its hosts", table("hosts", [HOST, STATE, FULLEST], hosts, { keyOf: hostKey }));
   return [
     heading(`Run ${id}: ${GOALS.get(goal).noun}`, started, runControls(run)),
-    h("div.said", { role: "status" }, reason && banner(TONES[state] ?? "plain", capitalised(state), reason)),
+    h("div.said", { role: "status" }, reason && banner(tone, capitalised(state), reason)),
     isActive(run) && executeIsOff("go on"),
     progress(run),
     isMaintenance && board(run, Map.groupBy(hosts, (host) => host.host)),

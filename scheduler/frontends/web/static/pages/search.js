@@ -4,13 +4,11 @@ import { get } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { number } from "../core/format.js";
 import { hostKey, measured } from "../core/hosts.js";
-import { badge, card, empty, heading } from "../parts/basics.js";
+import { card, empty, heading } from "../parts/basics.js";
 import { FULLEST, HOST, PLACE, STATE } from "../parts/host-table.js";
 import { projectLink } from "../parts/links.js";
-import { ID, KIND, ON_HOST, PROJECT, placementKey } from "../parts/placements.js";
+import { ID, KIND, ON_HOST, OUTCOME, PROJECT, placementKey } from "../parts/placements.js";
 import { table } from "../parts/table.js";
-
-const OUTCOME = { title: "Outcome", cell: (row) => badge(row.outcome), order: (row) => row.outcome, style: "tight" };
 
 export const searchPage = { tab: "search", subject: ({ text }) => text, load, view };
 

@@ -17,6 +17,16 @@ export const bullets = (items) => h("ul", items.map((item) => h("li", item)));
 export const separated = (items, mark = ", ") => items.map((item, index) => [index > 0 && mark, item]);
 export const button = (text, onclick, more = {}) => h("button", { type: "button", key: text, onclick, ...more }, text);
 
+/** `meanings` holds the words for each style of the `mark`, which is a swatch or a line. */
+export const legend = (mark, meanings) =>
+  h("div.legend", Object.entries(meanings).map(([style, text]) => h("span", h(`i.${mark}.${style}`), text)));
+
+/** Links of which one is chosen. Each is `{text, href, isChosen}`. */
+export function segments(label, choices) {
+  const segment = ({ text, href, isChosen }) => h("a", { href, "aria-current": isChosen && "true" }, text);
+  return h("nav.segments", { "aria-label": label }, choices.map(segment));
+}
+
 export const problem = ({ message }, title) =>
   h("div.banner.bad", { role: "alert" }, title && h("strong", title), h("p", message));
 

@@ -17,8 +17,8 @@ export function eventTable(events) {
     { title: "When", cell: (event) => when(event.at, moment), style: "tight" },
     { title: "What", cell: (event) => [subject(event), " ", h("b", event.action)], style: "name" },
     { title: "Where", cell: where, style: "name" },
-    { title: "Project", cell: projectLink, style: "name" },
-    { title: "By", cell: (event) => event.actor, style: "name" },
+    { title: "Project", cell: projectLink },
+    { title: "By", cell: (event) => event.actor },
     { title: "Why", cell: (event) => [event.reason, changes(event)], style: "prose" },
   ];
   return table("events", columns, events, { pageRows: events.length });

@@ -17,7 +17,7 @@ export function warnings({ serving, late_hosts: late, set_aside: setAside }, run
     late > 0 &&
       banner("warning", `${counted(late, "host")} left work untaken for over a minute`, "Are their agents running?"),
     setAside > 0 && banner("warning", `${counted(setAside, "message")} set aside`, link("See why", "audit"), "."),
-    runs.length > 0 && h("div.banner.runs", { class: tone }, runs.map(run)),
+    runs.length > 0 && h("div.banner", { class: tone }, runs.map(run)),
   ];
 }
 

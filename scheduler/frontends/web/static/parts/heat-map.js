@@ -5,6 +5,7 @@ import { h, render } from "../core/dom.js";
 import { counted, naturally, number, percent, resourceName, usedOf } from "../core/format.js";
 import { hostKey, loadOf, rackPath, troublesOf } from "../core/hosts.js";
 import { address } from "../core/route.js";
+import { legend } from "./basics.js";
 
 const STEPS = [0, 0.25, 0.5, 0.75, 0.9];
 const MAX_NAMED = 100;
@@ -35,17 +36,16 @@ export function heatMap(hosts, resource, rackAddress) {
   const events = { onmouseover: describe, onmouseleave: hideTip, onfocusin, onfocusout: hideTip, onkeydown: steer };
   const sections = zones.map((racks) => zone(racks, square, rackAddress));
   return [
-    legend(),
+    shadeLegend(),
     h("p.muted.keys", "Arrow keys go by host, and Page keys by rack."),
     hosts.length > MAX_DRAWN && h("p.muted", `Only the first ${number(MAX_DRAWN)} are drawn. Choose a zone.`),
     h(`div.heat-map.${scale}`, { ...events, "--name": `${longest}ch` }, sections),
   ];
 }
 
-function legend() {
-  const key = (style, text) => h("span", h(`i.swatch.${style}`), text);
-  const steps = STEPS.map((from, index) => key(`load${index + 1}`, from ? `${percent(from)}+` : "<25%"));
-  return h("div.legend", key("load0", "empty"), steps, key("disabled", "disabled"), key("down", "down"));
+function shadeLegend() {
+  const steps = STEPS.map((from, index) => [`load${index + 1}`, from ? `${percent(from)}+` : `<${percent(STEPS[1])}`]);
+  return legend("swatch", { load0: "empty", ...Object.fromEntries(steps), disabled: "disabled", down: "down" });
 }
 
 const rackKey = ({ cell, rack }) => JSON.stringify([cell, rack]);

@@ -26,7 +26,7 @@ export const executeIsOff = (verb) =>
 /** Those of the mirrored cloud. Any other fleet has none. */
 export const flavors = async () => (await get("flavors")).flavors;
 
-export const unknowns = (unknown = []) => unknown.length > 0 && card("Unknown to the mirror", bullets(unknown));
+export const unknownsCard = (unknown = []) => unknown.length > 0 && card("Unknown to the mirror", bullets(unknown));
 
-export const orders = (hosts = []) =>
+export const ordersBanner = (hosts = []) =>
   hosts.length > 0 && banner("plain", "Waiting for Nova", `It does not yet show the change to ${someOf(hosts)}.`);

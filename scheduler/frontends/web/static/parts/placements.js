@@ -1,7 +1,8 @@
-// A table of standing placements.
+// The columns that tables of placements share, and the table of standing ones.
 
 import { h } from "../core/dom.js";
 import { TOPIC_OF, inOrder, size } from "../core/format.js";
+import { badge } from "./basics.js";
 import { hostLink, hostLinkAt, placementLink, projectLink, projectName } from "./links.js";
 import { table } from "./table.js";
 
@@ -10,6 +11,12 @@ export const placementKey = ({ kind, id }) => `${kind} ${id}`;
 export const ID = { title: "Id", cell: placementLink, order: (row) => row.name ?? row.id, style: "name" };
 export const KIND = { title: "Kind", cell: (row) => row.kind, order: (row) => row.kind };
 export const ON_HOST = { title: "Host", cell: hostLinkAt("host"), order: (row) => row.host, style: "name" };
+export const OUTCOME = {
+  title: "Outcome",
+  cell: (row) => badge(row.outcome),
+  order: (row) => row.outcome,
+  style: "tight",
+};
 export const PROJECT = { title: "Project", cell: projectLink, order: projectName };
 
 const SIZE = { title: "Size", cell: (row) => size(row.resources), order: (row) => inOrder(row.resources)[0]?.[1] };

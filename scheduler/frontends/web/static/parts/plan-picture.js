@@ -5,7 +5,7 @@ import { TOPIC_OF, counted, naturally, number, percent } from "../core/format.js
 import { hostKey } from "../core/hosts.js";
 import { route } from "../core/route.js";
 import { adjust } from "../core/screen.js";
-import { card, empty, muted, separated } from "./basics.js";
+import { card, empty, legend, muted, separated } from "./basics.js";
 import { hostLink, hostLinkAt, placementLink } from "./links.js";
 import { ID, KIND } from "./placements.js";
 import { table } from "./table.js";
@@ -74,7 +74,6 @@ function loadsCard({ host_loads: loads }, suffix) {
       h("i.kept", { "--part": Math.min(before, after) / scale }),
       h("i", { class: after < before ? "lost" : "gained", "--part": Math.abs(after - before) / scale }),
     );
-  const key = (style, text) => h("span", h(`i.swatch.${style}`), text);
   const columns = [
     { title: "Host", cell: ({ host, topic }) => hostLink(host, topic), order: (row) => row.host, style: "name" },
     { title: "", cell: bar, style: "broad" },
@@ -83,7 +82,7 @@ function loadsCard({ host_loads: loads }, suffix) {
   ];
   return card(
     [`Load before and after${suffix}`, h("small", "allocated, of each host's fullest resource")],
-    h("div.legend", key("kept", "stays"), key("lost", "leaves"), key("gained", "arrives")),
+    legend("swatch", { kept: "stays", lost: "leaves", gained: "arrives" }),
     table("loads", columns, rows, { keyOf: hostKey, pageRows: PAGE_ROWS }),
   );
 }

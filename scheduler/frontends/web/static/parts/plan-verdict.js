@@ -54,6 +54,8 @@ function rebalance({ run, details: { peak_load: peak, complete, unrepaired, note
 
 function consolidate({ details: { emptied, keep_on: keepOn, complete } }, work, moves) {
   const title = moves.length ? `${counted(emptied.length, "host")} would be empty` : "No more hosts can be emptied";
+  const names = emptied.length > 0 && ` Empty afterwards: ${someOf(emptied, 20)}.`;
+  const more = !complete && " More moves could empty more.";
   const spares = keepOn.length > 0 && ` Keep these on, as spare hosts: ${someOf(keepOn)}.`;
-  return banner(moves.length ? "good" : "plain", title, work, spares, !complete && " More moves could empty more.");
+  return banner(moves.length ? "good" : "plain", title, work, names, spares, more);
 }

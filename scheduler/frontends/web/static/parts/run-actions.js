@@ -3,8 +3,7 @@
 import { mirror } from "../core/api.js";
 import { may } from "../core/caller.js";
 import { h } from "../core/dom.js";
-import { counted, someOf } from "../core/format.js";
-import { joinNames } from "../core/hosts.js";
+import { counted, joinNames, optionalNumber, someOf } from "../core/format.js";
 import { go } from "../core/route.js";
 import { button } from "./basics.js";
 import { confirmAction } from "./confirm.js";
@@ -47,7 +46,7 @@ export function startButton(args, moveCount, stuckCount) {
       ],
       fields: field("Most moves at once", numberInput("parallel", "", { placeholder: "As configured" })),
       verb: "Start",
-      calls: ({ parallel }) => [["start_run", { ...args, max_parallel: parallel ? Number(parallel) : null }]],
+      calls: ({ parallel }) => [["start_run", { ...args, max_parallel: optionalNumber(parallel) }]],
       done: `Started the ${noun}.`,
       then: ({ id }) => go("run", { id }),
     });
@@ -55,22 +54,21 @@ export function startButton(args, moveCount, stuckCount) {
 }
 
 export function runControls(run) {
-  const { id, state, ready, emptying } = run;
+  const { id, state, ready, emptying, awaited } = run;
   const control = (verb, method, question, style) => {
     const calls = () => [[method, { id }]];
     const ask = () => confirmAction({ title: `${verb} run ${id}?`, verb, calls, ...question });
     return may(method) && button(verb, ask, { class: style });
   };
-  // A maintenance that waits for hosts to come back up is still running, and only its reason tells.
-  const isStalled = state === "running" && run.reason.includes("resume the run");
   const pausing = {
     effects: ["It will begin no more moves and hand over no more hosts. The moves under way go on to their end."],
     done: `Paused run ${id}.`,
   };
   const resuming = {
     effects: [
-      run.reason && `It ${isStalled ? "is" : "was stopped for this reason:"} ${run.reason}.`,
-      isStalled ? "It will go on without those hosts." : "It will begin moves again.",
+      state === "paused" && run.reason && `It was stopped for this reason: ${run.reason}.`,
+      awaited.length > 0 && h("strong.bad", `Still down after maintenance: ${someOf(awaited)}.`),
+      awaited.length > 0 ? "It will begin the next wave without waiting any longer." : "It will begin moves again.",
       run.goal === "recover" && "It will first run the fence command for any of its hosts that is not yet fenced.",
     ],
     done: `Resumed run ${id}.`,
@@ -87,7 +85,7 @@ export function runControls(run) {
   };
   return [
     state === "running" && control("Pause", "pause_run", pausing),
-    (state === "paused" || isStalled) && control("Resume", "resume_run", resuming, "primary"),
+    (state === "paused" || awaited.length > 0) && control("Resume", "resume_run", resuming, "primary"),
     isActive(run) && control("Cancel", "cancel_run", cancelling, "risky"),
   ];
 }

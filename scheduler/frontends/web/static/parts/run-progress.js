@@ -38,7 +38,7 @@ function stagesOf({ hosts, emptying, ready, finished }) {
   return { waiting: hosts.filter((name) => !begun.has(name)), emptying, ready, finished };
 }
 
-/** `services` holds the measured state of the hosts that it has in hand, by name. */
+/** `services` holds the measured state of the hosts that it holds or awaits, by name. */
 export function board(run, services) {
   const { waiting, emptying, ready, finished } = stagesOf(run);
   const isDown = (name) => services.get(name)?.some((host) => !host.up);
