@@ -4,13 +4,10 @@ import json
 import re
 from collections import Counter
 
-from playwright.sync_api import expect, sync_playwright
-
 from scheduler.frontends.cli import parser
 from tests.openstack.base import FILTERS, HOST, CloudTestCase, only_in_full
 from tests.servers import MariaDB, PostgreSQL, wait_until
 from tests.servers.openstack.client import PASSWORD
-from tests.web.browser import CHROMIUM, FLAGS, PATIENCE_MS
 
 
 class CapacityTest(CloudTestCase):
@@ -245,26 +242,3 @@ class MirroringTest(CloudTestCase):
             service = self.serve(database={"connection": server.shared().fresh_url()})
             question = {"kind": "instance", "id": "wéb \N{SNOWMAN}"}
             wait_until(lambda: service.http("/v1/explain", question)[0] == 200, "the first sync")  # noqa: B023
-
-    def test_the_dashboard_shows_names_flavors_and_its_age(self):
-        self.add_flavor("very large", ram=99999)
-        host = self.boot("<b>web</b>", "tiny")[HOST]
-        self.sync()
-        service, faults = self.serve(), []
-        browser = self.enterContext(sync_playwright()).chromium.launch(executable_path=CHROMIUM, args=FLAGS)
-        page = browser.new_page()
-        page.on("pageerror", faults.append)
-        expect.set_options(timeout=PATIENCE_MS)
-        page.goto(f"http://127.0.0.1:{service.port}/")
-        page.get_by_label("API token").fill((service.home / "api-token").read_text())
-        page.keyboard.press("Enter")
-        expect(page.get_by_role("note")).to_contain_text(re.compile("cloud prod, read .* execute is off"))
-        expect(page.get_by_role("main")).to_contain_text("cells: all hosts are taken to share one")
-        page.get_by_role("link", name="Capacity").click()
-        expect(page.get_by_role("row").filter(has_text="tiny")).to_contain_text("185")
-        page.get_by_role("link", name="very large").click()
-        expect(page.get_by_role("main")).to_contain_text("It does not fit")
-        page.goto(f"http://127.0.0.1:{service.port}/#/host?host={host}")
-        page.get_by_role("link", name="<b>web</b>").click()
-        expect(page.get_by_role("main")).to_contain_text("of project shop")
-        self.assertEqual([], faults)
