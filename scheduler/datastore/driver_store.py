@@ -3,9 +3,9 @@
 from scheduler.engine import decision
 from scheduler.engine.decision import Choice
 from scheduler.engine.engine import Engine
+from scheduler.engine.evaluation import Evaluation
 from scheduler.engine.host_state import HostState
 from scheduler.engine.hosts import Hosts
-from scheduler.engine.pipeline import Evaluation
 from scheduler.exception import InvalidRequest, NoValidHost, SchedulerError
 from scheduler.model import MAIN_RESOURCE, Json, Request
 

@@ -101,15 +101,19 @@ class Columns:
 
     def room(self, resource: str) -> Ints:
         """The most that one more placement may take: however overcommitted, never more than the host's total."""
-        return self._room_in(resource).values if resource in self.resource_names else self.total(resource)
+        total = self.total(resource)
+        return np.minimum(self.free(resource), total) if resource in self.resource_names else total
 
-    def has_room(self, resource: str, amount: int) -> Mask:
-        if resource not in self.resource_names:
-            return self.total(resource) >= amount
-        room = self._room.get(resource) or self._room_in(resource)
-        if amount not in room.masks and room.watch(amount):
-            self.static_version += 1
-        return room.masks[amount]
+    def has_room(self, key: Key, amount: int) -> Mask:
+        """For a resource, or for one of a NUMA node."""
+        index = self._room.get(key)
+        if index is None or amount not in index.masks:
+            if isinstance(key, str) and key not in self.resource_names:
+                return self.total(key) >= amount
+            room = self.room(key) if isinstance(key, str) else self.free(key)
+            index = self._room.setdefault(key, RoomIndex())
+            self.static_version += index.watch(amount, room)
+        return index.masks[amount]
 
     def used(self, key: Key) -> Ints:
         return self.capacity(key) - self.free(key)
@@ -167,17 +171,19 @@ class Columns:
         used, capacity, free_columns, rooms = host_state.used, host_state.capacity, self._free, self._room
         has_devices = False
         for key, amount in amounts.items():
-            if after := used.get(key, 0) + sign * amount:
+            change = sign * amount
+            if after := used.get(key, 0) + change:
                 used[key] = after
             else:
                 used.pop(key, None)
             free = capacity.get(key, 0) - after
             if (column := free_columns.get(key)) is not None:
                 column[row] = free
-            if isinstance(key, tuple):
-                has_devices |= key[0] != "numa"
-            elif (room := rooms.get(key)) and room.set(row, min(free, host_state.total.get(key, 0))):
-                self.static_version += 1
+            if (index := rooms.get(key)) is None:
+                has_devices |= isinstance(key, tuple) and key[0] != "numa"
+            elif free < index.largest or free + change < index.largest:
+                old_room, new_room = _room(host_state, key, free + change), _room(host_state, key, free)
+                self.static_version += index.change(row, old_room, new_room)
         if has_devices:
             self._recount_devices(host_state)
         self._log(row)
@@ -205,11 +211,6 @@ class Columns:
         if len(self._journal) > 2048 + len(self.host_states):
             del self._journal[: len(self._journal) // 2]
 
-    def _room_in(self, resource: str) -> RoomIndex:
-        if resource not in self._room:
-            self._room[resource] = RoomIndex(np.minimum(self.free(resource), self.total(resource)))
-        return self._room[resource]
-
     def _set_row(self, row: int, host_state: HostState | None) -> None:
         # A plug-in's function may raise, or give what its column cannot hold, so these come before any change.
         derived = [
@@ -228,8 +229,9 @@ class Columns:
             values[row] = value
         for key, free in self._free.items():
             free[row] = host_state.free(key) if host_state else 0
-        for key, room in self._room.items():
-            room.set(row, min(host_state.free(key), host_state.total.get(key, 0)) if host_state else 0)
+        for key, index in self._room.items():
+            old_room, new_room = (_room(one, key, one.free(key)) if one else 0 for one in (old, host_state))
+            index.change(row, old_room, new_room)
         self.touch(row)
 
     def _make_room_for_column(self) -> None:
@@ -245,3 +247,7 @@ class Columns:
         # Groups are indexed by domain number, so those numbers must last.
         for key in [key for key in self._codes if key[0] != "domain"]:
             del self._codes[key]
+
+
+def _room(host_state: HostState, key: Key, free: int) -> int:
+    return min(free, host_state.total.get(key, free))

@@ -4,7 +4,7 @@ Each says what it reads. Caching, the audit, repair, capacity counts and the sea
 """
 
 import enum
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import ClassVar, TypeAlias
 
 from msgspec import Struct
@@ -47,8 +47,6 @@ class Breach(Struct, frozen=True):
 
 class Criterion(Struct, frozen=True):
     cacheable: ClassVar[bool] = False  # The first release's way to declare `Reads.USAGE`.
-    # True if it is a few operations on whole columns. On a small fleet, that is quicker than updating cached answers.
-    is_vectorised: ClassVar[bool] = False
 
     @property
     def reads(self) -> Reads:
@@ -70,7 +68,7 @@ class Rule(Criterion, frozen=True):
 
     # True if it is checked only when something is placed or moved, and so never by the audit.
     admission_only: ClassVar[bool] = False
-    # True if its verdict is a mask of `Fleet.has_room`, which seldom changes and is cached as a host's facts are.
+    # True if its verdict follows from masks of `Fleet.has_room`, which seldom change, and so can be cached.
     room_indexed: ClassVar[bool] = False
 
     @property
@@ -136,12 +134,13 @@ class Preference(Criterion, frozen=True):
 
 
 class ScoresSingly(Preference, frozen=True):
-    """A preference of a few operations on columns that can also score one host, for when few have changed."""
+    """A preference that can also score hosts one by one, for when few have changed."""
 
     reads: ClassVar[Reads] = Reads.USAGE
+    max_scored_singly: ClassVar[int] = 12  # For more, `score` is quicker.
 
-    def score_one(self, host_state: HostState) -> float:
-        """Exactly what `score` gives that host."""
+    def rescore(self, scores: Scores, host_states: Sequence[HostState | None], rows: list[int], weight: float) -> None:
+        """Set these rows of `scores` to exactly what `score` gives them, weighted and rounded."""
         raise NotImplementedError
 
 

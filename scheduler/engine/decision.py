@@ -5,9 +5,9 @@ import re
 import numpy as np
 from msgspec import Struct
 
+from scheduler.engine.evaluation import OTHER_TOPIC, Evaluation
 from scheduler.engine.fleet import Scores
 from scheduler.engine.hosts import Hosts
-from scheduler.engine.pipeline import OTHER_TOPIC, Evaluation
 from scheduler.model import Claim
 
 MAX_LISTED = 16  # Reasons for a nearest miss, and labels in a refusal.
@@ -76,9 +76,11 @@ def cluster_refusal_note(cluster: str, cause: str) -> str:
 
 def placed(evaluation: Evaluation, rows: list[int], note: str = "") -> Decision:
     """`rows` holds the winner, then the runners-up."""
-    refused_by, fleet = evaluation.refused_by(), evaluation.fleet
-    runners_up = tuple([(fleet[row].name, evaluation.parted_by(rows[0], row)) for row in rows[1:]])
-    return Decision(evaluation.eligible_count + sum(refused_by.values()), refused_by, runners_up, None, note)
+    verdict, fleet, runners_up = evaluation.verdict, evaluation.fleet, []
+    for row in rows[1:]:
+        runners_up.append((fleet[row].name, evaluation.parted_by(rows[0], row)))
+    hosts = verdict.eligible_count + sum(verdict.refused_by.values())
+    return Decision(hosts, verdict.refused_by, tuple(runners_up), None, note)
 
 
 def refused(evaluation: Evaluation) -> Decision:

@@ -37,11 +37,12 @@ class DevicePool:
 class DevicePools:
     """A host's pools as they stand."""
 
-    __slots__ = ("_by_kind", "_used")
+    __slots__ = ("_by_kind", "_used", "nodes_with_free")
 
     def __init__(self, pci: Iterable[Devices], used: Mapping[Key, int]) -> None:
         self._used = used
         self._by_kind: dict[str, dict[int | None, DevicePool]] = {}
+        self.nodes_with_free: dict[str, list[int | None]] = {}  # For each kind of which anything is free.
         for listed in pci:
             pools = self._by_kind.setdefault(listed.kind, {})
             first = next(reversed(pools.values())).numbers.stop if pools else 0
@@ -58,6 +59,8 @@ class DevicePools:
                 # A device that is booked twice counts twice, and one whose number has left its pool still counts.
                 busy = sum([-(-amount // WHOLE_DEVICE) for amount in pool.used.values()])
                 pool.free = len(pool.numbers) - max(pool.unnumbered + busy, whole)
+                if pool.free > 0 or pool.rooms:
+                    self.nodes_with_free.setdefault(kind, []).append(node)
 
     def of(self, kind: str) -> Mapping[int | None, DevicePool]:
         """By NUMA node."""

@@ -1,41 +1,25 @@
 """Turns a request into rules and preferences, and those into a claim."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import ClassVar
 
-import msgspec
 import numpy as np
 
 from scheduler.engine import decision, registry
-from scheduler.engine.criteria import Preference, Reads, Rule, Source
+from scheduler.engine.criteria import Preference, Rule, Source
 from scheduler.engine.decision import Choice
-from scheduler.engine.fleet import Fleet, Mask
+from scheduler.engine.evaluation import Evaluation
+from scheduler.engine.fleet import Fleet
 from scheduler.engine.headroom import rule as headroom
 from scheduler.engine.headroom.cells import Cells
-from scheduler.engine.host_state import HostState
 from scheduler.engine.hosts import Hosts
 from scheduler.engine.numa_fit import fit_to_host
-from scheduler.engine.pipeline import Evaluation, FilterPipeline
+from scheduler.engine.pipeline import FilterPipeline, Query
 from scheduler.engine.policies import Policy
 from scheduler.engine.pool_policies import Policies
+from scheduler.engine.queries import Queries
 from scheduler.model import Claim, Request
 
 RUNNERS_UP = 2
-MAX_CACHED_SPEC_BYTES = 2048  # A cache would keep a larger spec's values alive, and it is unlikely to come again.
-
-
-class Unreadable(Rule, frozen=True):
-    """Stands in for the rules of a request that a source cannot read, as when its hints are bad."""
-
-    error: str
-    cause: ClassVar[str] = "invalid"
-    reads: ClassVar[Reads] = Reads.HOST
-
-    def admits(self, hosts: Hosts) -> Mask:
-        return hosts.constant(False)
-
-    def why_not(self, host_state: HostState) -> str:
-        return f"cannot be checked against the request: {self.error}"
 
 
 class Engine:
@@ -51,13 +35,13 @@ class Engine:
         self.fleet = fleet
         self.policies = policies or Policies()
         self.pipeline = FilterPipeline(fleet, weights)
-        self._sources = (*registry.SOURCES, *more_sources)
+        self._queries = Queries(fleet, (*registry.SOURCES, *more_sources))
         self._cells: Cells | None = None
 
     def on(self, fleet: Fleet, policies: Policies | None = None) -> "Engine":
         """The same weights and rules on another fleet."""
         engine = Engine(fleet, policies, self.pipeline.weights)
-        engine._sources = self._sources
+        engine._queries = Queries(fleet, self._queries.sources)
         return engine
 
     def policy_for(self, request: Request) -> Policy:
@@ -70,48 +54,35 @@ class Engine:
 
     def criteria(self, request: Request) -> tuple[list[Rule], list[Preference]]:
         """The request's own rules and preferences, without the policy's."""
-        rules, preferences = self._from_sources(request)
-        if self.fleet.instances:  # It comes last, as it judges only the hosts that the others admit.
-            if not self._cells or self._cells.instances is not self.fleet.instances:
-                self._cells = Cells(self.fleet, self.rules_but_headroom)
-            rules += headroom.for_request(self._cells, self.pipeline, request, rules)
-        elif self._cells:
-            self._cells = None
-        return rules, preferences
-
-    def rules_but_headroom(self, request: Request) -> list[Rule]:
-        return self._from_sources(request)[0]
-
-    def _from_sources(self, request: Request) -> tuple[list[Rule], list[Preference]]:
-        rules: list[Rule] = []
-        preferences: list[Preference] = []
-        fleet = self.fleet
-        for source in self._sources:
-            try:
-                for criterion in source(request, fleet):
-                    if isinstance(criterion, Rule):
-                        rules.append(criterion)
-                    else:
-                        preferences.append(criterion)
-            except Exception as error:
-                if not request.tolerant:
-                    raise
-                rules.append(Unreadable(str(error)))  # One such request must not stop an audit or a plan.
-        return rules, preferences
+        query = self._query(request)
+        return list(query.rules), list(query.preferences)
 
     def rules(self, request: Request) -> list[Rule]:
-        return self.criteria(request)[0]
+        return list(self._query(request).rules)
+
+    def rules_but_headroom(self, request: Request) -> list[Rule]:
+        return list(self._queries.of(request).rules)
+
+    def _query(self, request: Request, more_rules: Sequence[Rule] = ()) -> Query:
+        query = self._queries.of(request)
+        if self.fleet.instances:  # It follows the request's other rules, as it judges only the hosts that they admit.
+            if not self._cells or self._cells.instances is not self.fleet.instances:
+                self._cells = Cells(self.fleet, self.rules_but_headroom)
+            more_rules = [*headroom.for_request(self._cells, self.pipeline, request, query.rules), *more_rules]
+        elif self._cells:
+            self._cells = None
+        return Query.of((*query.rules, *more_rules), query.preferences, query.cache) if more_rules else query
 
     def filter(self, request: Request) -> Evaluation:
         """Judge every host by the hard rules alone."""
-        return self.pipeline.evaluate(self.rules(request), (), _is_small(request))
+        return self.pipeline.run(self._query(request), ())
 
     def evaluate(self, request: Request, more_rules: Sequence[Rule] = ()) -> Evaluation:
         """Judge every host by the hard rules, and score it."""
-        rules, preferences = self.criteria(request)
-        rules += more_rules
-        preferences[:0] = self.policy_for(request).preferences(request, self.fleet)
-        return self.pipeline.evaluate(rules, preferences, _is_small(request))
+        query = self._query(request, more_rules)
+        return self.pipeline.run(
+            query, (*self.policy_for(request).preferences(request, self.fleet), *query.preferences)
+        )
 
     def choose(self, request: Request) -> Choice:
         """The best host, or a refusal with its causes."""
@@ -145,7 +116,3 @@ class Engine:
         if found is None:
             raise ValueError(f"{host_state.name} lacks the NUMA nodes or devices for {request.kind} {request.id}")
         return Claim(request.kind, request.id, host_state.name, spec.resources, request.project, *found, spec.groups)
-
-
-def _is_small(request: Request) -> bool:
-    return len(msgspec.json.encode(request.spec)) <= MAX_CACHED_SPEC_BYTES

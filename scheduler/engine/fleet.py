@@ -99,6 +99,7 @@ class Fleet(Columns):
             self.host_states += [None] * extra
             self.up = np.concatenate([self.up, np.ones(extra, bool)])
             self.penalty = np.concatenate([self.penalty, np.zeros(extra, np.int64)])
+            self.host_version += 1
             self.drop_columns()
 
     def put(self, host: Host, row: int | None = None) -> HostState:

@@ -10,11 +10,12 @@ from scheduler.model import MAIN_RESOURCE, NUMA_RESOURCES, Amounts, Devices, Hos
 class HostState:
     """A host on one topic, and what is used of it. Change it only through its `Fleet`."""
 
-    __slots__ = ("_devices", "capacity", "host", "row", "total", "used")
+    __slots__ = ("_devices", "capacity", "host", "name", "row", "total", "used")
 
     def __init__(self, row: int, host: Host, used: Amounts, defaults: Mapping[str, int]) -> None:
         self.row = row
         self.host = host
+        self.name = host.host
         self.used = used
         self._devices: DevicePools | None = None
         resources = host.resources
@@ -22,10 +23,6 @@ class HostState:
         if main in defaults and main not in resources:
             resources = {main: Inventory(defaults[main]), **resources}
         self.capacity, self.total = _sizes(tuple(resources.items()), host.numa, host.pci)
-
-    @property
-    def name(self) -> str:
-        return self.host.host
 
     @property
     def devices(self) -> DevicePools:
@@ -48,8 +45,9 @@ class HostState:
 
     def nodes_with_other_devices(self, kinds: Container[str]) -> set[int | None]:
         """The NUMA nodes, or None, that have a free device of some other kind."""
-        others = (pool for pool in self.host.pci if pool.kind not in kinds)
-        return {pool.numa_node for pool in others if self.devices.of(pool.kind)[pool.numa_node].free_thousandths}
+        if not self.host.pci:
+            return set()
+        return {node for kind, nodes in self.devices.nodes_with_free.items() if kind not in kinds for node in nodes}
 
     def room(self, resource: str) -> int:
         """The most that one more placement may take."""
@@ -58,7 +56,7 @@ class HostState:
     def copy(self) -> "HostState":
         twin = HostState.__new__(HostState)  # `copy.copy` takes ten times as long, and whole fleets are copied.
         twin.row, twin.host, twin.capacity, twin.total = self.row, self.host, self.capacity, self.total
-        twin.used, twin._devices = self.used.copy(), None
+        twin.name, twin.used, twin._devices = self.name, self.used.copy(), None
         return twin
 
     def describe(self, up: bool) -> Json:

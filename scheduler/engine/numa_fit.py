@@ -51,12 +51,14 @@ def nodes_and_seating(
 
 
 def nodes_with_room(host_state: HostState, vcpus: int, memory_mb: int) -> list[int]:
-    return [
-        node
-        for node in range(len(host_state.host.numa))
-        if max(0, host_state.free(("numa", "vcpus", node))) >= vcpus
-        and max(0, host_state.free(("numa", "memory_mb", node))) >= memory_mb
-    ]
+    capacity, used, found = host_state.capacity, host_state.used, []
+    for node in range(len(host_state.host.numa)):
+        cpus, memory = ("numa", "vcpus", node), ("numa", "memory_mb", node)
+        if (not vcpus or capacity[cpus] - used.get(cpus, 0) >= vcpus) and (
+            not memory_mb or capacity[memory] - used.get(memory, 0) >= memory_mb
+        ):
+            found.append(node)
+    return found
 
 
 def _pick_nodes(
@@ -69,6 +71,8 @@ def _pick_nodes(
 ) -> list[int] | None:
     """The first `count` of `candidates` that reach the devices which must be on their nodes or sockets."""
     numa = host_state.host.numa
+    if not seating and _are_all_on(host_state, candidates[:count], wanted):
+        return candidates[:count]
     # One kind's nodes lie within its sockets, so meeting each running total is enough to serve all its entries.
     goals: list[tuple[int, Sequence[int], Counter[int]]] = []
     for policy, place_of in (("required", range(len(numa))), ("socket", [node.socket for node in numa])):
@@ -109,3 +113,11 @@ def _pick_nodes(
         return extend([*chosen, first], others) or extend(chosen, [n for n in others if offer(n) != offer(first)])
 
     return extend([], candidates)
+
+
+def _are_all_on(host_state: HostState, nodes: list[int], wanted: Sequence[DeviceSpec]) -> bool:
+    """Whether these nodes themselves have enough whole devices, which spares the search."""
+    return all(
+        sum(max(host_state.free(("pci", kind, node)), 0) for node in nodes) >= needed
+        for kind, needed in needs(wanted).items()
+    )

@@ -24,6 +24,20 @@ MODULES = (
     "preferences.devices",
 )
 SOURCES: tuple[Source, ...] = tuple(importlib.import_module(f"{__package__}.{name}").for_request for name in MODULES)
+# These read only a request's kind, its pool, its spec without the groups, and hosts' definitions and health.
+BY_SHAPE = frozenset(
+    SOURCES[MODULES.index(name)]
+    for name in (
+        "rules.pools",
+        "rules.availability",
+        "rules.labels",
+        "rules.room",
+        "rules.numa",
+        "rules.pci",
+        "preferences.failures",
+        "preferences.devices",
+    )
+)
 
 POLICIES: dict[str, Callable[[], Policy]] = {"spread": Spread, "pack": Pack, "consolidate": Consolidate}
 

@@ -9,33 +9,31 @@ MAX_AMOUNTS = 64
 
 
 class RoomIndex:
-    """The room on each row, and a mask for each amount lately asked for.
+    """A mask for each amount lately asked for.
 
     Most placements leave a host on the same side of every amount, so the masks seldom need touching.
     """
 
-    __slots__ = ("amounts", "masks", "values")
+    __slots__ = ("amounts", "largest", "masks")
 
-    def __init__(self, values: NDArray[np.int64]) -> None:
-        self.values = values
+    def __init__(self) -> None:
         self.amounts: list[int] = []
+        self.largest = 0
         self.masks: dict[int, NDArray[np.bool_]] = {}
 
-    def watch(self, amount: int) -> bool:
+    def watch(self, amount: int, room: NDArray[np.int64]) -> bool:
         """Start keeping the mask for `amount`, and say whether that ended the keeping of the others."""
         full = len(self.amounts) == MAX_AMOUNTS
         if full:
             self.amounts, self.masks = [], {}
         bisect.insort(self.amounts, amount)
-        self.masks[amount] = self.values >= amount
+        self.largest = self.amounts[-1]
+        self.masks[amount] = room >= amount
         return full
 
-    def set(self, row: int, room: int) -> bool:
+    def change(self, row: int, old_room: int, new_room: int) -> bool:
         """Say whether any mask changed."""
-        before, after = bisect.bisect(self.amounts, self.values.item(row)), bisect.bisect(self.amounts, room)
-        self.values[row] = room
-        if before == after:
-            return False
+        before, after = bisect.bisect(self.amounts, old_room), bisect.bisect(self.amounts, new_room)
         for amount in self.amounts[min(before, after) : max(before, after)]:
             self.masks[amount][row] = after > before
-        return True
+        return before != after

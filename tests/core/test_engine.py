@@ -29,9 +29,10 @@ class KeptAnswersTest(testtools.TestCase):
         for name, limit in [
             ("columns.MAX_CELLS", 12 * 4096),
             ("pipeline.MAX_CACHED_BYTES", 3 * 16384),
-            ("engine.MAX_CACHED_SPEC_BYTES", 100),
+            ("queries.MAX_CACHED_SPEC_BYTES", 100),
+            ("queries.MAX_SHAPES", 2),
             ("room_index.MAX_AMOUNTS", 2),
-            ("pipeline.MAX_SCORED_SINGLY", 1),
+            ("criteria.ScoresSingly.max_scored_singly", 1),
         ]:
             with mock.patch(f"scheduler.engine.{name}", limit):
                 self.agree_with_a_fresh_engine(seed=name)

@@ -1,5 +1,6 @@
 """The least loaded host."""
 
+from collections.abc import Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -23,14 +24,17 @@ class LeastLoaded(ScoresSingly, frozen=True):
             least = left if least is None else np.minimum(least, left, out=least)
         return np.zeros(len(hosts)) if least is None else least
 
-    def score_one(self, host_state: HostState) -> float:
-        least, capacities, used = None, host_state.capacity, host_state.used
-        for resource, amount in self.amounts:
-            capacity = capacities.get(resource, 0)
-            left = (capacity - used.get(resource, 0) - amount) * (SCALE / capacity if capacity > 1 else SCALE)
-            if least is None or left < least:
-                least = left
-        return least or 0
+    def rescore(self, scores: Scores, host_states: Sequence[HostState | None], rows: list[int], weight: float) -> None:
+        amounts = self.amounts
+        for row in rows:
+            if host_state := host_states[row]:
+                least, capacities, used = None, host_state.capacity, host_state.used
+                for resource, amount in amounts:
+                    capacity = capacities.get(resource, 0)
+                    left = (capacity - used.get(resource, 0) - amount) * (SCALE / capacity if capacity > 1 else SCALE)
+                    if least is None or left < least:
+                        least = left
+                scores[row] = round((least or 0) * weight)
 
 
 def _score_of_a_unit(hosts: Hosts, resource: str) -> Scores:

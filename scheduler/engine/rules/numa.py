@@ -26,7 +26,7 @@ class FitsNuma(RoomRule, frozen=True):
     vcpus: int
     memory_mb: int
     cause: ClassVar[str] = "numa"
-    is_vectorised: ClassVar[bool] = True
+    room_indexed: ClassVar[bool] = True
 
     def admits(self, hosts: Hosts) -> Mask:
         fitting = np.zeros(len(hosts), np.int8)
@@ -64,11 +64,10 @@ class FitsNuma(RoomRule, frozen=True):
 
 def fitting_nodes(hosts: Hosts, vcpus: int, memory_mb: int) -> Iterator[Mask]:
     """For each node number, the hosts whose node of that number has the room."""
+    has_room = hosts.fleet.has_room
     for node in range(hosts.fleet.numa_width):
-        fits = hosts.free(("numa", "vcpus", node)) >= vcpus if vcpus else _node_counts(hosts) > node
-        if memory_mb:
-            fits &= hosts.free(("numa", "memory_mb", node)) >= memory_mb
-        yield fits
+        fits = has_room(("numa", "vcpus", node), vcpus)[hosts.rows] if vcpus else _node_counts(hosts) > node
+        yield fits & has_room(("numa", "memory_mb", node), memory_mb)[hosts.rows] if memory_mb else fits
 
 
 def _node_counts(hosts: Hosts) -> Ints:

@@ -40,6 +40,26 @@ class HasDevices(RoomRule, frozen=True):
     cause: ClassVar[str] = "pci"
 
     def admits(self, hosts: Hosts) -> Mask:
+        [first, *others] = self.wanted
+        if others or first.share:
+            return self._searched(hosts, hosts.column("has_pci", lambda host_state: bool(host_state.host.pci), bool))
+        has_enough = hosts.free_devices(first.kind) >= first.count
+        if first.numa_policy == "preferred":
+            return has_enough
+        plain = self._has_all_on_one_node(hosts, first)
+        doubtful = has_enough & ~plain
+        return plain | self._searched(hosts, doubtful) if doubtful.any() else plain
+
+    def _has_all_on_one_node(self, hosts: Hosts, wanted: DeviceSpec) -> Mask:
+        """The usual way to fit, which satisfies every policy, and which columns can tell."""
+        found, nodes_with_room = hosts.constant(False), np.zeros(len(hosts), np.int8)
+        for node, fits in enumerate(fitting_nodes(hosts, *self.share) if self.nodes else ()):
+            nodes_with_room += fits.view(np.int8)
+            if node in hosts.fleet.device_nodes.get(wanted.kind, ()):
+                found |= fits & (hosts.free(("pci", wanted.kind, node)) >= wanted.count)
+        return found & (nodes_with_room >= self.nodes)
+
+    def _searched(self, hosts: Hosts, candidates: Mask) -> Mask:
         fleet = hosts.fleet
         pools = [pool for one in self.wanted for pool in fleet.device_pools(one.kind)]
         alike: list[Scores] = [hosts.free(pool) for pool in pools]
@@ -53,9 +73,8 @@ class HasDevices(RoomRule, frozen=True):
                 ("numa", "sockets"), lambda host_state: tuple(one.socket for one in host_state.host.numa)
             )
             alike += [sockets[hosts.rows], *fitting_nodes(hosts, *self.share)]
-        equipped = hosts.column("has_pci", lambda host_state: bool(host_state.host.pci), bool)
         is_told_by_columns = len(shares) == len({one.kind for one in shares})
-        return hosts.narrow(equipped & bool(pools), self._fits, alike if is_told_by_columns else ())
+        return hosts.narrow(candidates & bool(pools), self._fits, alike if is_told_by_columns else ())
 
     def why_not(self, host_state: HostState) -> str:
         if short := device_fit.shortage(host_state, self.wanted):

@@ -3,10 +3,10 @@
 from typing import ClassVar
 
 from scheduler.engine.criteria import NOT_ASKED_FOR_GAP, Reads, Rule
+from scheduler.engine.evaluation import OTHER_TOPIC
 from scheduler.engine.fleet import Fleet, Mask, Scores
 from scheduler.engine.host_state import HostState
 from scheduler.engine.hosts import Hosts
-from scheduler.engine.pipeline import OTHER_TOPIC
 from scheduler.model import Request
 
 EXAMPLES = {"hosts": [{"pool": "reserved"}, {}], "request_specs": [{"pool": "reserved"}, {}]}

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from scheduler.engine import decision
 from scheduler.engine.criteria import Rule
-from scheduler.engine.pipeline import Evaluation
+from scheduler.engine.evaluation import Evaluation
 from scheduler.frontends.ganeti import rules
 from scheduler.frontends.ganeti.cluster import Cluster, NodeRows
 from scheduler.frontends.ganeti.guest import MEMORY, Guest

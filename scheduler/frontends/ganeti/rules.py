@@ -5,10 +5,10 @@ from typing import ClassVar
 import numpy as np
 
 from scheduler.engine.criteria import NOT_ASKED_FOR_GAP, Reads, Rule
+from scheduler.engine.evaluation import OTHER_TOPIC
 from scheduler.engine.fleet import Ints, Mask, Scores
 from scheduler.engine.host_state import HostState
 from scheduler.engine.hosts import Hosts
-from scheduler.engine.pipeline import OTHER_TOPIC
 from scheduler.frontends.ganeti.guest import DISK, MEMORY, RESERVE, mirrored_from, tagged
 from scheduler.frontends.ganeti.node import GanetiNode, node_column, node_mask, node_of
 

@@ -17,9 +17,9 @@ from nova.context import RequestContext
 from nova.scheduler.host_manager import ReadOnlyDict
 
 from scheduler.engine.criteria import Preference, Rule
+from scheduler.engine.evaluation import OTHER_TOPIC
 from scheduler.engine.fleet import Ints, Scores
 from scheduler.engine.hosts import Hosts
-from scheduler.engine.pipeline import OTHER_TOPIC
 from scheduler.frontends.nova.candidates import CandidateSource
 from scheduler.frontends.nova.cloud import Cloud
 from scheduler.frontends.nova.filters import Filters

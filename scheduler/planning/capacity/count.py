@@ -102,7 +102,7 @@ def _by_placing(engine: Engine, request: Request, budget: Budget) -> dict[int, i
 def _by_arithmetic(engine: Engine, request: Request, budget: Budget) -> dict[int, int]:
     fleet, spec = engine.fleet, request.spec
     evaluation = engine.evaluate(request)
-    eligible = evaluation.eligible
+    eligible = evaluation.eligible.copy()
     first = evaluation.best()
     for rule in evaluation.rules:
         if isinstance(rule, Together) and first:  # All follow the first.

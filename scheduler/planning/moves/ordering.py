@@ -16,8 +16,10 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from scheduler.engine.criteria import Reads, RoomRule, Rule
+from scheduler.engine.criteria import Reads, Rule
 from scheduler.engine.relations import Relation, Together
+from scheduler.engine.rules.numa import FitsNuma
+from scheduler.engine.rules.pci import HasDevices
 from scheduler.model import SCOPES, Claim, Request
 from scheduler.planning.moves.destination import claim_at
 from scheduler.planning.moves.plan import Plan, Step, batches
@@ -315,7 +317,7 @@ class _Ordering:
 
         def claim_of(move: _Move) -> Claim | None:
             after = move.step.after
-            if engine.refusing([one for one in move.rules if isinstance(one, RoomRule) and not one.room_indexed], row):
+            if engine.refusing([one for one in move.rules if isinstance(one, FitsNuma | HasDevices)], row):
                 return None
             claim = claim_at(engine, move.request, row, move.step.before, after.numa_nodes if move.step.pinned else ())
             return None if claim != after and (self.keep_nodes or move.step.allocation in leaving) else claim

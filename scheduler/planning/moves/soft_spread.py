@@ -83,7 +83,7 @@ class SoftSpread:
             if not evaluation.scores:
                 return rows & False
             total = np.sum(evaluation.scores, axis=0)
-            rows &= total > total[source]
+            rows = rows & (total > total[source])
             for preference, scores in zip(preferences, evaluation.scores, strict=True):
                 if isinstance(preference, SoftGroup):
                     rows &= scores >= scores[source]
