@@ -37,9 +37,9 @@ def ours(url: str, count: int) -> float:
     started, bodies = time.process_time(), []
     while len(confirmed) < count:
         for tag, _, body in connection.receive(1):
-            bodies.append((KEY.encode(), body))
+            bodies.append((KEY.encode(), [body]))
             if len(bodies) == BATCH:
-                connection.publish(EXCHANGE.encode(), bodies, lambda _, delivered: confirmed.append(delivered))
+                connection.publish_casts(EXCHANGE.encode(), bodies, lambda _, delivered: confirmed.append(delivered))
                 connection.acknowledge([tag], and_earlier=True)
                 bodies = []
     seconds = time.process_time() - started

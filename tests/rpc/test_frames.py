@@ -28,7 +28,7 @@ class FramesTest(unittest.TestCase):
         for size in SIZES[1:]:
             body = random.Random(size).randbytes(size)
             expected = written_by_py_amqp(amqp.spec.Basic.Publish, "Bssbb", (0, "x", "compute.é", True, False), body)
-            self.assertEqual(expected, frames.Writer(1, FRAME_MAX).publish(b"x", "compute.é".encode(), body))
+            self.assertEqual(expected, frames.Writer(1, FRAME_MAX).publish(b"x", "compute.é".encode(), [body]))
 
     def test_an_acknowledgement_is_the_same_bytes(self):
         for multiple in (False, True):

@@ -5,8 +5,8 @@ import socket
 import ssl
 import threading
 import time
-from collections import OrderedDict, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 import amqp
@@ -14,6 +14,7 @@ from amqp.method_framing import frame_writer
 
 from scheduler.frontends.rpc import frames
 from scheduler.frontends.rpc.broker import DeclaredQueues
+from scheduler.frontends.rpc.confirmations import ConfirmCallback, PublishingChannel
 
 _WOULD_BLOCK = (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
 _READ_SIZE = 1 << 18
@@ -22,10 +23,10 @@ _CLOSING_SECONDS = 5
 _SILENT_SECONDS = 120  # Stands in for two heartbeats, where those are turned off.
 _DEFERRED_PREFETCH = 4
 _PROBES_UNTIL_GIVEN_UP = 30
+# A channel's first publication to a quorum queue holds that channel up until the broker has written to disk.
+_CAST_CHANNELS = 8
 
 CONNECTION_ERRORS = (OSError, amqp.AMQPError)
-ConfirmCallback = Callable[[bytes, bool], None]
-"""Called with a published body, and whether a queue took it."""
 
 
 class AmqpConnection:
@@ -43,23 +44,31 @@ class AmqpConnection:
         self._lock = threading.RLock()
         self._unsent = bytearray()
         self._write_error: OSError | None = None
-        self._published = 0
-        self._unconfirmed: OrderedDict[int, tuple[bytes, ConfirmCallback | None]] = OrderedDict()
         self._returned: set[bytes] = set()
         self._reader = frames.Reader()
-        self._writer = frames.Writer(self._channel.channel_id, self._connection.frame_max)
         self._last_sent = self._last_heard = time.monotonic()
-        self._probe_number: int | None = None  # While one is unconfirmed.
-        self._confirmed_probes: deque[int] = deque(maxlen=_PROBES_UNTIL_GIVEN_UP)
+        # How much each channel had published at the probe that is unconfirmed, and at the latest that are confirmed.
+        self._probe: dict[int, int] | None = None
+        self._confirmed_probes: deque[dict[int, int]] = deque(maxlen=_PROBES_UNTIL_GIVEN_UP)
         self._last_progress = 0.0
         self._wakeup_reader = wakeup_socket
+
+        spare_channels = self._connection.channel_max - len(self._connection.channels) + 1  # It lists itself there.
+        channels = [self._channel, *(self._connection.channel() for _ in range(min(_CAST_CHANNELS, spare_channels)))]
+        self._publishing = {
+            channel.channel_id: PublishingChannel(channel.channel_id, self._connection.frame_max)
+            for channel in channels
+        }
+        self._main, *for_casts = self._publishing.values()
+        self._for_casts = for_casts or [self._main]
 
         self._connection.frame_writer = frame_writer(self._connection, self)  # py-amqp's frames join our buffer.
         self._socket.setblocking(False)
         self._selector = selectors.DefaultSelector()
         self._selector.register(self._socket, selectors.EVENT_READ)
         self._selector.register(wakeup_socket, selectors.EVENT_READ)
-        self._channel.send_method(amqp.spec.Confirm.Select, "b", (False,))
+        for channel in channels:
+            channel.send_method(amqp.spec.Confirm.Select, "b", (False,))
         for count, consumed in ((prefetch, queues.requests), (_DEFERRED_PREFETCH, [queues.deferred])):
             self._channel.send_method(amqp.spec.Basic.Qos, "lBb", (0, count, False))  # For each later consumer.
             for queue in consumed:
@@ -67,12 +76,12 @@ class AmqpConnection:
 
     @property
     def unconfirmed(self) -> int:
-        return len(self._unconfirmed)
+        return sum([len(channel.unconfirmed) for channel in self._publishing.values()])
 
     @property
     def stalled_seconds(self) -> float:
         """For how long the broker has confirmed nothing, though it has a probe to confirm."""
-        return 0 if self._probe_number is None else time.monotonic() - self._last_progress
+        return 0 if self._probe is None else time.monotonic() - self._last_progress
 
     def write(self, data: bytes = b"") -> None:
         """Send as much as the socket takes now. `receive` sends the rest."""
@@ -87,19 +96,22 @@ class AmqpConnection:
             except OSError as error:
                 self._write_error = error
 
-    def publish(
-        self, exchange: bytes, messages: Iterable[tuple[bytes, bytes]], on_confirm: ConfirmCallback | None
-    ) -> None:
-        """Send each (routing key, body), all in one write."""
+    def publish(self, exchange: bytes, key: bytes, body: bytes, on_confirm: ConfirmCallback | None = None) -> None:
         with self._lock:
-            for key, body in messages:
-                self._unsent += self._writer.publish(exchange, key, body)
-                self._published += 1
-                self._unconfirmed[self._published] = body, on_confirm
+            self.write(self._main.publish(exchange, key, [body], on_confirm))
+
+    def publish_casts(
+        self, exchange: bytes, casts: Iterable[tuple[bytes, list[bytes]]], on_confirm: ConfirmCallback
+    ) -> None:
+        """Send the bodies of each routing key, all in one write. A key keeps to one channel, and so to its order."""
+        with self._lock:
+            for key, bodies in casts:
+                channel = self._for_casts[hash(key) % len(self._for_casts)]
+                self._unsent += channel.publish(exchange, key, bodies, on_confirm)
             self.write()
 
     def acknowledge(self, tags: Iterable[int], *, and_earlier: bool = False) -> None:
-        self.write(b"".join(self._writer.ack(tag, and_earlier=and_earlier) for tag in tags))
+        self.write(b"".join(self._main.writer.ack(tag, and_earlier=and_earlier) for tag in tags))
 
     def keep_alive(self) -> None:
         interval = self._connection.heartbeat / 3
@@ -107,22 +119,24 @@ class AmqpConnection:
 
     def probe(self) -> None:
         """Ask for the queues' depths, and publish something: an alarm blocks only connections that publish."""
-        if self._probe_number is not None:
+        if self._probe is not None:
             return
         for queue in (self._queues.requests[0], self._queues.deferred):
             passive = (0, queue.name, True, False, False, False, False, None)
             self._channel.send_method(amqp.spec.Queue.Declare, "BsbbbbbF", passive)
         with self._lock:
-            self.publish(b"", [(self._queues.probe.encode(), b"{}")], self._on_probe_confirm)
-            self._probe_number, self._last_progress = self._published, time.monotonic()
+            self.publish(b"", self._queues.probe.encode(), b"{}", self._on_probe_confirm)
+            self._probe = {number: channel.published for number, channel in self._publishing.items()}
+            self._last_progress = time.monotonic()
 
     def _on_probe_confirm(self, _body: bytes, _delivered: bool) -> None:
         """Give up on what the broker has long passed over, as it does when a queue has lost its quorum."""
         probes = self._confirmed_probes
-        probes.append(self._probe_number or 0)
-        self._probe_number = None
+        probes.append(self._probe or {})
+        self._probe = None
         if len(probes) == probes.maxlen:
-            self._on_confirm(probes[0], and_earlier=True, accepted=False)
+            for channel, published in probes[0].items():
+                self._on_confirm(channel, published, and_earlier=True, accepted=False)
 
     def stop_consuming(self) -> None:
         for queue in (*self._queues.requests, self._queues.deferred):
@@ -167,7 +181,7 @@ class AmqpConnection:
         signature = frames.signature(method)
         if method.startswith((frames.ACK, frames.NACK)):
             self._last_progress = time.monotonic()
-            self._on_confirm(*frames.confirmed(method), accepted=method.startswith(frames.ACK))
+            self._on_confirm(channel, *frames.confirmed(method), accepted=method.startswith(frames.ACK))
         elif method.startswith(frames.RETURN):  # Always before its confirmation. No two bodies are alike.
             self._returned.add(body)
         elif signature == amqp.spec.Queue.DeclareOk:
@@ -179,11 +193,9 @@ class AmqpConnection:
         else:
             self._connection.on_inbound_method(channel, signature, method, None)
 
-    def _on_confirm(self, number: int, and_earlier: bool, *, accepted: bool) -> None:
+    def _on_confirm(self, channel: int, number: int, and_earlier: bool, *, accepted: bool) -> None:
         with self._lock:
-            unconfirmed = self._unconfirmed
-            first = next(iter(unconfirmed), number) if and_earlier else number
-            confirmed = [unconfirmed.pop(each) for each in range(first, number + 1) if each in unconfirmed]
+            confirmed = self._publishing[channel].take(number, and_earlier)
         for body, on_confirm in confirmed:
             returned = bool(self._returned) and body in self._returned
             if returned:

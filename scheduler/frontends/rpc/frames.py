@@ -5,10 +5,11 @@ request; `benchmarks.amqp_clients` measures it. It still opens the connection, a
 """
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 _METHOD, _HEADER, _BODY, _HEARTBEAT = 1, 2, 3, 8
 _END = b"\xce"
+_END_BYTE = _END[0]
 _FRAME = struct.Struct(">BHI")  # Type, channel and size.
 _SIGNATURE = struct.Struct(">HH")
 _LONG = struct.Struct(">Q")
@@ -16,6 +17,7 @@ _TAG_AND_FLAG = struct.Struct(">QB")
 _OVERHEAD = _FRAME.size + len(_END)
 
 PUBLISH, RETURN, DELIVER, ACK, NACK = (_SIGNATURE.pack(60, method) for method in (40, 50, 60, 80, 120))
+_WITH_CONTENT = (DELIVER, RETURN)
 HEARTBEAT = _FRAME.pack(_HEARTBEAT, 0, 0) + _END
 MAX_NAME = 255
 
@@ -32,12 +34,15 @@ class Writer:
     def _frame(self, kind: int, payload: bytes) -> bytes:
         return _FRAME.pack(kind, self._channel, len(payload)) + payload + _END
 
-    def publish(self, exchange: bytes, key: bytes, body: bytes) -> bytes:
+    def publish(self, exchange: bytes, key: bytes, bodies: Iterable[bytes]) -> bytes:
         """As mandatory, so that the broker returns what it cannot route."""
         method = b"%b\x00\x00%c%b%c%b\x01" % (PUBLISH, len(exchange), exchange, len(key), key)
-        parts = [self._frame(_METHOD, method), self._header, _LONG.pack(len(body)), _PROPERTIES, _END]
-        for start in range(0, len(body), self._max_payload):
-            parts.append(self._frame(_BODY, body[start : start + self._max_payload]))
+        opening, parts = self._frame(_METHOD, method) + self._header, []
+        for body in bodies:
+            parts += [opening, _LONG.pack(len(body)), _PROPERTIES, _END]
+            for start in range(0, len(body), self._max_payload):
+                payload = body[start : start + self._max_payload]
+                parts += [_FRAME.pack(_BODY, self._channel, len(payload)), payload, _END]
         return b"".join(parts)
 
     def ack(self, tag: int, *, and_earlier: bool) -> bytes:
@@ -45,39 +50,43 @@ class Writer:
 
 
 class Reader:
-    """Turns bytes, cut anywhere, into whole methods. Only one channel may carry content."""
+    """Turns bytes, cut anywhere, into whole methods. The frames of different channels may be interleaved."""
 
     def __init__(self) -> None:
         self._rest = b""
-        self._method = b""
-        self._parts: list[bytes] = []
-        self._missing = 0
+        # By channel: the method whose content is under way, the size of its body, and what has come of that.
+        self._methods: dict[int, bytes] = {}
+        self._sizes: dict[int, int] = {}
+        self._bodies: dict[int, bytearray] = {}
 
     def feed(self, received: bytes) -> Iterator[tuple[int, bytes, bytes]]:
         """Yield the channel, payload and body of each method that `received` completes."""
-        data = self._rest + received
+        data, methods, sizes = self._rest + received, self._methods, self._sizes
         start, length, unpack = 0, len(data), _FRAME.unpack_from
         while start + _OVERHEAD <= length:
             kind, channel, size = unpack(data, start)
             end = start + 7 + size
             if end >= length:
                 break
-            if data[end] != _END[0]:
+            if data[end] != _END_BYTE:
                 raise ConnectionError("the broker sent a malformed frame")
             payload, start = data[start + 7 : end], end + 1
             if kind == _METHOD:
-                if payload.startswith((DELIVER, RETURN)):
-                    self._method = payload
+                if payload.startswith(_WITH_CONTENT):
+                    methods[channel] = payload
                 else:
                     yield channel, payload, b""
-            elif kind != _HEARTBEAT:
-                if kind == _HEADER:
-                    self._parts, self._missing = [], _LONG.unpack_from(payload, 4)[0]
-                else:
-                    self._parts.append(payload)
-                    self._missing -= size
-                if not self._missing:
-                    yield channel, self._method, b"".join(self._parts)
+            elif kind == _HEADER:
+                sizes[channel] = _LONG.unpack_from(payload, 4)[0]
+                if not sizes[channel]:
+                    yield channel, methods[channel], b""
+            elif kind == _BODY and size == sizes[channel]:
+                yield channel, methods[channel], payload
+            elif kind == _BODY:
+                body = self._bodies.setdefault(channel, bytearray())
+                body += payload
+                if len(body) == sizes[channel]:
+                    yield channel, methods[channel], bytes(self._bodies.pop(channel))
         self._rest = data[start:]
 
 

@@ -7,8 +7,8 @@ anyway, a cast waits briefly for others to the same host. It is committed alread
 import time
 from collections import OrderedDict
 
-MAX_SECONDS = 1.0
-_SHARE_OF_BACKLOG = 0.5  # A short burst is hardly delayed, and its first batch not at all.
+MAX_SECONDS = 2.0
+ENOUGH_CASTS = 4  # For one host. Gathering more saves the broker little.
 _MAX_BYTES = 16 << 20
 
 
@@ -17,23 +17,30 @@ class Linger:
 
     def __init__(self) -> None:
         self._queues: OrderedDict[bytes, tuple[float, list[bytes]]] = OrderedDict()  # With when the first came.
+        self._ready: list[tuple[bytes, list[bytes]]] = []
         self._bytes = 0
-        self._backlog_since: float | None = None
+        self._is_gathering = False
 
     def add(self, key: bytes, body: bytes) -> None:
-        if key not in self._queues:
-            self._queues[key] = time.monotonic(), []
-        self._queues[key][1].append(body)
+        queue = self._queues.get(key) or self._queues.setdefault(key, (time.monotonic(), []))
+        queue[1].append(body)
         self._bytes += len(body)
+        if len(queue[1]) >= ENOUGH_CASTS:
+            self._release(key)
 
-    def take_due(self, backlog: bool) -> list[tuple[bytes, bytes]]:
-        """The routing keys and bodies that have waited long enough, host by host. Without a backlog, that is all."""
-        now = time.monotonic()
-        self._backlog_since = (self._backlog_since or now) if backlog else None
-        cutoff = now - min((now - (self._backlog_since or now)) * _SHARE_OF_BACKLOG, MAX_SECONDS)
-        due = []
-        while self._queues and (next(iter(self._queues.values()))[0] <= cutoff or self._bytes > _MAX_BYTES):
-            key, (_, bodies) = self._queues.popitem(last=False)
-            due += [(key, body) for body in bodies]
-            self._bytes -= sum(map(len, bodies))
+    def take_due(self, backlog: bool) -> list[tuple[bytes, list[bytes]]]:
+        """Each routing key with the bodies that are due. That is all of them, but after a backlog's first batch."""
+        cutoff, is_gathering = time.monotonic() - MAX_SECONDS, backlog and self._is_gathering
+        while self._queues:
+            key, (since, _) = next(iter(self._queues.items()))
+            if is_gathering and since > cutoff and self._bytes <= _MAX_BYTES:
+                break
+            self._release(key)
+        due, self._ready = self._ready, []
+        self._is_gathering = is_gathering or (backlog and bool(due))
         return due
+
+    def _release(self, key: bytes) -> None:
+        _, bodies = self._queues.pop(key)
+        self._ready.append((key, bodies))
+        self._bytes -= sum(map(len, bodies))

@@ -42,19 +42,18 @@ class Publisher:
         if outbox_batch.id in self._in_flight:  # The sweep found our own, as the broker is slow to confirm it.
             return
         progress = self._in_flight[outbox_batch.id] = _Progress(outbox_batch.id, len(outbox_batch.casts))
-        for cast in outbox_batch.casts:
+        for cast, body in zip(outbox_batch.casts, wire.encode_casts(outbox_batch.casts), strict=True):
             key = f"{cast.topic}.{cast.host}".encode()
             if len(key) > frames.MAX_NAME:  # No queue can have this name. The host can still fetch over HTTP.
                 self._end(cast, progress, delivered=False)
                 continue
-            body = wire.encode_cast(cast)
             self._unconfirmed[id(body)] = cast, progress
             self._linger.add(key, body)
 
     def flush(self, connection: AmqpConnection, *, backlog: bool = False) -> None:
         """Publish the casts, but for those that may wait for others during a `backlog`."""
         if due := self._linger.take_due(backlog):
-            connection.publish(self._exchange, due, self._on_cast_confirm)
+            connection.publish_casts(self._exchange, due, self._on_cast_confirm)
 
     def _on_cast_confirm(self, body: bytes, delivered: bool) -> None:
         self._end(*self._unconfirmed.pop(id(body)), delivered)
@@ -90,7 +89,7 @@ class Publisher:
         self._send_reply(connection, reply_to.queue, wire.encode_reply(reply_to, outcome), time.monotonic())
 
     def _send_reply(self, connection: AmqpConnection, queue: bytes, body: bytes, since: float) -> None:
-        connection.publish(_REPLY_EXCHANGE, [(queue, body)], partial(self._on_reply_confirm, queue, since))
+        connection.publish(_REPLY_EXCHANGE, queue, body, partial(self._on_reply_confirm, queue, since))
 
     def _on_reply_confirm(self, queue: bytes, since: float, body: bytes, delivered: bool) -> None:
         if delivered:
@@ -107,6 +106,5 @@ class Publisher:
             self._send_reply(connection, queue, body, since)
 
     def send_call_heartbeats(self, connection: AmqpConnection, addresses: Iterable[wire.ReplyAddress]) -> None:
-        connection.publish(
-            _REPLY_EXCHANGE, [(reply_to.queue, wire.encode_call_heartbeat(reply_to)) for reply_to in addresses], None
-        )
+        for reply_to in addresses:
+            connection.publish(_REPLY_EXCHANGE, reply_to.queue, wire.encode_call_heartbeat(reply_to))

@@ -178,7 +178,7 @@ class RabbitBus(Bus):
         if self._deferral_log_timer.is_due():
             LOG.warning("Searches and heavy requests of project %.255r are waiting in %r", delivery.project, DEFERRED)
         on_confirm = partial(self._on_deferred, session, delivery)
-        session.connection.publish(self._broker.exchange.encode(), [(DEFERRED.encode(), body)], on_confirm)
+        session.connection.publish(self._broker.exchange.encode(), DEFERRED.encode(), body, on_confirm)
 
     def _on_deferred(self, session: Session, delivery: Delivery, _body: bytes, delivered: bool) -> None:
         if delivered:

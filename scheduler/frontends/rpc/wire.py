@@ -5,7 +5,7 @@ import itertools
 import json
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -19,6 +19,7 @@ TOPIC = "scheduler"
 VERSION = "1.0"
 _CONTEXT = "_context_"
 _SMALL_BYTES = 16 << 10
+_USUAL_CONTEXT_KEYS = 64
 _MAX_QUEUE_NAME = 255
 _MAX_MONITOR_TIMEOUT = 3600
 MAX_REPLY_BYTES = 16 << 20  # RabbitMQ 4 closes the channel of whoever publishes more.
@@ -129,10 +130,20 @@ def to_message(fields: Mapping[str, Any], context: dict[str, Any], *, is_call: b
     return Message(method=method, args=args, context=context, is_call=is_call, fault=fault)
 
 
-def encode_cast(cast: Cast) -> bytes:
-    fields = {_CONTEXT + key: value for key, value in cast.context.items()}
-    fields["method"], fields["args"] = cast.method, cast.args
-    return _envelop(fields)
+def encode_casts(casts: Sequence[Cast]) -> list[bytes]:
+    bodies, random_part = [], os.urandom(12).hex()
+    for number, cast in enumerate(casts):
+        context = cast.context
+        keys = (_context_keys if len(context) <= _USUAL_CONTEXT_KEYS else _context_keys.__wrapped__)(*context)
+        fields = dict(zip(keys, context.values(), strict=True))
+        fields["method"], fields["args"] = cast.method, cast.args
+        bodies.append(_envelop(fields, f"{random_part}{number:08x}"))
+    return bodies
+
+
+@functools.lru_cache(maxsize=8)
+def _context_keys(*names: str) -> list[str]:
+    return [_CONTEXT + name for name in names]
 
 
 def encode_reply(reply_to: ReplyAddress, outcome: Outcome) -> bytes:
@@ -162,6 +173,6 @@ def _failure(error: Exception) -> str:
     return json.dumps({"class": kind.__name__, "module": kind.__module__, "message": text, "args": [text], "tb": []})
 
 
-def _envelop(fields: dict[str, Any]) -> bytes:
-    fields["_unique_id"] = os.urandom(16).hex()
+def _envelop(fields: dict[str, Any], unique_id: str = "") -> bytes:
+    fields["_unique_id"] = unique_id or os.urandom(16).hex()
     return _to_json(_OsloEnvelope("2.0", _to_json(fields).decode()))
