@@ -14,12 +14,13 @@ FRAME_MAX = 4096
 SIZES = [0, 1, 700, FRAME_MAX - 9, FRAME_MAX - 8, FRAME_MAX - 7, 3 * FRAME_MAX]
 
 
-def written_by_py_amqp(signature, shape, args, body=None):
+def written_by_py_amqp(signature, shape, args, body=None, channel=1):
     written = bytearray()
     connection = types.SimpleNamespace(frame_max=FRAME_MAX, bytes_sent=0)
     properties = {"content_type": "application/json", "content_encoding": "utf-8", "delivery_mode": 2, "priority": 0}
     content = None if body is None else amqp.Message(body, application_headers={}, **properties)
-    frame_writer(connection, types.SimpleNamespace(write=written.extend))(1, 1, signature, dumps(shape, args), content)
+    write = frame_writer(connection, types.SimpleNamespace(write=written.extend))
+    write(1, channel, signature, dumps(shape, args), content)
     return bytes(written)
 
 
@@ -49,6 +50,21 @@ class FramesTest(unittest.TestCase):
                 read += [(frames.delivery_tag(method), body) for _, method, body in reader.feed(stream[:cut])]
                 stream = stream[cut:]
             self.assertEqual(sent, read)
+
+    def test_the_frames_of_several_channels_may_be_interleaved(self):
+        chance = random.Random(1)
+        sent = {channel: chance.randbytes(size) for channel, size in enumerate(SIZES, 1)}
+        streams = [
+            written_by_py_amqp(amqp.spec.Basic.Return, "Bsss", (312, "NO_ROUTE", "x", "key"), body, channel)
+            for channel, body in sent.items()
+        ]
+        reader, read = frames.Reader(), {}
+        while streams:
+            stream = streams.pop(chance.randrange(len(streams)))
+            end = 8 + int.from_bytes(stream[3:7])
+            read |= {channel: body for channel, _, body in reader.feed(stream[:end])}
+            streams += filter(None, [stream[end:]])
+        self.assertEqual(sent, read)
 
     def test_a_stream_that_is_out_of_step_breaks_the_connection(self):
         with self.assertRaises(ConnectionError):
