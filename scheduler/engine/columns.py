@@ -190,10 +190,11 @@ class Columns:
 
     def set_used(self, row: int, amounts: Amounts) -> None:
         used = self[row].used
-        if amounts != used:
-            changes = {key: change for key, amount in amounts.items() if (change := amount - used.get(key, 0))}
-            if not used.keys() <= amounts.keys():
-                changes.update({key: -amount for key, amount in used.items() if key not in amounts})
+        changes = {} if used.keys() <= amounts.keys() else {key: -used[key] for key in used if key not in amounts}
+        for key, amount in amounts.items():
+            if change := amount - used.get(key, 0):
+                changes[key] = change
+        if changes:
             self.add_used(row, changes)
 
     def _recount_devices(self, host_state: HostState) -> None:

@@ -34,12 +34,12 @@ class Spread:
 
     def node_order(self, request: Request, host_state: HostState) -> Iterable[int]:
         spared = host_state.nodes_with_other_devices([devices.kind for devices in request.spec.pci])
-
-        def room(node: int) -> tuple[bool, int, int]:
-            free = host_state.free
-            return node not in spared, free(("numa", "vcpus", node)), free(("numa", "memory_mb", node))
-
-        return sorted(range(len(host_state.host.numa)), key=room, reverse=True)
+        capacity, used, drawbacks = host_state.capacity, host_state.used, []
+        for node in range(len(host_state.host.numa)):
+            cpus, memory = ("numa", "vcpus", node), ("numa", "memory_mb", node)
+            lack = used.get(cpus, 0) - capacity[cpus], used.get(memory, 0) - capacity[memory]
+            drawbacks.append((node in spared, lack))
+        return sorted(range(len(drawbacks)), key=drawbacks.__getitem__)
 
     def fork(self) -> "Spread":
         return self
