@@ -12,9 +12,12 @@ from typing import Any, TypeVar
 import msgspec
 import sqlalchemy as sa
 
+from scheduler.db import insert_thread
+
 Item = TypeVar("Item")
 
 ROWS_A_STATEMENT = 500
+ROWS_WORTH_A_THREAD = 100
 _MYSQL_BYTES_A_STATEMENT = 1024 * 1024
 
 
@@ -41,17 +44,18 @@ def insert(
     start, end = _statement(dialect, table, columns, replacing)
     types = [table.c[name].type for name in columns]
     if dialect.name == "mysql":
-        for values in _mysql_values(types, rows):
-            connection.exec_driver_sql(f"{start} VALUES {values}{end}", execution_options={"no_parameters": True})
+        statements = (f"{start} VALUES {values}{end}" for values in _mysql_values(types, rows))
     elif dialect.name == "postgresql" and not any(isinstance(kind, sa.LargeBinary) for kind in types):
         # Its drivers would make a round trip for each row. COPY is no way out: no time limit ends one whose client has
         # frozen. It splits a column's text faster than it reads JSON or a list of VALUES.
-        statement = f"{start} SELECT * FROM unnest({', '.join(map(_postgresql_array, types))}){end}"
-        for chunk in chunks(rows):
-            connection.exec_driver_sql(statement, tuple(_postgresql_columns(types, chunk)))
+        statements = (f"{start} SELECT {', '.join(_postgresql_columns(types, chunk))}{end}" for chunk in chunks(rows))
     else:
-        placeholders = ", ".join([_placeholder(dialect)] * len(columns))
-        connection.exec_driver_sql(f"{start} VALUES ({placeholders}){end}", list(rows))
+        statement = f"{start} VALUES ({', '.join([_placeholder(dialect)] * len(columns))}){end}"
+        insert_thread.send(connection, functools.partial(connection.exec_driver_sql, statement, list(rows)), False)
+        return
+    for statement in statements:
+        execute = functools.partial(connection.exec_driver_sql, statement, execution_options={"no_parameters": True})
+        insert_thread.send(connection, execute, len(rows) >= ROWS_WORTH_A_THREAD)
 
 
 def select_in(connection: sa.Connection, query: str, *lists: Sequence[str]) -> Sequence[Any]:
@@ -104,24 +108,33 @@ def _statement(
     return start, f" ON CONFLICT ({', '.join(replacing)}) DO UPDATE SET {updates}"
 
 
-def _postgresql_array(kind: sa.types.TypeEngine[Any]) -> str:
-    if isinstance(kind, sa.Integer | sa.Double):
-        return f"string_to_array(%s, ',', 'null')::{'float8' if isinstance(kind, sa.Double) else 'int8'}[]"
-    return "(string_to_array(%s, %s, %s))[2:]"
-
-
 def _postgresql_columns(types: Sequence[sa.types.TypeEngine[Any]], rows: Sequence[tuple[Any, ...]]) -> Iterator[str]:
-    """The parameters of `_postgresql_array` for each column.
+    """For each column, an expression that gives its values in order. One that has a single value is just that.
 
-    The marks for a separator and for null are drawn at random, so no value can hold them, and none needs escaping.
+    The quotes and the marks for a separator and for null are drawn at random, so no value can hold them, and none needs
+    escaping.
     """
-    separator, null = f"<{secrets.token_urlsafe(9)}>", f"[{secrets.token_urlsafe(9)}]"
-    for kind, values in zip(types, zip(*rows, strict=True), strict=True):
-        if isinstance(kind, sa.Integer | sa.Double):
-            yield msgspec.json.encode(values)[1:-1].decode()
-        else:  # It starts with a separator, as one empty value alone would be read as none.
-            text = separator + separator.join([null if value is None else value for value in values])
-            yield from (text, separator, null)
+    quote, separator, null = (
+        f"$q{secrets.token_hex(12)}$",
+        f"<{secrets.token_urlsafe(9)}>",
+        f"[{secrets.token_urlsafe(9)}]",
+    )
+    for position, (kind, values) in enumerate(zip(types, zip(*rows, strict=True), strict=True)):
+        is_number, first = isinstance(kind, sa.Integer | sa.Double), values[0]
+        # The first column sets the number of rows.
+        if len(values) == 1 or (position and first == values[-1] and values.count(first) == len(values)):
+            yield "NULL" if first is None else _numbers([first]) if is_number else quote + first + quote
+        elif is_number:
+            array = "float8[]" if isinstance(kind, sa.Double) else "int8[]"
+            yield f"unnest(string_to_array('{_numbers(values)}', ',', 'null')::{array})"
+        else:
+            text = separator.join([null if value is None else value for value in values])
+            yield f"unnest(string_to_array({quote}{text}{quote}, '{separator}', '{null}'))"
+
+
+def _numbers(values: Sequence[float | None]) -> str:
+    """With commas between them, and null for None."""
+    return msgspec.json.encode(values)[1:-1].decode()
 
 
 def _mysql_values(types: Sequence[sa.types.TypeEngine[Any]], rows: Sequence[tuple[Any, ...]]) -> Iterator[str]:
@@ -132,7 +145,7 @@ def _mysql_values(types: Sequence[sa.types.TypeEngine[Any]], rows: Sequence[tupl
     columns = []
     for kind, values in zip(types, zip(*rows, strict=True), strict=True):
         if isinstance(kind, sa.Integer | sa.Double):
-            columns.append(msgspec.json.encode(values)[1:-1].decode().split(","))
+            columns.append(_numbers(values).split(","))
         elif isinstance(kind, sa.LargeBinary):
             columns.append([f"X'{value.hex()}'" for value in values])
         else:

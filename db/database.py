@@ -14,6 +14,7 @@ from oslo_config import cfg
 from oslo_db import exception as db_exception
 
 from scheduler.db import engines
+from scheduler.db.insert_thread import InsertThread
 from scheduler.db.timeouts import LOCK_SECONDS, MIGRATING, READING, WRITING
 from scheduler.exception import Unavailable
 
@@ -68,6 +69,7 @@ class Database:
         self._is_in_memory = isinstance(self._write_engine.pool, sa.StaticPool)  # It has only the one connection.
         self._lock = threading.RLock()
         self._writer: Connection | None = None
+        self._inserts: InsertThread | None = None
         self._idle_readers: list[Connection] = []  # oslo.db gives SQLite no pool.
 
     def writer_lock(self) -> contextlib.AbstractContextManager[None]:
@@ -79,9 +81,13 @@ class Database:
         """A transaction, committed at the end. On a server it may raise `Conflict`."""
         with self.writer_lock(), self._translating_errors():
             try:
-                self._writer = connection = self._writer or self._write_engine.connect()
+                connection = self._writer or self._connect_writer()
                 with self._begin_on_sqlite(connection) if self.is_embedded else connection.begin():
-                    yield connection
+                    try:
+                        yield connection
+                    finally:
+                        if self._inserts:
+                            self._inserts.finish()
             except ERRORS as error:
                 if not self._is_in_memory and not _is_conflict(error):
                     self._reconnect()
@@ -132,6 +138,11 @@ class Database:
             self._writer, self._idle_readers = None, []
             self._write_engine.dispose()
             self._read_engine.dispose()
+
+    def _connect_writer(self) -> Connection:
+        self._writer = self._write_engine.connect()
+        self._inserts = None if self.is_embedded else InsertThread(self._writer)
+        return self._writer
 
     def _begin_on_sqlite(self, connection: Connection) -> sa.RootTransaction:
         """Take the file's lock first: a transaction that has read cannot wait for it."""

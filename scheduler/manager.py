@@ -13,10 +13,13 @@ from oslo_config import cfg
 from scheduler import plugins
 from scheduler.authorization import Authority, Caller
 from scheduler.datastore import history
+from scheduler.datastore.event import Origin
 from scheduler.datastore.event_log import ORIGIN
 from scheduler.datastore.fleet_cache import read_pools
 from scheduler.datastore.outbox import Outbox, OutboxBatch
+from scheduler.datastore.placement_store import GroupKey, RecordKey
 from scheduler.datastore.record import PLACED, decode_record
+from scheduler.datastore.state_store import StateStore
 from scheduler.datastore.writable_store import WritableStore
 from scheduler.db import placements, schema, tokens
 from scheduler.db.database import ERRORS as DATABASE_ERRORS
@@ -39,6 +42,7 @@ from scheduler.schema.tokens import Token
 LOG = logging.getLogger(__name__)
 
 ADMIN_CONTEXT: Json = {"is_admin": True}
+WRITE_AHEAD_MESSAGES = 250
 REQUESTS_RELEARNT = 2000
 MAX_LOCK_SECONDS = 0.5  # After this long a batch commits what it has, and goes on in another transaction.
 
@@ -63,6 +67,28 @@ class Handled(Struct):
 
 
 _Parsed: TypeAlias = tuple[Message, Operation | SchedulerError]
+
+
+class _Needs(Struct):
+    """What a batch will read, so that one query for each kind of thing serves it all."""
+
+    records: list[RecordKey]
+    groups: list[GroupKey]
+    projects: set[str]
+
+    @classmethod
+    def of(cls, batch: list[_Parsed]) -> "_Needs":
+        operations = [operation for _, operation in batch if isinstance(operation, Operation)]
+        return cls(
+            [key for operation in operations for key in operation.records_needed()],
+            [key for operation in operations for key in operation.groups_needed()],
+            {name for operation in operations for name in operation.projects_needed()},
+        )
+
+    def fetch(self, store: StateStore) -> None:
+        store.records.prefetch(self.records)
+        store.records.load_groups(self.groups)
+        store.records.projects.prefetch(self.projects)
 
 
 class SchedulerManager:
@@ -236,10 +262,12 @@ class SchedulerManager:
     def _commit(self, batch: list[_Parsed], from_bus: bool, backlog: bool, started: float) -> list[Outcome]:
         """The outcomes of as many messages as one transaction had time for: at least one."""
         store, outcomes, decisions = self._store, [], 0
+        needs, origins = _Needs.of(batch), _origins(batch)  # Before the lock is taken.
         with store.transaction(from_bus, backlog):
-            _prefetch(self._writing, batch)
+            needs.fetch(store)
             deadline = time.perf_counter() + MAX_LOCK_SECONDS
-            for message, operation in batch:
+            for (message, operation), origin in zip(batch, origins, strict=True):
+                store.events.origin = origin
                 outcome = _run(self._writing, message, operation)
                 outcomes.append(outcome)
                 if outcome.error and _is_dead_letter(message, outcome.error):
@@ -247,13 +275,15 @@ class SchedulerManager:
                 decisions += isinstance(operation, Place)
                 if time.perf_counter() > deadline:
                     break
+                if len(outcomes) % WRITE_AHEAD_MESSAGES == 0:
+                    store.write_ahead()
             if decisions:
                 count_latency(store, time.perf_counter() - started, decisions)
         return outcomes
 
     def _look(self, batch: list[_Parsed], from_bus: bool, backlog: bool) -> list[Outcome]:
         with self._reading.store.transaction(from_bus, backlog):
-            _prefetch(self._reading, batch)
+            _Needs.of(batch).fetch(self._reading.store)
             return [_run(self._reading, message, operation) for message, operation in batch]
 
     def _search(self, batch: list[_Parsed]) -> list[Outcome]:
@@ -302,11 +332,8 @@ def _step_for(operation: Operation | SchedulerError) -> str:
     return "search" if operation.is_search else "look" if operation.changes_nothing() else "write"
 
 
-def _prefetch(runtime: Runtime, batch: list[_Parsed]) -> None:
-    operations = [operation for _, operation in batch if isinstance(operation, Operation)]
-    runtime.store.records.prefetch([key for operation in operations for key in operation.records_needed()])
-    runtime.store.records.load_groups([key for operation in operations for key in operation.groups_needed()])
-    runtime.store.records.projects.prefetch([name for operation in operations for name in operation.projects_needed()])
+def _origins(batch: list[_Parsed]) -> list[Origin]:
+    return [operation.origin() if isinstance(operation, Operation) else Origin() for _, operation in batch]
 
 
 def _run(runtime: Runtime, message: Message, operation: Operation | SchedulerError) -> Outcome:
@@ -315,7 +342,6 @@ def _run(runtime: Runtime, message: Message, operation: Operation | SchedulerErr
     records = runtime.store.records
     mark = records.mark()
     try:
-        runtime.store.events.origin = operation.origin()
         return Outcome(operation.run(runtime))
     except SchedulerError as error:
         return Outcome(error=error.with_traceback(None))

@@ -32,6 +32,7 @@ class EventLog:
         self._metadata = metadata
         self._undo = undo
         self._pending: list[Event | _Saved] = []
+        self._written = 0  # How many of those.
         self._undo_last = (self._pending.pop,)
 
     def __bool__(self) -> bool:
@@ -86,7 +87,10 @@ class EventLog:
         queries.take_from_placements(self._connection, keys, self._metadata.events_start)
 
     def write(self, now: float, unwritten: Mapping[RecordKey, Record]) -> NewRows:
-        """Number and store the events, last thing in a transaction. `unwritten` holds the records with no row yet."""
+        """Number and store the events so far, when only the whole transaction can still undo them.
+
+        `unwritten` holds the records with no row yet.
+        """
         rows, new_rows = [], NewRows()
         for change in self._changes():
             if isinstance(change, Event):
@@ -104,7 +108,11 @@ class EventLog:
             names = found.kind, found.id, found.project, found.other_project, found.host, found.other_host
             rows.append((serial, now, *names, to_text(found.details)))
         queries.add(self._connection, rows)
+        self._written = len(self._pending)
         return new_rows
+
+    def close(self) -> None:
+        self._pending.clear()
 
     def _add(self, change: Event) -> None:
         self._pending.append(change)
@@ -114,7 +122,7 @@ class EventLog:
         """A retry or an import frees a claim, as if refused, before it takes another. Those saves are one change."""
         changes: list[Event | _Saved] = []
         refusals: dict[RecordKey, tuple[int, _Saved]] = {}
-        for change in self._pending:
+        for change in self._pending[self._written :]:
             if isinstance(change, tuple):
                 origin, before, after = change
                 position, refusal = refusals.pop((after.kind, after.id), (0, None)) if refusals else (0, None)

@@ -130,6 +130,10 @@ class PlacementStore:
     def write(self, numbered: NewRows | None = None) -> None:
         """Send what has been saved to the database, so that this transaction's queries see it."""
         self.projects_written += self.projects.write()
+        self.write_rows(numbered)
+
+    def write_rows(self, numbered: NewRows | None) -> None:
+        """As `write`, but for the projects' totals."""
         if not self._stored:
             return
         connection, stored, self._stored = self._connection, self._stored, {}
@@ -147,6 +151,12 @@ class PlacementStore:
         queries.delete(connection, [key for key, record in changed.items() if record is None])
         self._write_groups([(key, stored[key], record) for key, record in changed.items()])
         self._write_secrets([(key, stored[key], record) for key, record in changed.items()])
+
+    def close(self) -> None:
+        """After the commit. Freeing a batch takes a while, and would otherwise fall under the next one's lock."""
+        self.casts.clear()
+        self._known.clear()
+        self._events.close()
 
     def write_staged(self, import_id: int, rows: dict[RecordKey, tuple[Any, ...]], members: list[Any]) -> None:
         """Write rows of a pending import, for ids that `get` has found to be free."""

@@ -71,6 +71,11 @@ class WritableStore(StateStore):
         """Say that this transaction has written through `connection`."""
         self._must_commit = True
 
+    def write_ahead(self) -> None:
+        """Between two messages of a long batch, give a server the rows so far, to store while more are decided."""
+        if not self.database.is_embedded:
+            self.records.write_rows(self.events.write(self.now, self.records.unwritten()))
+
     def must_note_listening(self) -> bool:
         """Whether it is time to store that a scheduler is listening, for a worker that has had only reads to do."""
         newest = max(self.cache, self.reader.cache, key=lambda cache: cache.revision)
@@ -136,6 +141,7 @@ class WritableStore(StateStore):
             self.reader.policies = self.policies.fork() if records.rows_written else self.reader.policies
             if self._sender.outbox_batch:
                 self._sender.outbox_batch.casts += records.casts
+            records.close()
 
     def _write(self) -> ChangeLog:
         records, hosts, metadata, revision = self.records, self.hosts, self.metadata, self.cache.revision + 1
