@@ -114,11 +114,8 @@ def _postgresql_columns(types: Sequence[sa.types.TypeEngine[Any]], rows: Sequenc
     The quotes and the marks for a separator and for null are drawn at random, so no value can hold them, and none needs
     escaping.
     """
-    quote, separator, null = (
-        f"$q{secrets.token_hex(12)}$",
-        f"<{secrets.token_urlsafe(9)}>",
-        f"[{secrets.token_urlsafe(9)}]",
-    )
+    quote = f"$q{secrets.token_hex(12)}$"
+    separator, null = f"<{secrets.token_urlsafe(9)}>", f"[{secrets.token_urlsafe(9)}]"
     for position, (kind, values) in enumerate(zip(types, zip(*rows, strict=True), strict=True)):
         is_number, first = isinstance(kind, sa.Integer | sa.Double), values[0]
         # The first column sets the number of rows.

@@ -133,7 +133,7 @@ class PlacementStore:
         self.write_rows(numbered)
 
     def write_rows(self, numbered: NewRows | None) -> None:
-        """As `write`, but for the projects' totals."""
+        """As `write`, without the projects' totals."""
         if not self._stored:
             return
         connection, stored, self._stored = self._connection, self._stored, {}

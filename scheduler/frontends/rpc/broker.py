@@ -18,6 +18,8 @@ from scheduler.frontends.rpc.wire import TOPIC
 LOG = logging.getLogger(__name__)
 DEFERRED = f"{TOPIC}_deferred"
 _DECLARING_SECONDS = 15
+# A channel's first publication to a quorum queue holds that channel up until the broker has written to disk.
+_CAST_CHANNELS = 8
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class DeclaredQueues:
     """Searches and heavy requests that were past their project's share of a worker."""
     probe: str
     """Takes the messages that show whether the broker accepts publications. It ends with the connection."""
+    cast_channels: list[Any]
+    """More channels of the same connection, as far as the broker allows."""
 
 
 class Broker:
@@ -93,10 +97,13 @@ class Broker:
             driver.channel.queue_declare(
                 probe, exclusive=True, arguments={"x-queue-type": "classic", "x-max-length": 1}
             )
+            connection = driver.channel.connection
+            spare = connection.channel_max - len(connection.channels) + 1  # It lists itself among them.
+            cast_channels = [connection.channel() for _ in range(min(_CAST_CHANNELS, spare))]
         except BaseException:
             driver.connection.collect()
             raise
-        return DeclaredQueues(driver.channel, [topic, server, fanout], deferred, probe)
+        return DeclaredQueues(driver.channel, [topic, server, fanout], deferred, probe, cast_channels)
 
     def _declare_shared(self, driver: oslo_private.DriverConnection) -> list[kombu.Queue]:
         driver.channel.connection.sock.settimeout(_DECLARING_SECONDS)

@@ -23,8 +23,6 @@ _CLOSING_SECONDS = 5
 _SILENT_SECONDS = 120  # Stands in for two heartbeats, where those are turned off.
 _DEFERRED_PREFETCH = 4
 _PROBES_UNTIL_GIVEN_UP = 30
-# A channel's first publication to a quorum queue holds that channel up until the broker has written to disk.
-_CAST_CHANNELS = 8
 
 CONNECTION_ERRORS = (OSError, amqp.AMQPError)
 
@@ -53,8 +51,7 @@ class AmqpConnection:
         self._last_progress = 0.0
         self._wakeup_reader = wakeup_socket
 
-        spare_channels = self._connection.channel_max - len(self._connection.channels) + 1  # It lists itself there.
-        channels = [self._channel, *(self._connection.channel() for _ in range(min(_CAST_CHANNELS, spare_channels)))]
+        channels = [self._channel, *queues.cast_channels]
         self._publishing = {
             channel.channel_id: PublishingChannel(channel.channel_id, self._connection.frame_max)
             for channel in channels
