@@ -33,6 +33,7 @@ class DeclaringTestCase(unittest.TestCase):
 
 class OtherSettingsTest(DeclaringTestCase):
     def test_a_queue_of_another_kind_is_refused_by_name_and_keeps_its_backlog(self):
+        RabbitMQ.require()  # stestr takes a test whose every subtest is skipped for a crash.
         for existing, asked, workers in [
             ("classic", "durable", 1),
             ("durable", "quorum", 2),
