@@ -7,11 +7,11 @@ import pyclbr
 ERRORS = "SchedulerError NoValidHost WillNotSchedule InvalidRequest NotFound Forbidden OverQuota Undecided Unavailable"
 CLIENT = """__init__ connect call cast run_instance create_volume set_network_host release report_failure register_host
     heartbeat set_host_enabled show_host_resources explain schedule_cluster begin_move confirm_move revert_move
-    plan_evacuation plan_rebalance capacity"""
+    plan_evacuation plan_rebalance plan_maintenance plan_consolidation report_load capacity"""
 STORE = """service_get_all_by_topic get_instance_hosts_sorted get_volume_hosts_sorted get_network_hosts_sorted
     get_eligible_hosts get_best_host record_instance_scheduled record_volume_scheduled record_network_scheduled
-    record_scheduled"""
-HOSTS = "free used capacity matches column"
+    record_scheduled get_candidate_hosts"""
+HOSTS = "free used capacity matches column __len__ name"
 
 # What docs/extending.md and docs/rpc.md name, each with its members.
 DOCUMENTED = {
@@ -20,8 +20,9 @@ DOCUMENTED = {
     "scheduler.drivers.Driver": "schedule",
     "scheduler.drivers.Request": "",
     "scheduler.drivers.SchedulerDataStore": STORE,
-    "scheduler.rules.Rule": "admits cause why_not cacheable",
-    "scheduler.rules.Preference": "name weight cacheable score",
+    "scheduler.rules.Rule": "admits cause why_not cacheable reads admission_only",
+    "scheduler.rules.Preference": "name weight cacheable reads score",
+    "scheduler.rules.Reads": "HOST USAGE PLACEMENTS",
     "scheduler.rules.Hosts": HOSTS,
     **{f"scheduler.rules.{name}": "" for name in ("SCALE", "Mask", "Scores", "Request")},
     "scheduler.solver.Solver": "__init__ add_constraint get_solutions_iterator",

@@ -100,8 +100,10 @@ class RequirementTest(testtools.TestCase):
         self.assertEqual([], breaks(required, optional))
 
 
-class FirstManualTest(testtools.TestCase):
-    """The examples of docs/extending.md, as 0.1.0 printed them."""
+class ManualTest(testtools.TestCase):
+    """The examples of docs/extending.md, as each release printed them."""
+
+    scenarios = [(release.name, {"release": release}) for release in sorted(RELEASES.iterdir())]
 
     def replay(self, *options):
         folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
@@ -120,7 +122,7 @@ class FirstManualTest(testtools.TestCase):
         finished = subprocess.run(
             [program, "replay", "hosts.json", "requests.jsonl", "--format", "json", *options],
             cwd=folder,
-            env=service.environment(folder, FIRST),
+            env=service.environment(folder, self.release),
             capture_output=True,
             text=True,
         )
@@ -136,5 +138,5 @@ class FirstManualTest(testtools.TestCase):
         self.assertEqual(["gen5", "gen5"], self.replay("--driver", "fullest"))
 
     def test_the_solver_ranks_and_traces(self):
-        solver = runpy.run_path(str(FIRST / "solver_example.py"))["solver"]
+        solver = runpy.run_path(str(self.release / "solver_example.py"))["solver"]
         self.assertEqual(["c", "b"], [candidate.name for candidate in solver.get_solutions_iterator()])
