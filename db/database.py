@@ -146,19 +146,12 @@ class Database:
 
     def _begin_on_sqlite(self, connection: Connection) -> sa.RootTransaction:
         """Take the file's lock first: a transaction that has read cannot wait for it."""
-        deadline = time.monotonic() + LOCK_SECONDS
-        driver_connection = connection.connection.driver_connection
-        assert driver_connection
-        while True:
-            try:
-                driver_connection.execute("BEGIN IMMEDIATE")
-            except sqlite3.Error as error:
-                if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                    raise db_exception.DBError(error) from None
-                time.sleep(0)
-            else:
-                connection.info["in_transaction"] = True  # Or oslo.db would send its own BEGIN.
-                return connection.begin()
+        try:
+            engines.execute_when_free(connection.connection.driver_connection, "BEGIN IMMEDIATE", pause=0)
+        except sqlite3.Error as error:
+            raise db_exception.DBError(error) from None
+        connection.info["in_transaction"] = True  # Or oslo.db would send its own BEGIN.
+        return connection.begin()
 
     def _reconnect(self) -> None:
         """Fresh connections also find the new primary after a fail-over."""

@@ -2,6 +2,8 @@
 
 import contextlib
 import functools
+import sqlite3
+import time
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +47,19 @@ def create(conf: cfg.ConfigOpts, timeouts: Timeouts) -> sa.Engine:
     return engine
 
 
+def execute_when_free(driver: Any, statement: str, pause: float) -> None:
+    """For SQLite, whose own wait is short for a writer, and does not cover a change of the file's mode."""
+    deadline = time.monotonic() + LOCK_SECONDS
+    while True:
+        try:
+            driver.execute(statement)
+            return
+        except sqlite3.Error as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+        time.sleep(pause)
+
+
 def _survive_interrupts(context: sa.engine.ExceptionContext) -> None:
     """SQLAlchemy would discard the connection on Ctrl-C, and oslo.db then fails to roll it back."""
     if not isinstance(context.original_exception, Exception):
@@ -67,9 +82,9 @@ def _bound_the_driver(timeouts: Timeouts, dialect: sa.Dialect, _: object, __: ob
 def _set_up_session(dialect: sa.Dialect, timeouts: Timeouts, driver_connection: Any, _: object) -> None:
     with contextlib.closing(driver_connection.cursor()) as cursor:
         if dialect.name == "sqlite":
+            cursor.execute(f"PRAGMA busy_timeout = {1000 * timeouts.lock}")
+            execute_when_free(cursor, "PRAGMA journal_mode = WAL", _SQLITE_WRITER_WAIT_MS / 1000)
             settings = [
-                f"PRAGMA busy_timeout = {1000 * timeouts.lock}",
-                "PRAGMA journal_mode = WAL",
                 "PRAGMA cache_size = -65536",
                 "PRAGMA wal_autocheckpoint = 16384",
                 "PRAGMA secure_delete = ON",  # The outbox holds tokens.

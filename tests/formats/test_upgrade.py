@@ -2,8 +2,9 @@
 
 import json
 import re
+import sqlite3
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -108,6 +109,19 @@ class UpgradeTest(StoreTestCase):
             for running in [pool.submit(self.sync) for _ in range(3)]:
                 running.result()
         self.on(self.new_manager()).assert_audit_is_clean()
+
+    def test_it_waits_for_another_process_that_is_the_first_to_open_a_file(self):
+        if self.server:
+            self.skipTest("only SQLite changes its mode when it is first opened")
+        path = self.folder / "untouched.sqlite"
+        self.connection = f"sqlite:///{path}"
+        with closing(sqlite3.connect(path)) as other, ThreadPoolExecutor(1) as pool:
+            other.execute("BEGIN IMMEDIATE")
+            running = pool.submit(self.sync)
+            wait([running], timeout=0.5)
+            other.rollback()
+            running.result()
+        self.assertEqual([("wal",)], self.query("PRAGMA journal_mode"))
 
     def test_the_manuals_queries_answer_on_an_upgraded_database(self):
         load_released(self.connection, "0001")
