@@ -54,16 +54,17 @@ class Engine:
 
     def criteria(self, request: Request) -> tuple[list[Rule], list[Preference]]:
         """The request's own rules and preferences, without the policy's."""
-        query = self._query(request)
+        query = self.query(request)
         return list(query.rules), list(query.preferences)
 
     def rules(self, request: Request) -> list[Rule]:
-        return list(self._query(request).rules)
+        return list(self.query(request).rules)
 
     def rules_but_headroom(self, request: Request) -> list[Rule]:
         return list(self._queries.of(request).rules)
 
-    def _query(self, request: Request, more_rules: Sequence[Rule] = ()) -> Query:
+    def query(self, request: Request, more_rules: Sequence[Rule] = ()) -> Query:
+        """What every judgement of the request starts from."""
         query = self._queries.of(request)
         if self.fleet.instances:  # It follows the request's other rules, as it judges only the hosts that they admit.
             if not self._cells or self._cells.instances is not self.fleet.instances:
@@ -75,11 +76,11 @@ class Engine:
 
     def filter(self, request: Request) -> Evaluation:
         """Judge every host by the hard rules alone."""
-        return self.pipeline.run(self._query(request), ())
+        return self.pipeline.run(self.query(request), ())
 
     def evaluate(self, request: Request, more_rules: Sequence[Rule] = ()) -> Evaluation:
         """Judge every host by the hard rules, and score it."""
-        query = self._query(request, more_rules)
+        query = self.query(request, more_rules)
         return self.pipeline.run(
             query, (*self.policy_for(request).preferences(request, self.fleet), *query.preferences)
         )

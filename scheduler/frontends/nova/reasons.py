@@ -8,12 +8,13 @@ import numpy as np
 from msgspec.structs import replace
 
 from scheduler.engine import decision
-from scheduler.engine.criteria import Change, Preference, Rule
+from scheduler.engine.criteria import Change, Rule
 from scheduler.engine.engine import Engine
 from scheduler.engine.fixes import find_fixes
 from scheduler.engine.fleet import Fleet, Mask, Scores
 from scheduler.engine.host_state import HostState
 from scheduler.engine.hosts import Hosts
+from scheduler.engine.pipeline import Query
 from scheduler.engine.rules.availability import IsEnabled
 from scheduler.engine.rules.room import HasRoom
 from scheduler.frontends.nova.node import node_of
@@ -62,10 +63,10 @@ class _RefusedRequest(Engine):
         super().__init__(fleet)
         self._rules = rules
 
-    def criteria(self, request: Request) -> tuple[list[Rule], list[Preference]]:
+    def query(self, request: Request, more_rules: Sequence[Rule] = ()) -> Query:
         spec = request.spec
         kept = [rule for rule in self._rules if not (isinstance(rule, _Waivable) and rule.summary in spec.hints)]
-        return [*kept, *(HasRoom(name, amount) for name, amount in spec.resources.items())], []
+        return Query.of([*kept, *(HasRoom(name, amount) for name, amount in spec.resources.items()), *more_rules])
 
 
 class Reasons:
