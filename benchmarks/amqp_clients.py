@@ -62,11 +62,11 @@ def py_amqp(url: str, count: int) -> float:
         channel.basic_consume("scheduler", callback=messages.append)
         while confirmed[0] < count:
             connection.drain_events()
-            if len(messages) == BATCH:
-                for message in messages:
+            while len(messages) >= BATCH:  # It also takes deliveries while it publishes.
+                for message in messages[:BATCH]:
                     channel.basic_publish(amqp.Message(message.body, **PROPERTIES), EXCHANGE, KEY, mandatory=True)
-                channel.basic_ack(messages[-1].delivery_tag, multiple=True)
-                messages.clear()
+                channel.basic_ack(messages[BATCH - 1].delivery_tag, multiple=True)
+                del messages[:BATCH]
         return time.process_time() - started
 
 
