@@ -1,6 +1,6 @@
 """The few AMQP 0-9-1 frames that every message costs: deliver, publish, acknowledge and confirm.
 
-py-amqp builds several objects and makes several system calls for each, which costs about half as much as placing the
+py-amqp builds several objects and makes several system calls for each, which costs about a third as much as placing the
 request; `benchmarks.amqp_clients` measures it. It still opens the connection, and handles every other frame.
 """
 
