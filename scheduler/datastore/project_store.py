@@ -46,8 +46,6 @@ def quota_usage(claims: Sequence[Claim]) -> Usage:
             amounts = dict(amounts)
             for held in claim.pci:
                 amounts[held.kind] = exactly(amounts.get(held.kind, 0) + (held.share / WHOLE_DEVICE or held.count))
-        if len(claims) == 1 and "instances" not in amounts and all(amounts.values()):
-            return {**usage, **amounts}
         for name, amount in amounts.items():
             if amount > usage.get(name, 0):
                 usage[name] = amount

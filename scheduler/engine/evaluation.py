@@ -1,5 +1,6 @@
 """What some rules and preferences say of every host."""
 
+import operator
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,6 +13,7 @@ from scheduler.engine.fleet import Fleet, Ints, Mask, Scores
 
 OTHER_TOPIC = ""  # The cause of a row that is no candidate at all, and so is not counted. No resource has this name.
 MAX_KEPT_SCORES = 100  # Arrays for one request. A thousand would take 80 MB on 10,000 hosts.
+_IS_YES_OR_NO = operator.attrgetter("is_yes_or_no")
 
 
 class Verdict(Struct, frozen=True, gc=False):
@@ -83,13 +85,10 @@ class Evaluation(Struct, frozen=True):
         count = min(count, verdict.eligible_count)
         if not count:
             return []
-        if 1 < len(scores) <= MAX_KEPT_SCORES:
-            for preference in self.preferences[1:]:
-                if not preference.is_yes_or_no:
-                    break
-            else:
-                if rows := ranking.best_granting_all(scores[0], scores[1:], verdict.eligible, count):
-                    return rows
+        if 1 < len(scores) <= MAX_KEPT_SCORES and all(map(_IS_YES_OR_NO, self.preferences[1:])):
+            rows = ranking.best_granting_all(scores[0], scores[1:], verdict.eligible, count)
+            if rows:
+                return rows
         return ranking.best_rows(scores, verdict.eligible, count)
 
     def ranked(self) -> Ints:

@@ -79,11 +79,9 @@ class Queries:
         gaps = []
         for source in self.sources:
             if source in registry.BY_SHAPE:
-                for criterion in source(request, self._fleet):
-                    if isinstance(criterion, Rule):
-                        rules.append(criterion)
-                    else:
-                        preferences.append(criterion)
+                own_rules, own_preferences = _parted(list(source(request, self._fleet)))
+                rules += own_rules
+                preferences += own_preferences
             else:
                 gaps.append((source, len(rules), len(preferences)))
         return _Shape(Query.of(rules, preferences, cache), gaps)

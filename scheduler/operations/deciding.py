@@ -42,8 +42,7 @@ def decide_new(runtime: Runtime, request: Request) -> Choice:
     """As `decide`, for a request that is not placed yet, and so must also fit its project's quota."""
     store = runtime.store
     try:
-        if store.records.projects.settings(request.project).quota:
-            admission.check_growth(store, request.project, admission.demand_of(request))
+        admission.check_quota(store, (request,))
     except OverQuota as error:
         return Choice(None, Decision(note=str(error), over_quota=True))
     return decide(runtime, request)
